@@ -1,4 +1,4 @@
-# Every setting is in /usr/share/doc/agentknox/docs/configuration.md.
+# Every setting is in /usr/share/doc/agentknox/docs/reference/configuration.md.
 # After a change: systemctl restart agentknox
 
 policyDir: /etc/agentknox/policies

@@ -1,4 +1,4 @@
-/** The keys that chain a log's lines: writing them, and checking one segment's. docs/evidence.md has the format. */
+/** The keys that chain a log's lines: writing them, and checking one segment's. docs/reference/evidence.md has the format. */
 import { createHash, createHmac } from 'node:crypto';
 
 export const NEWLINE = 0x0a;

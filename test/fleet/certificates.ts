@@ -4,7 +4,7 @@ import type { TlsFiles } from '../../src/control/fleet-client';
 
 export const AGGREGATOR_NAME = 'aggregator.test';
 
-/** Makes a throwaway authority in `dir`, as docs/fleet.md does. It issues a certificate for each subject asked of it. */
+/** Makes a throwaway authority in `dir`, as docs/reference/fleet.md does. It issues a certificate for each subject asked of it. */
 export function authorityIn(dir: string): { server: TlsFiles; issue(subject: string): TlsFiles } {
   const ca = join(dir, 'ca.pem');
   let count = 0;

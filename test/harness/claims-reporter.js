@@ -2,7 +2,7 @@ const { readFileSync } = require('node:fs');
 const { join } = require('node:path');
 const { unprovenClaims } = require('./claims');
 
-const DOCUMENT = 'docs/threat-model.md';
+const DOCUMENT = 'docs/reference/threat-model.md';
 /** In the guest, a title begins with its file. */
 const FILE = /^test\/\S+\.test\.ts /;
 

@@ -1,4 +1,4 @@
-/** Holds the matrices of docs/threat-model.md to the tests that passed. */
+/** Holds the matrices of docs/reference/threat-model.md to the tests that passed. */
 
 const COLUMNS = ['bpf-lsm', 'fallback run', 'fallback detected'];
 const LEVEL = /^(refused|killed|observed|not covered)\b/;

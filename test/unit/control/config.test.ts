@@ -162,7 +162,7 @@ test('an unknown backend or log level means the default, with a warning', () => 
 });
 
 test('the manual has a row for every key', () => {
-  const manual = readFileSync(packagePath('docs/configuration.md'), 'utf8');
+  const manual = readFileSync(packagePath('docs/reference/configuration.md'), 'utf8');
   expect(CONFIG_KEYS.filter((key) => !manual.includes(`\n| \`${key}\``))).toEqual([]);
 });
 

@@ -1,4 +1,4 @@
-/** Damages valid inputs. docs/development.md says how to run these tests for longer. */
+/** Damages valid inputs. docs/internals/development.md says how to run these tests for longer. */
 import fc from 'fast-check';
 
 const { FUZZ_SEED = '1', FUZZ_FACTOR = '1' } = process.env;
