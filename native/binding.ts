@@ -103,11 +103,6 @@ interface Native {
   killProcess(pidFd: number): void;
   /** Shuts that process's descriptor down if it is the socket with this cookie, and says whether it was. */
   hangUp(pidFd: number, fd: number, cookie: bigint): boolean;
-  /**
-   * Whether the main thread runs ahead of every ordinary process, for as long as it uses under half of a processor. Does
-   * nothing if a priority was chosen for the process, or the system refuses.
-   */
-  setRealTime(wanted: boolean): void;
   mountBpffs(path: string): void;
   unmount(path: string): void;
 }

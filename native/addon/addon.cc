@@ -10,7 +10,6 @@ static Napi::Object init(Napi::Env env, Napi::Object exports)
 {
 	exportObject(env, exports);
 	exportDescriptors(env, exports);
-	exportPriority(env, exports);
 	exportProbes(env, exports);
 	exportRing(env, exports);
 	exportSystem(env, exports);

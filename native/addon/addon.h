@@ -38,14 +38,8 @@ inline int checked(Napi::Env env, long result, const std::string &what)
 // The map whose descriptor is the first argument.
 bpf_map_info describe(Call call);
 
-// Raises this thread's priority, unless one has been chosen for it. Returns whether it has.
-bool wakePromptly();
-// The same, and real-time if that is wanted now, with no limit. Only for a thread that does next to no work.
-void followRealTime();
-
 void exportObject(Napi::Env env, Napi::Object exports);
 void exportDescriptors(Napi::Env env, Napi::Object exports);
-void exportPriority(Napi::Env env, Napi::Object exports);
 void exportProbes(Napi::Env env, Napi::Object exports);
 void exportRing(Napi::Env env, Napi::Object exports);
 void exportSystem(Napi::Env env, Napi::Object exports);

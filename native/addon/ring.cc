@@ -14,7 +14,7 @@
 
 using Deferred = Napi::Promise::Deferred;
 
-// Waits for a ring on a thread of its own, which does nothing else and so can have a high priority.
+// Waits for a ring on a thread of its own, so that the event loop never blocks on it.
 class Waiter
 {
 public:
@@ -64,7 +64,6 @@ private:
 		for (Request request; TEMP_FAILURE_RETRY(read(requests, &request, sizeof(request))) > 0;) {
 			pollfd wanted[] = {{ring, POLLIN, 0}, {requests, 0, 0}};
 
-			followRealTime();
 			// A record that is still being written counts as readable, and its writer may need
 			// this processor.
 			if (request.stalled)
@@ -100,7 +99,6 @@ public:
 	{
 		Deferred deferred(call.Env());
 
-		wakePromptly();
 		if (consumer && !waiter)
 			waiter.emplace(call.Env(), fd);
 		if (waiter)

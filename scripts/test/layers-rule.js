@@ -11,7 +11,7 @@ const MAY_IMPORT = {
   'src/policy': ['src/model'],
   'src/sensors': ['src/model', 'native'],
   'src/kernel-maps': ['src/model', 'native'],
-  'src/actors': ['src/model', 'src/policy', 'statecharts'],
+  'src/actors': ['src/model', 'src/policy', 'src/sensors', 'statecharts'],
   'src/approvals': ['src/model', 'src/policy'],
   'src/export': ['src/model'],
   'src/history': ['src/model', 'src/policy', 'statecharts'],

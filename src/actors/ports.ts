@@ -8,7 +8,7 @@ import type { PolicySet } from '../model/rule';
 import type { Message, Source } from '../model/semantic';
 import type { Profile, RuleBook } from '../model/session';
 import type { Verdict } from '../model/verdict';
-import type { Snapshot } from './snapshot';
+import type { Snapshot } from './session/snapshot';
 
 export interface Generation {
   number: number;

@@ -4,10 +4,10 @@ import type { KernelEvent, KernelSession } from '../model/kernel';
 import type { Observation } from '../model/session';
 import { LIMIT } from '../model/state';
 import type { SessionPorts } from './ports';
-import { Reporter } from './reporter';
-import { firstSnapshot } from './session-actor';
-import { viewOf, type Snapshot } from './snapshot';
-import { SupervisedSession } from './supervised-session';
+import { Reporter } from './session/reporter';
+import { firstSnapshot } from './session/session-actor';
+import { viewOf, type Snapshot } from './session/snapshot';
+import { SupervisedSession } from './session/session';
 
 /** Ended sessions that stay listed, and can still take events that arrive late. */
 export const ENDED_SESSIONS_KEPT = 256;

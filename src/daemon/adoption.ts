@@ -1,8 +1,8 @@
 /** The ways in which a process that is already running becomes a session. */
 import type { SessionInput } from '../../statecharts/session';
 import type { Log } from '../actors/ports';
-import type { Snapshot } from '../actors/snapshot';
-import type { SupervisedSession } from '../actors/supervised-session';
+import type { Snapshot } from '../actors/session/snapshot';
+import type { SupervisedSession } from '../actors/session/session';
 import type { Supervisor } from '../actors/supervisor';
 import type { LaunchRequest } from '../control/ports';
 import type { Adoption, Kernel, KernelSession } from '../model/kernel';

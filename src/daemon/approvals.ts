@@ -1,6 +1,6 @@
 /** Approvals, wired to the sessions, the kernel, the audit record and the desktop. */
 import type { Log } from '../actors/ports';
-import type { Snapshot } from '../actors/snapshot';
+import type { Snapshot } from '../actors/session/snapshot';
 import type { Supervisor } from '../actors/supervisor';
 import { openCedar } from '../approvals/cedar';
 import { Office } from '../approvals/office';

@@ -2,7 +2,7 @@
 import { native } from '../../native/binding';
 import { SESSION_CHART } from '../../statecharts/describe';
 import type { Log } from '../actors/ports';
-import { statesOf } from '../actors/snapshot';
+import { statesOf } from '../actors/session/snapshot';
 import { openDesk } from '../approvals/desk';
 import type { ControlPorts, Credentials, Order, RuleSummary, SessionDetail } from '../control/ports';
 import { readAudit } from '../export/audit-trail';

@@ -1,7 +1,7 @@
 /** Puts the daemon together, and takes it apart in the reverse order. */
 import { setFlagsFromString } from 'node:v8';
 import type { Log } from '../actors/ports';
-import type { Snapshot } from '../actors/snapshot';
+import type { Snapshot } from '../actors/session/snapshot';
 import type { Supervisor } from '../actors/supervisor';
 import { startControlServer } from '../control/server';
 import { openEventLog } from '../export/event-log';
@@ -26,7 +26,6 @@ import type { Logger } from './logger';
 import { builtinsFor } from './own-files';
 import { watchPolicies } from './policy-watcher';
 import { openPool } from './pool';
-import { openReadiness } from './readiness';
 import { openSessions, type Sessions } from './sessions';
 import { loadSinks } from './sinks';
 import { lockStateDir } from './state-lock';
@@ -109,8 +108,6 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
     if (keep) log.info({}, 'the kernel goes on enforcing for the live sessions; `agentknox unload` ends that');
   });
 
-  const readiness = openReadiness(log);
-  defer(() => readiness.close());
   const generations: Generations = new Generations({
     ...{ kernel, journal, log, paths, builtins },
     audit: hub.audit,
@@ -123,9 +120,8 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
         log.warn({ err: error }, 'could not keep this policy version for `akctl explain`');
       }
     },
-    onFlipped(set) {
+    onFlipped() {
       for (const session of supervisor.living()) session.attempt((actor) => actor.syncCharts());
-      if (config.semanticEnabled) readiness.follow(set);
     },
   });
   const approvals: Approvals = await openApprovals({
@@ -144,7 +140,6 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
     journal,
     hub,
     log,
-    readiness,
     office: approvals.office,
   });
   const supervisor: Supervisor = sessions.supervisor;

@@ -2,7 +2,7 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Log } from '../actors/ports';
-import type { Snapshot } from '../actors/snapshot';
+import type { Snapshot } from '../actors/session/snapshot';
 import type { RuleBook } from '../model/session';
 
 /** Raise this when `Snapshot` or `RuleBook` changes shape. Entries in another format are discarded. */

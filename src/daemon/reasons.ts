@@ -1,5 +1,5 @@
 /** What a refused command reads on its standard error. */
-import { GUARD_REASONS } from '../actors/payloads';
+import { GUARD_REASONS } from '../actors/session/payloads';
 import { REASON_SIZE, type Reasons } from '../kernel-maps/teller';
 import { printable } from '../model/printable';
 import type { Rule } from '../model/rule';

@@ -4,11 +4,12 @@ import { rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { SessionContext } from '../../statecharts/session';
 import type { Log } from '../actors/ports';
-import type { Snapshot } from '../actors/snapshot';
+import type { Snapshot } from '../actors/session/snapshot';
 import { Supervisor } from '../actors/supervisor';
 import { openBodies } from '../export/bodies';
 import type { Office } from '../approvals/office';
 import type { Hub } from '../export/hub';
+import { readOwnedPart } from '../export/owned-file';
 import { openScriptArchive } from '../export/script-archive';
 import { cgroupRoot } from '../kernel-maps';
 import type { CaptureKernel } from '../kernel-maps/capture';
@@ -18,16 +19,15 @@ import type { Kernel, KernelEvent, OperationEvent } from '../model/kernel';
 import { redactArguments, redactContent } from '../sensors/redaction';
 import { holderOf } from './approvals';
 import type { Config } from './config';
-import { openConversations } from './conversations';
+import { openConversations } from '../actors/session/conversation/decoding';
 import { eventIds } from './event-ids';
 import type { Generations } from './generations';
 import type { Journal } from './journal';
 import type { Pool } from './pool';
 import { withoutPrompts } from './privacy';
 import { readProfile } from './profile';
-import type { Readiness } from './readiness';
 import { moveSession, removeSessionCgroup } from './session-cgroups';
-import { openTranscripts } from './transcripts';
+import { openTranscripts } from '../actors/session/conversation/transcripts';
 
 export interface SessionParts {
   config: Config;
@@ -37,7 +37,6 @@ export interface SessionParts {
   journal: Journal;
   hub: Hub;
   office: Office;
-  readiness: Readiness;
   log: Log;
 }
 
@@ -55,16 +54,14 @@ export interface Sessions {
 }
 
 export function openSessions(parts: SessionParts): Sessions {
-  const { config, kernel, pool, generations, journal, hub, office, readiness, log } = parts;
+  const { config, kernel, pool, generations, journal, hub, office, log } = parts;
   const archive = openScriptArchive({ dir: config.archiveDir, log });
   const cgroupParent = config.manageCgroup ? join(config.scope ?? cgroupRoot(), config.cgroupParent) : undefined;
   const endings = new EventEmitter().setMaxListeners(0);
-  const conversations = openConversations(
-    (serial) => supervisor.find(serial),
-    log,
-    () => readiness.refresh(),
-  );
-  const transcripts = config.semanticEnabled ? openTranscripts(conversations, pool.readStore, log) : undefined;
+  const conversations = openConversations((serial) => supervisor.find(serial), log);
+  const transcripts = config.semanticEnabled
+    ? openTranscripts(conversations, pool.readStore, log, readOwnedPart)
+    : undefined;
   /** By session id: the reading and judging that is left of a session that has ended. */
   const lastWords = new Map<string, Promise<void>>();
   let removals: Promise<unknown> = Promise.resolve();

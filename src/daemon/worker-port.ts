@@ -1,6 +1,6 @@
 /** Answers a session's questions about itself. */
 import { isDeepStrictEqual } from 'node:util';
-import { factsOf } from '../actors/snapshot';
+import { factsOf } from '../actors/session/snapshot';
 import { actionSchema, checked, isSaid, normalized } from '../approvals/action';
 import type { ControlPorts } from '../control/ports';
 import { describeAlert } from '../history/describe';

@@ -1,7 +1,6 @@
 /** What a rule is about: something done, something said, or what is done for a tool call. */
 import { createHash } from 'node:crypto';
 import type { Rule } from '../model/rule';
-import { refuses } from '../model/verdict';
 
 /**
  * - `operation`: the kernel judges it, with no help.
@@ -33,11 +32,6 @@ export function judgesMessages(rule: Rule): boolean {
 /** Whether tool calls arm the rule. */
 export function followsCalls(rule: Rule): boolean {
   return ['call', 'effect'].includes(subjectOf(rule));
-}
-
-/** Whether the rule stops a tool only if the daemon arms it in time. */
-export function racesTools(rule: Rule): boolean {
-  return followsCalls(rule) && refuses(rule.effect) && !rule.shadow;
 }
 
 /** Names a rule across reloads. */

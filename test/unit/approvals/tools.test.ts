@@ -1,10 +1,10 @@
 /** Approvals, rates and the decision provider for what is said, through the real decoders, store and Cedar. */
-import { monotonicNs } from '../../../src/actors/meaning/payloads';
+import { monotonicNs } from '../../../src/actors/session/conversation/payloads';
 import { openCedar } from '../../../src/approvals/cedar';
 import { openDesk } from '../../../src/approvals/desk';
 import { Office } from '../../../src/approvals/office';
 import { openGrantStore } from '../../../src/approvals/store';
-import { openConversations } from '../../../src/daemon/conversations';
+import { openConversations } from '../../../src/actors/session/conversation/decoding';
 import { builtinRules, keyOf } from '../../../src/policy';
 import { anthropic } from '../../agents/dialects/anthropic';
 import { rig } from '../daemon/rig';

@@ -1,5 +1,5 @@
 import { createActor } from 'xstate';
-import { statesOf } from '../../../src/actors/snapshot';
+import { statesOf } from '../../../src/actors/session/snapshot';
 import { sessionMachine, type SessionEvent } from '../../../statecharts/session';
 
 const session = {

@@ -1,6 +1,6 @@
 /** The actor's side of the charts, on a kernel that holds one position. */
-import { monotonicNs } from '../../../src/actors/meaning/payloads';
-import { openConversations } from '../../../src/daemon/conversations';
+import { monotonicNs } from '../../../src/actors/session/conversation/payloads';
+import { openConversations } from '../../../src/actors/session/conversation/decoding';
 import { anthropic } from '../../agents/dialects/anthropic';
 import { answer, sse } from '../decoders/wire';
 import { load } from '../policy/fixture';

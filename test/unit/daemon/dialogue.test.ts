@@ -1,6 +1,6 @@
-import { EXPORT_LIMIT, monotonicNs } from '../../../src/actors/meaning/payloads';
-import { QUEUED_MS } from '../../../src/actors/meaning/refusals';
-import { openConversations } from '../../../src/daemon/conversations';
+import { EXPORT_LIMIT, monotonicNs } from '../../../src/actors/session/conversation/payloads';
+import { QUEUED_MS } from '../../../src/actors/session/conversation/refusals';
+import { openConversations } from '../../../src/actors/session/conversation/decoding';
 import { anthropic } from '../../agents/dialects/anthropic';
 import { bytes, postgres } from '../decoders/database-wire';
 import { answer, chunk, post, sse } from '../decoders/wire';

@@ -1,13 +1,12 @@
 /** Reads the transcripts that each session's agent writes, whenever the wire does not tell everything. */
-import { monotonicNs } from '../actors/meaning/payloads';
-import type { Log } from '../actors/ports';
-import type { SupervisedSession } from '../actors/supervised-session';
-import { readOwnedPart } from '../export/owned-file';
-import type { OperationEvent } from '../model/kernel';
-import { filesWrittenBy } from '../sensors/processes';
-import { FORMATS } from '../sensors/transcripts/formats';
-import { followTranscript, type TranscriptPorts } from '../sensors/transcripts/reader';
-import type { Conversations } from './conversations';
+import { monotonicNs } from './payloads';
+import type { Log } from '../../ports';
+import type { SupervisedSession } from '../session';
+import type { OperationEvent } from '../../../model/kernel';
+import { filesWrittenBy } from '../../../sensors/processes';
+import { FORMATS } from '../../../sensors/transcripts/formats';
+import { followTranscript, type TranscriptPorts } from '../../../sensors/transcripts/reader';
+import type { Conversations } from './decoding';
 
 const POLL_MS = 1000;
 /** An agent may write its transcript this long after the wire missed something. */
@@ -54,6 +53,12 @@ export function openTranscripts(
   conversations: Conversations,
   readStore: TranscriptPorts['readStore'],
   log: Log,
+  readOwnedPart: (
+    file: string,
+    owner: { uid: number; gids: number[] },
+    from: number,
+    most: number,
+  ) => ReturnType<TranscriptPorts['read']>,
 ): Transcripts {
   const writers = new Map<SupervisedSession, Writer>();
   const joinedLate = new WeakSet<SupervisedSession>();

@@ -1,6 +1,6 @@
-import type { CaptureReport } from '../../model/attachment';
-import type { Direction } from '../../model/capture';
-import type { Coverage } from '../../model/events';
+import type { CaptureReport } from '../../../model/attachment';
+import type { Direction } from '../../../model/capture';
+import type { Coverage } from '../../../model/events';
 
 const SILENCE_NS = 45e9;
 const SILENT = 'the agent connected to its model, and nothing was captured in 45 s';

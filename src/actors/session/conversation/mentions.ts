@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { OperationEvent } from '../../model/kernel';
+import type { OperationEvent } from '../../../model/kernel';
 
 const PROMPTS_KEPT = 128;
 const PROMPT_LIMIT = 16 * 1024;

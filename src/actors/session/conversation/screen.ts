@@ -1,11 +1,11 @@
 /** Settles a call's standing before its rules are armed: its rates, the decision provider's answer, and any grant. */
-import type { ExactAction } from '../../model/approval';
-import type { PolicySet, Rule } from '../../model/rule';
-import type { Heard, Message, Standing } from '../../model/semantic';
-import { refuses } from '../../model/verdict';
-import { decideMessage, judgesMessages, keyOf } from '../../policy';
-import { Windows } from '../../policy/rates';
-import type { SessionPorts } from '../ports';
+import type { ExactAction } from '../../../model/approval';
+import type { PolicySet, Rule } from '../../../model/rule';
+import type { Heard, Message, Standing } from '../../../model/semantic';
+import { refuses } from '../../../model/verdict';
+import { decideMessage, judgesMessages, keyOf } from '../../../policy';
+import { Windows } from '../../../policy/rates';
+import type { SessionPorts } from '../../ports';
 import { factsOf } from '../snapshot';
 import type { Host } from './host';
 

@@ -1,11 +1,11 @@
 /** Gives each session's captured bytes to its decoders, and what they make of them to its dialogue. */
-import type { Log } from '../actors/ports';
-import type { SupervisedSession } from '../actors/supervised-session';
-import type { CaptureListener } from '../model/attachment';
-import type { Chunk } from '../model/capture';
-import type { SessionKey } from '../model/kernel';
-import { type Conversation, createConversation, SESSION_BYTES } from '../sensors/conversation';
-import { Budget } from '../sensors/protocols/limits';
+import type { Log } from '../../ports';
+import type { SupervisedSession } from '../session';
+import type { CaptureListener } from '../../../model/attachment';
+import type { Chunk } from '../../../model/capture';
+import type { SessionKey } from '../../../model/kernel';
+import { type Conversation, createConversation, SESSION_BYTES } from '../../../sensors/conversation';
+import { Budget } from '../../../sensors/protocols/limits';
 
 /** What the unfinished messages of all sessions may hold. */
 const DAEMON_BYTES = 4 * SESSION_BYTES;
@@ -26,18 +26,12 @@ export interface Conversations extends CaptureListener {
   close(serial: number, pid?: number): void;
 }
 
-/** `onFirstWords` is called as each conversation begins. */
-export function openConversations(
-  find: (serial: number) => SupervisedSession | undefined,
-  log: Log,
-  onFirstWords?: () => void,
-): Conversations {
+export function openConversations(find: (serial: number) => SupervisedSession | undefined, log: Log): Conversations {
   const budget = new Budget(DAEMON_BYTES);
   const all = new Map<number, Listening>();
 
   function listeningTo({ dialogue, snapshot }: SupervisedSession): Listening {
     const { serial } = snapshot.context.session;
-    if (!all.has(serial)) onFirstWords?.();
     const listening = all.get(serial) ?? {
       conversation: createConversation({
         budget,

@@ -1,7 +1,7 @@
-import type { Root } from '../model/operation';
-import type { Observation } from '../model/session';
-import { Dialogue } from './meaning/dialogue';
-import type { SessionPorts } from './ports';
+import type { Root } from '../../model/operation';
+import type { Observation } from '../../model/session';
+import { Dialogue } from './conversation/dialogue';
+import type { SessionPorts } from '../ports';
 import { ProcessTree } from './process-tree';
 import { SessionActor } from './session-actor';
 import type { Snapshot } from './snapshot';

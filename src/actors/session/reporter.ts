@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
-import type { Alert, Edge, Envelope } from '../model/events';
-import type { Observation } from '../model/session';
+import type { Alert, Edge, Envelope } from '../../model/events';
+import type { Observation } from '../../model/session';
 import { alertsOf, answerPayload, edgeOf, operationPayload, type Stamp } from './payloads';
-import type { SessionPorts } from './ports';
+import type { SessionPorts } from '../ports';
 
 /** Identical refusals within this long of the first raise one alert. */
 const BURST_MS = 1000;

@@ -1,11 +1,11 @@
 /** A session's own charts: a child actor for each, which follows the kernel and steps it for timers and messages. */
 import type { AnyActorRef } from 'xstate';
-import { STEP_MODULUS, type Chart, type ChartPosition, type ChartProgress } from '../model/chart';
-import type { SessionKey, StepEvent } from '../model/kernel';
-import { nextOf } from '../policy/chart/flatten';
-import { indexOfState, nearestState } from '../policy/chart/heirs';
-import { ChartRunner } from '../policy/chart/runner';
-import type { SessionPorts } from './ports';
+import { STEP_MODULUS, type Chart, type ChartPosition, type ChartProgress } from '../../model/chart';
+import type { SessionKey, StepEvent } from '../../model/kernel';
+import { nextOf } from '../../policy/chart/flatten';
+import { indexOfState, nearestState } from '../../policy/chart/heirs';
+import { ChartRunner } from '../../policy/chart/runner';
+import type { SessionPorts } from '../ports';
 
 /** How long the steps that the kernel is ahead by may take to arrive, before they count as lost. */
 const PATIENCE_MS = 250;

@@ -1,9 +1,9 @@
 /** The kernel's events in their exported shapes. */
-import type { Alert, Category, Edge, SyscallEvent } from '../model/events';
-import type { Guard, KernelEvent, OperationEvent } from '../model/kernel';
-import type { ActionName } from '../model/operation';
-import type { RuleBook } from '../model/session';
-import { refuses, type Effect, type Outcome } from '../model/verdict';
+import type { Alert, Category, Edge, SyscallEvent } from '../../model/events';
+import type { Guard, KernelEvent, OperationEvent } from '../../model/kernel';
+import type { ActionName } from '../../model/operation';
+import type { RuleBook } from '../../model/session';
+import { refuses, type Effect, type Outcome } from '../../model/verdict';
 
 type Call = [category: Category, name: string, id: number];
 

@@ -1,12 +1,12 @@
 /** Has the pool decide what a session said, and carries the verdicts out. */
-import type { SessionFacts } from '../../model/operation';
-import type { PolicySet, Rule } from '../../model/rule';
-import type { Message } from '../../model/semantic';
-import { refuses, type Outcome, type Verdict } from '../../model/verdict';
-import { firesOn, judgesMessages, keyOf, messageEvents } from '../../policy';
-import { guardsTables } from '../../policy/compile/table-guard';
+import type { SessionFacts } from '../../../model/operation';
+import type { PolicySet, Rule } from '../../../model/rule';
+import type { Message } from '../../../model/semantic';
+import { refuses, type Outcome, type Verdict } from '../../../model/verdict';
+import { firesOn, judgesMessages, keyOf, messageEvents } from '../../../policy';
+import { guardsTables } from '../../../policy/compile/table-guard';
 import { alertKeys, type RuleEntry } from '../payloads';
-import type { SessionPorts } from '../ports';
+import type { SessionPorts } from '../../ports';
 import { factsOf } from '../snapshot';
 import type { Host } from './host';
 import { type Trigger, triggerKeys } from './payloads';

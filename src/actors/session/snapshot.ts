@@ -1,8 +1,8 @@
 /** A session's chart state as plain data, and the views of it that others read. */
-import type { SessionContext } from '../../statecharts/session';
-import { NOT_ENDED, type Coverage, type Posture, type SessionView } from '../model/events';
-import type { SessionFacts } from '../model/operation';
-import type { Profile } from '../model/session';
+import type { SessionContext } from '../../../statecharts/session';
+import { NOT_ENDED, type Coverage, type Posture, type SessionView } from '../../model/events';
+import type { SessionFacts } from '../../model/operation';
+import type { Profile } from '../../model/session';
 
 export interface Snapshot {
   value: {

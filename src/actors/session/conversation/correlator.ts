@@ -1,8 +1,8 @@
 /** Joins a session's operations to the tool calls that caused them. */
-import type { IntentClass, ToolUse } from '../../model/events';
-import type { OperationEvent } from '../../model/kernel';
-import type { Call, Heard, Source } from '../../model/semantic';
-import type { Observation } from '../../model/session';
+import type { IntentClass, ToolUse } from '../../../model/events';
+import type { OperationEvent } from '../../../model/kernel';
+import type { Call, Heard, Source } from '../../../model/semantic';
+import type { Observation } from '../../../model/session';
 import { commandFit, type Evidence, evidenceOf, hostFit, pathFit } from './evidence';
 import { CHANGES, mismatchOf, NETWORK } from './mismatch';
 

@@ -1,13 +1,13 @@
 /** What one session says and hears: exported, joined to its effects, and judged. It outlives a crash of the actor. */
-import type { CaptureReport, QueryRefusal } from '../../model/attachment';
-import type { Direction } from '../../model/capture';
-import type { Envelope, SemanticEvent, TaintLabel } from '../../model/events';
-import type { OperationEvent } from '../../model/kernel';
-import type { Marker } from '../../model/operation';
-import type { Call, Heard, Message, Source } from '../../model/semantic';
-import type { Observation } from '../../model/session';
+import type { CaptureReport, QueryRefusal } from '../../../model/attachment';
+import type { Direction } from '../../../model/capture';
+import type { Envelope, SemanticEvent, TaintLabel } from '../../../model/events';
+import type { OperationEvent } from '../../../model/kernel';
+import type { Marker } from '../../../model/operation';
+import type { Call, Heard, Message, Source } from '../../../model/semantic';
+import type { Observation } from '../../../model/session';
 import { ruleAt } from '../payloads';
-import type { SessionPorts } from '../ports';
+import type { SessionPorts } from '../../ports';
 import { Correlator, type Group } from './correlator';
 import { CoverageMeter } from './coverage';
 import type { Host } from './host';

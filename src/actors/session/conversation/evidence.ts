@@ -1,6 +1,6 @@
 /** How well an operation fits what a tool call said that it would touch. 0 is not at all; more is better. */
 import { posix } from 'node:path';
-import type { Clues } from '../../model/semantic';
+import type { Clues } from '../../../model/semantic';
 
 /** A whole command inside a shell's argument counts for more than a program's arguments inside a command. */
 const WHOLE_COMMAND = 1 << 20;

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
-import type { IntentClass } from '../../model/events';
-import type { OperationEvent } from '../../model/kernel';
-import type { ActionName } from '../../model/operation';
+import type { IntentClass } from '../../../model/events';
+import type { OperationEvent } from '../../../model/kernel';
+import type { ActionName } from '../../../model/operation';
 
 export const CHANGES: ActionName[] = ['write', 'mkdir', 'delete', 'rename', 'chmod', 'chown'];
 export const NETWORK: ActionName[] = ['connect', 'resolve'];

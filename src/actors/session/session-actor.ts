@@ -1,15 +1,15 @@
 import { createActor, initialTransition, type Actor } from 'xstate';
-import { sessionMachine, type SessionEvent, type SessionInput } from '../../statecharts/session';
-import type { KernelEvent, OperationEvent } from '../model/kernel';
-import type { Root, SessionFacts } from '../model/operation';
-import type { Observation, Profile } from '../model/session';
-import { followsCalls, withCalls } from '../policy';
-import { guardsTables } from '../policy/compile/table-guard';
-import type { Dialogue } from './meaning/dialogue';
-import { judgesMessages } from '../policy';
-import { chartsFor } from '../policy/arming';
+import { sessionMachine, type SessionEvent, type SessionInput } from '../../../statecharts/session';
+import type { KernelEvent, OperationEvent } from '../../model/kernel';
+import type { Root, SessionFacts } from '../../model/operation';
+import type { Observation, Profile } from '../../model/session';
+import { followsCalls, withCalls } from '../../policy';
+import { guardsTables } from '../../policy/compile/table-guard';
+import type { Dialogue } from './conversation/dialogue';
+import { judgesMessages } from '../../policy';
+import { chartsFor } from '../../policy/arming';
 import { Charts } from './charts';
-import type { Generation, SessionPorts } from './ports';
+import type { Generation, SessionPorts } from '../ports';
 import { Reporter } from './reporter';
 import { factsOf, statesOf, viewOf, type Snapshot } from './snapshot';
 

@@ -1,7 +1,7 @@
 /** What was said, and what came of it, in the exported shapes. */
-import type { Action, Alert, Edge, SemanticContent, SemanticEvent } from '../../model/events';
-import type { KernelEvent } from '../../model/kernel';
-import type { Heard } from '../../model/semantic';
+import type { Action, Alert, Edge, SemanticContent, SemanticEvent } from '../../../model/events';
+import type { KernelEvent } from '../../../model/kernel';
+import type { Heard } from '../../../model/semantic';
 import { categoryOf } from '../payloads';
 import type { Group } from './correlator';
 import { NETWORK } from './mismatch';

@@ -1,5 +1,5 @@
-import type { KernelEvent } from '../model/kernel';
-import type { Observation, ProcessNode } from '../model/session';
+import type { KernelEvent } from '../../model/kernel';
+import type { Observation, ProcessNode } from '../../model/session';
 
 /** Twice the kernel's limit of processes in one session: only lost exits can fill it. */
 const CAPACITY = 32_768;
