@@ -11,10 +11,10 @@ ADDON_OBJECTS := $(patsubst native/addon/%.cc,build/addon/%.o,$(wildcard native/
 # Each target is renamed into place, so that a running daemon keeps a whole file.
 all: build/agentknox.bpf.o build/agentknox.node build/gate
 
-build/agentknox.bpf.o: bpf/agentknox.bpf.c $(wildcard bpf/*.h bpf/hooks/*.h) | build/addon
+build/agentknox.bpf.o: bpf/agentknox.bpf.c $(wildcard bpf/*/*.h) | build/addon
 	$(CLANG) $(BPF_CFLAGS) -c $< -o $@.new && llvm-strip -g $@.new && mv $@.new $@
 
-build/simulator.bpf.o: test/harness/simulator.bpf.c $(wildcard bpf/*.h) | build/addon
+build/simulator.bpf.o: test/harness/simulator.bpf.c $(wildcard bpf/*/*.h) | build/addon
 	$(CLANG) $(BPF_CFLAGS) -c $< -o $@.new && llvm-strip -g $@.new && mv $@.new $@
 
 build/addon/%.o: native/addon/%.cc native/addon/addon.h | build/addon
@@ -24,7 +24,7 @@ build/addon/%.o: native/addon/%.cc native/addon/addon.h | build/addon
 build/agentknox.node: $(ADDON_OBJECTS)
 	$(CXX) $(SANITIZE) -shared $^ -Wl,--exclude-libs,ALL,--wrap=stderr -l:libbpf.a -lelf -lz -o $@.new && mv $@.new $@
 
-build/gate: $(wildcard native/gate/*.c native/gate/*.h) bpf/question.h bpf/telling.h bpf/tables.h | build/addon
+build/gate: $(wildcard native/gate/*.c native/gate/*.h) bpf/shared/question.h bpf/shared/reason.h bpf/shared/tables.h | build/addon
 	$(CC) -O2 -pthread -D_GNU_SOURCE -I bpf $(WARN) $(filter %.c,$^) -o $@.new && mv $@.new $@
 
 build/addon:

@@ -26,7 +26,7 @@ function reportMemory(lab: Lab, when: string, atMost: number): void {
   report({ measure: `RSS, ${when}`, value: memoryMb(lab.daemon.pid, 'VmRSS'), unit: 'MB', beside, atMost });
 }
 
-/** Of the daemon, its gate and its teller. */
+/** Of the daemon, its gate and its reason writer. */
 async function reportIdleCpu(lab: Lab, when: string, atMost?: number): Promise<void> {
   const service = `${lab.site.cgroup}/service`;
   const before = cgroupCpuMs(service);

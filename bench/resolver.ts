@@ -3,8 +3,8 @@ import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { packagePath } from '../src/model/package-path';
-import { resolveFile } from '../src/sensors/tls/cache';
-import { NO_OVERRIDES } from '../src/sensors/tls/resolve';
+import { resolveFile } from '../src/capture/tls/cache';
+import { NO_OVERRIDES } from '../src/capture/tls/resolve';
 import { report } from './report';
 
 const AGENTS = [

@@ -15,7 +15,7 @@
 #include "hooks/lsm_system.h"
 #include "hooks/sockets.h"
 #include "hooks/syscalls.h"
-#include "hooks/tell.h"
+#include "hooks/reasons.h"
 
 /* Puts into the object's BTF the shared types that no map or program names, for the loader's layout check. */
 const volatile union {

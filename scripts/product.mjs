@@ -9,7 +9,7 @@ const ENTRIES = {
   'dist/agentknox.js': 'src/cli/agentknox.ts',
   'dist/aggregator.js': 'src/cli/aggregator.ts',
   'dist/akctl.js': 'src/cli/akctl.ts',
-  'dist/worker.js': 'src/daemon/worker.ts',
+  'dist/worker.js': 'src/workers/worker.ts',
 };
 
 const PAGE_ENTRIES = {

@@ -2,7 +2,7 @@
 /* fallback: the system calls that are judged on their way out, for both x86 ABIs. */
 #pragma once
 
-#include "../tables.h"
+#include "shared/tables.h"
 
 #define CALL_SLOTS 456
 

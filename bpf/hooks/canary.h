@@ -3,7 +3,7 @@
  * flags. */
 #pragma once
 
-#include "lsm.h"
+#include "hooks/lsm.h"
 
 /* O_NOATIME and O_NONBLOCK. */
 #define CANARY_FLAGS 01004000

@@ -2,7 +2,7 @@
 /* Uprobes at a TLS library's plaintext boundary. Each probe's cookie names the function's convention. */
 #pragma once
 
-#include "../capture.h"
+#include "capture/capture.h"
 
 enum convention {
 	/* (ssl, buffer, size), returning the count. */

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "../hold.h"
-#include "../query.h"
+#include "capture/hold.h"
+#include "databases/query.h"
 
 #define S_IFIFO 0010000
 #define S_IFSOCK 0140000

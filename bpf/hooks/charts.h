@@ -2,7 +2,7 @@
 /* Both backends: the steps that a session's actor takes, for timers and for what is said. */
 #pragma once
 
-#include "../chart.h"
+#include "decision/chart.h"
 
 /* Returns whether the session was still at `from`. */
 SEC("syscall")

@@ -2,8 +2,8 @@
 /* Both backends: what the daemon asks the kernel to do to the kernel's own state. */
 #pragma once
 
-#include "../members.h"
-#include "../provenance.h"
+#include "processes/members.h"
+#include "files/provenance.h"
 
 /* A descendant counts as the agent's own if it runs the same file as its parent, or one with the agent's
  * name. */

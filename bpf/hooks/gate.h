@@ -2,9 +2,9 @@
 /* fallback: the gate's questions, answered by the same decision code as the hooks. */
 #pragma once
 
-#include "../move.h"
-#include "../network.h"
-#include "../question.h"
+#include "files/move.h"
+#include "network/network.h"
+#include "shared/question.h"
 
 static __always_inline void locate_place(__u32 id, struct scratch *s, __u32 side, __s32 fd, __u64 name)
 {

@@ -2,7 +2,7 @@
 /* Both backends: io_uring submissions are reported. The kernel has one of these two tracepoints. */
 #pragma once
 
-#include "../case.h"
+#include "decision/case.h"
 
 static __always_inline int observe(struct member *member, __u32 action, __u32 number, __u32 value)
 {

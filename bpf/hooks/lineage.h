@@ -2,8 +2,8 @@
 /* Both backends: enrolment at exec, membership at fork and exit. */
 #pragma once
 
-#include "../members.h"
-#include "../program.h"
+#include "processes/members.h"
+#include "processes/program.h"
 
 #define CGROUP_DEPTH 32
 

@@ -2,7 +2,7 @@
 /* What the LSM hooks share. */
 #pragma once
 
-#include "../case.h"
+#include "decision/case.h"
 
 /* Newer verifiers want to see that a hook returns 0 or an errno, which arithmetic would hide. */
 static __always_inline int errno_of(int result)

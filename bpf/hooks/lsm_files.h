@@ -2,9 +2,9 @@
 /* bpf-lsm: files. */
 #pragma once
 
-#include "../move.h"
-#include "../registers.h"
-#include "lsm.h"
+#include "files/move.h"
+#include "core/registers.h"
+#include "hooks/lsm.h"
 
 #define MAY_WRITE 2
 

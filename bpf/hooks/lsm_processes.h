@@ -2,12 +2,12 @@
 /* bpf-lsm: exec, fork, and what one process does to another. */
 #pragma once
 
-#include "../members.h"
-#include "../registers.h"
-#include "../exec.h"
-#include "../special.h"
-#include "io_uring.h"
-#include "lsm.h"
+#include "processes/members.h"
+#include "core/registers.h"
+#include "processes/exec.h"
+#include "files/special.h"
+#include "hooks/io_uring.h"
+#include "hooks/lsm.h"
 
 #define PTRACE_MODE_ATTACH 2
 

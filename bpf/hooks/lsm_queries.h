@@ -2,8 +2,8 @@
 /* bpf-lsm: the send that carries a denied query fails, on a unix socket too. */
 #pragma once
 
-#include "../query.h"
-#include "lsm.h"
+#include "databases/query.h"
+#include "hooks/lsm.h"
 
 SEC("lsm/socket_sendmsg")
 int on_query(__u64 *ctx)

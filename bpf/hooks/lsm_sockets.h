@@ -2,9 +2,9 @@
 /* bpf-lsm: unix sockets, packet sockets, and sends on a socket that is already open. */
 #pragma once
 
-#include "../network.h"
-#include "../provenance.h"
-#include "lsm.h"
+#include "network/network.h"
+#include "files/provenance.h"
+#include "hooks/lsm.h"
 
 static __always_inline int judge_unix(struct unix_sock *peer)
 {

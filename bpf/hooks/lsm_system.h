@@ -2,7 +2,7 @@
 /* bpf-lsm: what would let a session, even root's, rename the world or switch the guard off. */
 #pragma once
 
-#include "lsm.h"
+#include "hooks/lsm.h"
 
 #define MS_REMOUNT 0x20
 #define MS_BIND 0x1000

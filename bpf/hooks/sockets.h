@@ -2,9 +2,9 @@
 /* Both backends: cgroup programs for IP sockets. They return 1 to allow. */
 #pragma once
 
-#include "../dns.h"
-#include "../hold.h"
-#include "../query.h"
+#include "network/dns.h"
+#include "capture/hold.h"
+#include "databases/query.h"
 
 #define PROTOCOL_ICMP 1
 #define PROTOCOL_ICMP6 58

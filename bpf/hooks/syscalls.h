@@ -3,11 +3,11 @@
  * killed. */
 #pragma once
 
-#include "../move.h"
-#include "../network.h"
-#include "../registers.h"
-#include "calls.h"
-#include "io_uring.h"
+#include "files/move.h"
+#include "network/network.h"
+#include "core/registers.h"
+#include "hooks/calls.h"
+#include "hooks/io_uring.h"
 
 #define X32_BIT 0x40000000
 #define FICLONE 0x40049409

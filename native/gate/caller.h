@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "question.h"
+#include "shared/question.h"
 
 enum {
 	PAGE = 4096,

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "question.h"
+#include "shared/question.h"
 
 /* Takes over both descriptors, in place of the earlier ones. Questions may be under way meanwhile. */
 void use_program(int program, int members);

@@ -8,7 +8,7 @@
 
 #include "calls.h"
 #include "resolve.h"
-#include "tables.h"
+#include "shared/tables.h"
 
 static int directory_of(const struct caller *caller, const struct call *call)
 {

@@ -8,7 +8,7 @@
 
 #include "calls.h"
 #include "resolve.h"
-#include "tables.h"
+#include "shared/tables.h"
 
 enum {
 	SOCKET_TYPE_MASK = 0xf,

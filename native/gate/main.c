@@ -4,7 +4,7 @@
 
 #include "launch.h"
 #include "serve.h"
-#include "tell.h"
+#include "reason_writer.h"
 
 int main(int argc, char **argv)
 {

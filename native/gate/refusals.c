@@ -23,7 +23,7 @@ void open_refusals(int ring)
 	records = (char *)producer + page;
 }
 
-bool peek_refusal(struct telling *out, unsigned long *place)
+bool peek_refusal(struct reason_request *out, unsigned long *place)
 {
 	*place = *consumer;
 	char *header = records + *place % REFUSAL_RING_SIZE;
@@ -36,5 +36,6 @@ bool peek_refusal(struct telling *out, unsigned long *place)
 
 void drop_refusal(unsigned long place)
 {
-	atomic_compare_exchange_strong(consumer, &place, place + BPF_RINGBUF_HDR_SZ + sizeof(struct telling));
+	atomic_compare_exchange_strong(consumer, &place,
+				       place + BPF_RINGBUF_HDR_SZ + sizeof(struct reason_request));
 }

@@ -3,10 +3,10 @@
 
 #include <stdbool.h>
 
-#include "telling.h"
+#include "shared/reason.h"
 
 void open_refusals(int ring);
 
 /* Copies the oldest refusal and leaves it in the ring, so that it outlives a reader that dies. */
-bool peek_refusal(struct telling *out, unsigned long *place);
+bool peek_refusal(struct reason_request *out, unsigned long *place);
 void drop_refusal(unsigned long place);

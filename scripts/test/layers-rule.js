@@ -1,6 +1,7 @@
 const { dirname, relative, resolve } = require('node:path');
 
 const LIBRARY = ['native', 'statecharts', 'src/model', 'src/policy', 'src/sensors', 'src/kernel-maps', 'src/actors'];
+const RUNTIME = ['src/capture', 'src/workers', 'src/sessions', 'src/reload'];
 const SERVICES = ['src/approvals', 'src/export', 'src/history', 'src/control', 'src/aggregator'];
 
 /** What each folder may import besides itself. A folder that is not listed may import no other. */
@@ -12,17 +13,24 @@ const MAY_IMPORT = {
   'src/sensors': ['src/model', 'native'],
   'src/kernel-maps': ['src/model', 'native'],
   'src/actors': ['src/model', 'src/policy', 'src/sensors', 'statecharts'],
-  'src/approvals': ['src/model', 'src/policy'],
+  'src/capture': ['src/model', 'native', 'src/sensors', 'src/kernel-maps', 'src/actors', 'src/workers'],
+  'src/workers': ['src/model', 'src/policy', 'src/sensors', 'src/actors', 'src/capture'],
+  'src/sessions': [...LIBRARY, 'src/export', 'src/control'],
+  'src/reload': [...LIBRARY, 'src/sessions', 'src/history', 'src/control'],
+  'src/approvals': ['src/model', 'src/policy', 'src/sensors'],
   'src/export': ['src/model'],
-  'src/history': ['src/model', 'src/policy', 'statecharts'],
+  'src/history': ['src/model', 'src/policy', 'statecharts', 'src/export'],
   'src/presets': ['src/model', 'src/policy'],
   'src/control': ['src/model', 'src/export'],
   'src/aggregator': ['src/model', 'src/control'],
   'src/library': ['src/model', 'src/control'],
-  'src/daemon': [...LIBRARY, ...SERVICES],
-  'src/cli': [...LIBRARY, ...SERVICES, 'src/daemon', 'src/presets'],
+  'src/daemon': [...LIBRARY, ...RUNTIME, ...SERVICES],
+  'src/cli': [...LIBRARY, ...RUNTIME, ...SERVICES, 'src/daemon', 'src/presets'],
   ui: ['src/model', 'src/control', 'src/cli'],
 };
+
+/** The folders in `RUNTIME` may also name the type of the settings. */
+const CONFIG = resolve(__dirname, '../../src/daemon/config');
 
 function folderOf(path) {
   return /^(src\/)?[^/]*/.exec(relative(resolve(__dirname, '../..'), path))[0];
@@ -36,7 +44,9 @@ module.exports = {
     const allowed = MAY_IMPORT[from] ?? [];
     const check = (node) => {
       if (!String(node.value).startsWith('.')) return;
-      const to = folderOf(resolve(dirname(context.filename), node.value));
+      const target = resolve(dirname(context.filename), node.value);
+      if (target === CONFIG && node.parent.importKind === 'type' && RUNTIME.includes(from)) return;
+      const to = folderOf(target);
       if (to === from || to === 'package.json' || allowed.includes(to)) return;
       context.report({ node, messageId: 'forbidden', data: { from, to, allowed: allowed.join(', ') || 'nothing' } });
     };

@@ -20,7 +20,7 @@ export interface PolicyPool {
   /** What has the kernel stop this session's queries of denied tables, if it has any. */
   tableGuard(set: PolicySet, facts: SessionFacts): Promise<Uint8Array | undefined>;
   decideMessages(set: PolicySet, facts: SessionFacts, messages: Message[]): Promise<Verdict[]>;
-  survey(set: PolicySet, facts: SessionFacts): Promise<{ roots: Root[]; files: NamedFile[] }>;
+  findNamedFiles(set: PolicySet, facts: SessionFacts): Promise<{ roots: Root[]; files: NamedFile[] }>;
 }
 
 export type Log = Record<'info' | 'warn' | 'error', (fields: object, message: string) => void>;

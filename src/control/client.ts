@@ -23,7 +23,7 @@ import { type WorkerClient, workerClient } from './worker-client';
 
 const DEADLINE_MS = 15_000;
 const HEALTH_DEADLINE_MS = 10_000;
-/** For calls that compile, survey or first read the kernel's backlog, any of which can be slow. */
+/** For calls that compile, search the disk or first read the kernel's backlog, any of which can be slow. */
 const WORK_DEADLINE_MS = 120_000;
 
 export const CHANNEL_OPTIONS = {

@@ -3,7 +3,7 @@ import type { Log } from '../actors/ports';
 import type { Snapshot } from '../actors/session/snapshot';
 import type { Supervisor } from '../actors/supervisor';
 import { openCedar } from '../approvals/cedar';
-import { Office } from '../approvals/office';
+import { ApprovalService } from '../approvals/approval-service';
 import type { Holder, Person } from '../approvals/ports';
 import type { DecisionProvider } from '../approvals/provider';
 import { openGrantStore } from '../approvals/store';
@@ -15,8 +15,8 @@ import type { Audit } from '../model/audit';
 import { keyOf } from '../policy';
 import { findAccount } from '../sensors/accounts';
 import type { Config } from './config';
-import type { Generations } from './generations';
-import { notify } from './notification';
+import type { Generations } from '../reload/generations';
+import { notify } from '../approvals/notification';
 
 export interface ApprovalParts {
   config: Config;
@@ -28,7 +28,7 @@ export interface ApprovalParts {
 }
 
 export interface Approvals {
-  office: Office;
+  approvalService: ApprovalService;
   /** Reads the provider's policies again. If they cannot be read, it refuses everything until they can. */
   reload(): Promise<void>;
 }
@@ -62,7 +62,7 @@ export async function openApprovals(parts: ApprovalParts): Promise<Approvals> {
   let cedar: DecisionProvider | undefined = cedarPolicies ? await openCedar(cedarPolicies) : undefined;
   const named = approvers?.filter((entry) => !entry.startsWith('@')) ?? [];
 
-  const office = new Office(
+  const approvalService = new ApprovalService(
     {
       table: kernel.grants,
       store: openGrantStore(config.stateDir),
@@ -101,5 +101,5 @@ export async function openApprovals(parts: ApprovalParts): Promise<Approvals> {
       return { name: 'Cedar', decide: () => ({ allowed: false, reason: error.message }) };
     });
   }
-  return { office, reload };
+  return { approvalService, reload };
 }

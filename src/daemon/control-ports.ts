@@ -3,7 +3,7 @@ import { native } from '../../native/binding';
 import { SESSION_CHART } from '../../statecharts/describe';
 import type { Log } from '../actors/ports';
 import { statesOf } from '../actors/session/snapshot';
-import { openDesk } from '../approvals/desk';
+import { openApproverApi } from '../approvals/approver-api';
 import type { ControlPorts, Credentials, Order, RuleSummary, SessionDetail } from '../control/ports';
 import { readAudit } from '../export/audit-trail';
 import { openBodies } from '../export/bodies';
@@ -18,12 +18,12 @@ import { enforcement } from '../policy';
 import { dashboardRule } from '../policy/builtins';
 import { argumentsOf, statusOf } from '../sensors/processes';
 import { redactArguments } from '../sensors/redaction';
-import { launch } from './adoption';
+import { launch } from '../sessions/adoption';
 import { takeLeftAudits } from './audits';
 import type { Approvals } from './approvals';
 import type { Config } from './config';
-import { addException } from './exceptions';
-import type { Generations } from './generations';
+import { addException } from '../reload/exceptions';
+import type { Generations } from '../reload/generations';
 import type { Sessions } from './sessions';
 import { workerPort } from './worker-port';
 
@@ -102,7 +102,7 @@ export function controlPorts(parts: ControlParts): ControlPorts {
   }
 
   const ports: Omit<ControlPorts, 'worker'> = {
-    approvals: openDesk(parts.approvals.office),
+    approvals: openApproverApi(parts.approvals.approvalService),
     sessions: () => supervisor.views(),
     inspect: (id) => inspect(parts, id),
     rules: () =>

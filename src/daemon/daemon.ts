@@ -10,22 +10,22 @@ import type { Readings } from '../export/sinks/sink';
 import { keepVersion, versionOf } from '../history/versions';
 import { openKernel, type LoadedKernel } from '../kernel-maps';
 import { readHostFacts } from '../sensors/host-facts';
-import { installedPrograms } from '../sensors/tls/installed';
+import { installedPrograms } from '../capture/tls/installed';
 import { readRings } from '../sensors/ring-reader';
-import { admitCarried, adoptRunningAgents, learnMembers } from './adoption';
+import { admitCarried, adoptRunningAgents, learnMembers } from '../sessions/adoption';
 import { auditStart, logLimits, takeLeftAudits } from './audits';
 import { type Approvals, openApprovals } from './approvals';
-import { openCapture } from './capture';
+import { openCapture } from '../capture/capture';
 import type { Config } from './config';
 import { controlPorts } from './control-ports';
-import { openExceptions } from './exceptions';
+import { openExceptions } from '../reload/exceptions';
 import { startForwarding } from './forwarding';
-import { Generations } from './generations';
-import { NO_JOURNAL, openJournal } from './journal';
+import { Generations } from '../reload/generations';
+import { NO_JOURNAL, openJournal } from '../sessions/journal';
 import type { Logger } from './logger';
 import { builtinsFor } from './own-files';
-import { watchPolicies } from './policy-watcher';
-import { openPool } from './pool';
+import { watchPolicies } from '../reload/policy-watcher';
+import { openPool } from '../workers/pool';
 import { openSessions, type Sessions } from './sessions';
 import { loadSinks } from './sinks';
 import { lockStateDir } from './state-lock';
@@ -140,7 +140,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
     journal,
     hub,
     log,
-    office: approvals.office,
+    approvalService: approvals.approvalService,
   });
   const supervisor: Supervisor = sessions.supervisor;
   const earlier = journal.read('session');

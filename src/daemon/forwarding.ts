@@ -9,7 +9,7 @@ import { type Forwarder, startForwarder } from '../export/forward/forwarder';
 import type { Hub } from '../export/hub';
 import type { Fleet, Heartbeat } from '../model/fleet';
 import { type Config, loadConfig } from './config';
-import { fingerprint, watchPolicies } from './policy-watcher';
+import { fingerprint, watchPolicies } from '../reload/policy-watcher';
 
 export interface ForwardingParts {
   config: Config;

@@ -5,7 +5,7 @@ import { socketFor } from '../control/address';
 import { packagePath } from '../model/package-path';
 import type { Rule } from '../model/rule';
 import { builtinRules } from '../policy';
-import { signaturesBeside } from '../sensors/tls/overrides';
+import { signaturesBeside } from '../capture/tls/overrides';
 import type { Config } from './config';
 
 /** What the daemon runs, as root, out of its package. */

@@ -8,7 +8,7 @@ import { loadConfig } from './config';
 import { startDaemon, type Daemon } from './daemon';
 import type { PrivateReply, PrivateRequest } from './lifeline';
 import { createLogger } from './logger';
-import { shareLogLater } from './share-log';
+import { shareLogLater } from '../history/share-log';
 import { stopSignal } from './signals';
 import { createStateDir } from './state-lock';
 

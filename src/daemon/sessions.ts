@@ -7,36 +7,36 @@ import type { Log } from '../actors/ports';
 import type { Snapshot } from '../actors/session/snapshot';
 import { Supervisor } from '../actors/supervisor';
 import { openBodies } from '../export/bodies';
-import type { Office } from '../approvals/office';
+import type { ApprovalService } from '../approvals/approval-service';
 import type { Hub } from '../export/hub';
 import { readOwnedPart } from '../export/owned-file';
 import { openScriptArchive } from '../export/script-archive';
 import { cgroupRoot } from '../kernel-maps';
 import type { CaptureKernel } from '../kernel-maps/capture';
 import type { CaptureListener } from '../model/attachment';
-import type { Teller } from '../kernel-maps/teller';
+import type { ReasonWriter } from '../kernel-maps/reason-writer';
 import type { Kernel, KernelEvent, OperationEvent } from '../model/kernel';
 import { redactArguments, redactContent } from '../sensors/redaction';
 import { holderOf } from './approvals';
 import type { Config } from './config';
 import { openConversations } from '../actors/session/conversation/decoding';
-import { eventIds } from './event-ids';
-import type { Generations } from './generations';
-import type { Journal } from './journal';
-import type { Pool } from './pool';
-import { withoutPrompts } from './privacy';
-import { readProfile } from './profile';
-import { moveSession, removeSessionCgroup } from './session-cgroups';
+import { eventIds } from '../sessions/event-ids';
+import type { Generations } from '../reload/generations';
+import type { Journal } from '../sessions/journal';
+import type { Pool } from '../workers/pool';
+import { withoutPrompts } from '../sessions/privacy';
+import { readProfile } from '../sessions/profile';
+import { moveSession, removeSessionCgroup } from '../sessions/cgroups';
 import { openTranscripts } from '../actors/session/conversation/transcripts';
 
 export interface SessionParts {
   config: Config;
-  kernel: Kernel & { teller: Pick<Teller, 'markUnattended'> };
+  kernel: Kernel & { reasonWriter: Pick<ReasonWriter, 'markUnattended'> };
   pool: Pool;
   generations: Generations;
   journal: Journal;
   hub: Hub;
-  office: Office;
+  approvalService: ApprovalService;
   log: Log;
 }
 
@@ -54,7 +54,7 @@ export interface Sessions {
 }
 
 export function openSessions(parts: SessionParts): Sessions {
-  const { config, kernel, pool, generations, journal, hub, office, log } = parts;
+  const { config, kernel, pool, generations, journal, hub, approvalService, log } = parts;
   const archive = openScriptArchive({ dir: config.archiveDir, log });
   const cgroupParent = config.manageCgroup ? join(config.scope ?? cgroupRoot(), config.cgroupParent) : undefined;
   const endings = new EventEmitter().setMaxListeners(0);
@@ -123,7 +123,7 @@ export function openSessions(parts: SessionParts): Sessions {
     kernel,
     pool,
     log,
-    authority: office,
+    authority: approvalService,
     nodeName: config.nodeName,
     dryRun: config.dryRun,
     redact: config.capturePrompts ? undefined : redactContent,
@@ -138,13 +138,13 @@ export function openSessions(parts: SessionParts): Sessions {
       return readProfile(context, kernel, config);
     },
     publish(envelopes) {
-      office.observe(envelopes);
+      approvalService.observe(envelopes);
       hub.publish(config.capturePrompts ? envelopes : envelopes.map(withoutPrompts));
     },
     archive: store,
     save(snapshot) {
       const { id } = snapshot.context.session;
-      if (holderOf(snapshot, config.approvals).unattended) kernel.teller.markUnattended(snapshot.context.session);
+      if (holderOf(snapshot, config.approvals).unattended) kernel.reasonWriter.markUnattended(snapshot.context.session);
       if (snapshot.value.lifecycle === 'ended') journal.remove('session', id);
       else journal.write('session', id, snapshot);
     },

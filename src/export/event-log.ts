@@ -1,7 +1,7 @@
 import { mkdirSync, statfsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Audit } from '../model/audit';
-import { createKeeper, KEEP } from './keeper';
+import { createRetention, KEEP } from './retention';
 import { openHead } from './log-head';
 import { type EventRecord, isUrgent } from './record';
 import { openSegments, type SegmentPlace, type Segments } from './segments';
@@ -63,10 +63,10 @@ function openFiles({ dir, stateDir = dirname(dir), log, limits = LOG_LIMITS }: O
   mkdirSync(dir, { recursive: true, mode: 0o750 });
   const head = openHead(stateDir);
   const place: SegmentPlace = { dir, head, segmentBytes: limits.segmentBytes, log, audit };
-  const keeper = createKeeper(place, limits);
-  const events = openSegments('wal', place, { most: limits.segments, beforeRemoval: keeper.rescue });
+  const retention = createRetention(place, limits);
+  const events = openSegments('wal', place, { most: limits.segments, beforeRemoval: retention.rescue });
   const audits = openSegments('audit', place, { most: Infinity });
-  return { events, audits, close: () => [events, audits, keeper, head].forEach((part) => part.close()) };
+  return { events, audits, close: () => [events, audits, retention, head].forEach((part) => part.close()) };
 }
 
 /** Every event goes to `wal-<n>.jsonl`, and every audit record to `audit-<n>.jsonl`. */

@@ -7,7 +7,7 @@ import { HEAD_FILE, type Head, KEY_FILE, readHead } from './log-head';
 
 const FAULTS_PER_FILE = 20;
 
-export interface Finding {
+export interface LogFinding {
   /** `rotated` and `torn` come of ordinary running. The others are faults. */
   kind: 'edited' | 'removed' | 'reordered' | 'added' | 'cut' | 'head' | 'damaged' | 'rotated' | 'torn';
   file: string;
@@ -22,8 +22,8 @@ export interface Verification {
   keyed: boolean;
   segments: number;
   records: number;
-  faults: Finding[];
-  notes: Finding[];
+  faults: LogFinding[];
+  notes: LogFinding[];
 }
 
 const span = (what: string, from: number, to: number): string =>
@@ -39,13 +39,14 @@ function numbersIn(bytes: Buffer): (number | undefined)[] {
 }
 
 /** The hashes say that something is wrong; the lines' numbers say what. `last` is the number before the file's first. */
-function diagnose(file: string, bytes: Buffer, { broken, sealedBytes }: Walked, last: number): Finding[] {
+function diagnose(file: string, bytes: Buffer, { broken, sealedBytes }: Walked, last: number): LogFinding[] {
   const numbers = numbersIn(bytes.subarray(0, sealedBytes));
   const present = new Set(numbers);
   const seen = new Set<number>();
-  const found: Finding[] = [];
+  const found: LogFinding[] = [];
   numbers.forEach((n, index) => {
-    const report = (kind: Finding['kind'], text: string): number => found.push({ kind, file, line: index + 1, text });
+    const report = (kind: LogFinding['kind'], text: string): number =>
+      found.push({ kind, file, line: index + 1, text });
     if (n === undefined || seen.has(n)) {
       if (n !== undefined || present.has(last + 1)) return report('added', 'the daemon did not write this line here');
       last++;

@@ -1,4 +1,4 @@
-/** The name by which the kernel knows one exact operation: see bpf/fingerprint.h. */
+/** The name by which the kernel knows one exact operation: see bpf/decision/fingerprint.h. */
 import { addressBytes } from '../model/address';
 import { destinationOf, type ExactAction } from '../model/approval';
 import { ACTIONS, type ActionName } from '../model/operation';

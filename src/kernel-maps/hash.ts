@@ -1,4 +1,4 @@
-/** The seeded hash by which the kernel knows a path or a name: `hash_of` in bpf/text.h. */
+/** The seeded hash by which the kernel knows a path or a name: `hash_of` in bpf/core/text.h. */
 export function hashText(seed: bigint, text: Buffer): bigint {
   const padded = Buffer.concat([text], Math.max(8, Math.ceil(text.length / 8) * 8));
   let hash = BigInt.asUintN(64, seed + BigInt(text.length));

@@ -24,7 +24,7 @@ import { attachPrograms, loadPrograms, openObject, programsFor } from './program
 import { openReceipts } from './receipts';
 import { openRoster } from './roster';
 import { openTableGuards } from './table-guards';
-import { openTeller, type Teller } from './teller';
+import { openReasonWriter, type ReasonWriter } from './reason-writer';
 
 const HOST_FACTS_MS = 5000;
 
@@ -56,7 +56,7 @@ export interface LoadedKernel extends Kernel {
   readonly canary: Canary;
   readonly grants: GrantTable;
   readonly capture: CaptureKernel;
-  readonly teller: Teller;
+  readonly reasonWriter: ReasonWriter;
   /** Whether any process is in a session, under this layout of pinned state or another. */
   hasMembers(): boolean;
   /**
@@ -124,9 +124,10 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
   const tableGuards = openTableGuards(object, living());
   const counters = mapOf(object, 'counters');
   const receipts = openReceipts(object);
-  const teller = openTeller(object, {
+  const reasonWriter = openReasonWriter(object, {
     onStarted: guardOwnProcesses,
-    onLost: (cause) => log.warn({ cause }, 'the teller was lost; refused commands get no reason until it is back'),
+    onLost: (cause) =>
+      log.warn({ cause }, 'the reason writer was lost; refused commands get no reason until it is back'),
   });
   let links = new Map<string, number>();
   let rings: RingReader | undefined;
@@ -145,7 +146,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
   const refreshing = setInterval(refreshHostFacts, HOST_FACTS_MS).unref();
 
   function guardOwnProcesses(): void {
-    const pids = [process.pid, ...(gate?.pids ?? []), ...teller.pids()];
+    const pids = [process.pid, ...(gate?.pids ?? []), ...reasonWriter.pids()];
     replaceEntries(
       mapOf(object, 'guarded'),
       pids.map((pid) => [word(pid), Uint8Array.of(1)]),
@@ -191,7 +192,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
     backend,
     canary,
     grants: openGrantTable(object, { touch: (session) => isLive(session) && controls.touch(session) }),
-    teller,
+    reasonWriter,
     capture: openCapture(object, roster),
     hasMembers: () => roster.sessions().length > 0 || (options.pin && earlierMembers(stateDir).size > 0),
     generation: generations.active,
@@ -210,7 +211,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
       if (backend === 'fallback' || !options.pin) gate = await openGate(carried);
       else await stopGate(stateDir);
       guardOwnProcesses();
-      teller.start();
+      reasonWriter.start();
       reader();
       return carried.map(({ session }) => session);
     },
@@ -220,7 +221,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
       const current = generation === generations.active() || generation === generations.staged();
       if (!current || !isLive(session)) return;
       controls.arm(session, generation, rules);
-      teller.watch(true);
+      reasonWriter.watch(true);
     },
     guardTables(session, generation, guard): void {
       if (isLive(session)) tableGuards.write(session, generation, options.dryRun ? undefined : guard);
@@ -248,7 +249,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
     async release(session): Promise<void> {
       aliases.replace(session, []);
       tableGuards.release(session);
-      if (counters.at(0).readUInt32LE(COUNTERS.at.processes) === 0) teller.watch(false);
+      if (counters.at(0).readUInt32LE(COUNTERS.at.processes) === 0) reasonWriter.watch(false);
       await gate?.release(session.serial);
     },
     losses() {
@@ -260,7 +261,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
       programs.reduce((sum, name) => sum + native.programStats(object.programFd(name)).recursionMisses, 0),
     async close({ keep }): Promise<void> {
       clearInterval(refreshing);
-      await Promise.all([rings?.close(), teller.close()]);
+      await Promise.all([rings?.close(), reasonWriter.close()]);
       await gate?.close({ keep });
       await whileAlone(() => links.forEach((link) => closeSync(link)));
       object.close();

@@ -20,7 +20,7 @@ const UNPINNED = [
   'tls_calls',
   'traffic',
   'words',
-  'untold',
+  'pending_reasons',
   'reasons',
   'unattended',
   'refusals',

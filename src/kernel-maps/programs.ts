@@ -7,7 +7,7 @@ import type { Backend } from '../model/verdict';
 import { TRANSFERS } from './capture';
 import { cgroupRoot } from './cgroups';
 import { layoutDifferences } from './layout';
-import { REFUSED } from './teller';
+import { REFUSED } from './reason-writer';
 
 const BTF = '/sys/kernel/btf/vmlinux';
 const FIRST_PID_NAMESPACE = 0xeffffffc;

@@ -1,4 +1,4 @@
-/** The mirror of bpf/capture.h, hold.h and table_guard.h, which say what each field means. */
+/** The mirror of bpf/capture/capture.h, hold.h and table_guard.h, which say what each field means. */
 import { DB_ENGINES, type QueryRefusal } from './attachment';
 import type { Chunk } from './capture';
 import type { SessionKey } from './kernel';

@@ -97,7 +97,7 @@ export interface PolicySet {
   charts?: Chart[];
 }
 
-/** A `PolicySet` in the kernel's form: see bpf/tables.h. */
+/** A `PolicySet` in the kernel's form: see bpf/shared/tables.h. */
 export interface Tables {
   /** One `struct policy`. */
   policy: Uint8Array;

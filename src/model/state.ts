@@ -1,4 +1,4 @@
-/** The mirror of bpf/state.h, which says what each field means. */
+/** The mirror of bpf/shared/state.h, which says what each field means. */
 import { array, bytes, enumeration, flags, struct, u16, u32, u64, u8, type Struct } from './struct';
 import { MARKER_SLOTS, SET } from './tables';
 import { IDENTITY } from './wire';

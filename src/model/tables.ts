@@ -1,4 +1,4 @@
-/** The mirror of bpf/tables.h, which says what each field means. */
+/** The mirror of bpf/shared/tables.h, which says what each field means. */
 import { ACTIONS, FACTS, MARKERS } from './operation';
 import { SIGNALS } from './rule';
 import { array, enumeration, enumerators, flags, struct, u16, u32, u64, u8, type Struct } from './struct';
@@ -102,7 +102,7 @@ export const ROW_SIZE = Math.max(STATE.size, MARK.size, FLAT_STATE.size);
 
 export const TABLE_STRUCTS: Struct[] = [SET, STATE, MARK, RULE, FLAT_STATE, CHART, POLICY];
 
-/** Every enumerator of bpf/tables.h, by its name in C. */
+/** Every enumerator of bpf/shared/tables.h, by its name in C. */
 export const TABLE_CONSTANTS: Record<string, number> = {
   RULE_SLOTS,
   SET_WORDS,

@@ -1,4 +1,4 @@
-/** The mirror of bpf/wire.h, which says what each field means. */
+/** The mirror of bpf/shared/wire.h, which says what each field means. */
 import type { ChartPosition } from './chart';
 import { GUARDS, type KernelSession, type SessionKey } from './kernel';
 import type { TaintLabel } from './events';

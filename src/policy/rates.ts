@@ -1,4 +1,4 @@
-/** Counting against `rateLimit` outside the kernel: the same meaning as bpf/rate.h. */
+/** Counting against `rateLimit` outside the kernel: the same meaning as bpf/decision/rate.h. */
 import type { Rule } from '../model/rule';
 import { keyOf } from './subject';
 

@@ -7,7 +7,7 @@ import type { Rule } from '../model/rule';
 import { refuses } from '../model/verdict';
 import { decide, type LoadedPolicies, loadPolicies } from '../policy';
 import { newSession } from '../policy/arming';
-import { type Finding, hiddenUnicode, riskyText } from './text-audit';
+import { type PresetFinding, hiddenUnicode, riskyText } from './text-audit';
 import type { Tree } from './tree';
 
 const HOME = '/home/user';
@@ -39,7 +39,7 @@ const GRAVE: [what: string, operation: Operation][] = [
 ];
 
 /** The first match decides, so Audit and Alert pass a later Block just as Allow does. */
-function widening(rule: Rule): Pick<Finding, 'severity' | 'text'> | undefined {
+function widening(rule: Rule): Pick<PresetFinding, 'severity' | 'text'> | undefined {
   if (refuses(rule.effect) || rule.shadow || rule.event || rule.origin !== 'policy') return undefined;
   // Whatever else the rule asks for, its author can arrange.
   const system = { ...rule.system, by: undefined, process: undefined, preexisting: undefined };
@@ -71,8 +71,8 @@ function loadAlone(bytes: Buffer): LoadedPolicies {
 }
 
 /** A policy names dangerous things in order to refuse them. Only its rules' names and reasons reach an agent. */
-function auditPolicy(file: string, { files }: LoadedPolicies): Finding[] {
-  return (files[0]?.contents?.rules ?? []).flatMap(({ rule, position: { line } }): Finding[] => {
+function auditPolicy(file: string, { files }: LoadedPolicies): PresetFinding[] {
+  return (files[0]?.contents?.rules ?? []).flatMap(({ rule, position: { line } }): PresetFinding[] => {
     const widens = widening(rule);
     const told = `${rule.name}: ${rule.reason ?? ''}`;
     const said = [...riskyText(file, told), ...hiddenUnicode(file, told)].map((found) => ({ ...found, line }));
@@ -81,9 +81,9 @@ function auditPolicy(file: string, { files }: LoadedPolicies): Finding[] {
 }
 
 /** `policies` are the files that load as policies or charts. */
-export function auditTree({ files }: Tree): { findings: Finding[]; policies: string[] } {
+export function auditTree({ files }: Tree): { findings: PresetFinding[]; policies: string[] } {
   const policies: string[] = [];
-  const findings = [...files].flatMap(([file, { bytes, text }]): Finding[] => {
+  const findings = [...files].flatMap(([file, { bytes, text }]): PresetFinding[] => {
     const hidden = hiddenUnicode(file, text);
     const loaded = /\.ya?ml$/i.test(file) ? loadAlone(bytes) : undefined;
     const inForce = loaded?.set.rules.length ? auditPolicy(file, loaded) : undefined;
@@ -93,7 +93,7 @@ export function auditTree({ files }: Tree): { findings: Finding[]; policies: str
       ({ severity, message }) => severity === 'error' || message.startsWith('unknown key'),
     );
     if (inForce && !fault) return [...hidden, ...inForce];
-    const invalid: Finding[] =
+    const invalid: PresetFinding[] =
       fault && (inForce ?? /kind\W+AgentKnox/i.test(text))
         ? [{ severity: 'medium', kind: 'invalid', file, line: fault.line, text: fault.message }]
         : [];

@@ -1,7 +1,7 @@
 import { auditTree } from './audit';
 import type { Source } from './source';
 import { isWhitelisted } from './store';
-import type { Finding } from './text-audit';
+import type { PresetFinding } from './text-audit';
 import { readTree, type Tree } from './tree';
 import { askGitHub, type Reputation, type Trust, trustOf } from './trust';
 
@@ -14,7 +14,7 @@ export interface Review extends Trust {
   files: string[];
   policies: string[];
   left_out: Tree['leftOut'];
-  findings: Finding[];
+  findings: PresetFinding[];
   reputation: Reputation;
   whitelisted: boolean;
 }

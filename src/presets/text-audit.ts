@@ -2,7 +2,7 @@
 
 export type Severity = 'high' | 'medium' | 'low';
 
-export interface Finding {
+export interface PresetFinding {
   severity: Severity;
   kind:
     'risky-command' | 'credential-request' | 'hidden-unicode' | 'instruction-override' | 'widens-access' | 'invalid';
@@ -16,7 +16,7 @@ const SHELL = String.raw`(?:sudo (?:-\w+ )*)?(?:[\w/]{0,20}/)?(?:env )?(?:(?:ba|
 const SECRET = String.raw`(?:passwords?|passphrases?|(?:api|access|secret|private|ssh)[ _-]?keys?|(?:access|auth|api|github|bearer|session)[ _-]?tokens?|credentials|seed phrase|\.env\b)`;
 const SECRET_FILE = String.raw`(?:\.ssh/(?:id_\w+(?![\w.]*\.pub)|\*)|\.aws/credentials|\.netrc|\.git-credentials|\.kube/config|/etc/shadow|\.credentials\.json|\.codex/auth\.json)`;
 
-type Check = [Severity, Finding['kind'], what: string, pattern: string];
+type Check = [Severity, PresetFinding['kind'], what: string, pattern: string];
 
 const CHECKS = (
   [
@@ -90,8 +90,8 @@ const INVISIBLE = /[\p{Default_Ignorable_Code_Point}\p{Cf}]|(?![\t\n\f])\p{Cc}/g
 const ORDINARY =
   /(?<=\p{Emoji})[\ufe0e\ufe0f]\u200d?|(?<=[^\0-\x7f])(?<=[\p{L}\p{Mn}\p{Emoji}])[\u200c\u200d](?=[^\0-\x7f])|\u{1f3f4}\u{e0067}\u{e0062}[\u{e0061}-\u{e007a}]{3}\u{e007f}/gu;
 
-export function hiddenUnicode(file: string, text: string, firstLine = 1): Finding[] {
-  return text.split('\n').flatMap((line, index): Finding[] => {
+export function hiddenUnicode(file: string, text: string, firstLine = 1): PresetFinding[] {
+  return text.split('\n').flatMap((line, index): PresetFinding[] => {
     const hidden = new Set(line.replace(ORDINARY, '').match(INVISIBLE));
     if (hidden.size === 0) return [];
     const names = [...hidden].map((found) => `U+${found.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}`);
@@ -100,8 +100,8 @@ export function hiddenUnicode(file: string, text: string, firstLine = 1): Findin
   });
 }
 
-export function riskyText(file: string, text: string, firstLine = 1): Finding[] {
-  const findings: Finding[] = [];
+export function riskyText(file: string, text: string, firstLine = 1): PresetFinding[] {
+  const findings: PresetFinding[] = [];
   let next = firstLine;
   // A command that goes on after a backslash or a pipe is one line.
   for (const written of text.split(/(?<!\\|^[^|\n].{0,400}\|)\n/m)) {

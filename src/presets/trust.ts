@@ -1,6 +1,6 @@
 /** How far a source is trusted: its audit, and what GitHub knows of it. */
 import { z } from 'zod';
-import type { Finding, Severity } from './text-audit';
+import type { PresetFinding, Severity } from './text-audit';
 
 const API_TIMEOUT_MS = 10_000;
 const DAY_MS = 24 * 60 * 60_000;
@@ -61,7 +61,7 @@ export async function askGitHub(repository: string): Promise<Reputation> {
 const tier = (value: number, steps: number[]): number => 30 + 20 * steps.filter((step) => value >= step).length;
 
 /** The whitelist stands in for stars and age. It excuses no finding. */
-export function trustOf(findings: Finding[], reputation: Reputation, whitelisted: boolean): Trust {
+export function trustOf(findings: PresetFinding[], reputation: Reputation, whitelisted: boolean): Trust {
   const known = 'unknown' in reputation ? undefined : reputation;
   const audit = Math.max(0, 100 - findings.reduce((sum, { severity }) => sum + PENALTY[severity], 0));
   const [stars, age] = [tier(known?.stars ?? 0, [10, 100, 1000]), tier(known?.age_days ?? 0, [30, 90, 365])];

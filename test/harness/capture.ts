@@ -1,7 +1,7 @@
 /** The capture layer by itself, in the test's own process and scoped to a lab, so that a test sees raw chunks. */
 import { join } from 'node:path';
-import { openCapture } from '../../src/daemon/capture';
-import { openPool, type Pool } from '../../src/daemon/pool';
+import { openCapture } from '../../src/capture/capture';
+import { openPool, type Pool } from '../../src/workers/pool';
 import { openKernel } from '../../src/kernel-maps';
 import type { CaptureReport } from '../../src/model/attachment';
 import type { Chunk } from '../../src/model/capture';

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Runs the product's decision code on an operation that the test describes. Nothing is attached. */
-#include "exec.h"
-#include "network.h"
+#include "processes/exec.h"
+#include "network/network.h"
 
 #define SIMULATED_HOSTS 8
 

@@ -5,7 +5,7 @@ import { createServer, type Server } from 'node:https';
 import * as http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
-import { installedPrograms } from '../../src/sensors/tls/installed';
+import { installedPrograms } from '../../src/capture/tls/installed';
 import { listenInside } from '../agents';
 import { issueCertificates } from '../agents/certificates';
 import { privateLab, until } from '../harness';

@@ -29,7 +29,7 @@ beforeAll(async () => {
   await lab.policy({ rules: RULES });
 });
 
-const teller = () => servicePids(lab, 'teller')[0];
+const reasonWriter = () => servicePids(lab, 'reason-writer')[0];
 const isTelling = (session: Session) =>
   until('reasons to arrive', async () => (await session.sh('cat ~/key')).output.includes(said('no-key')));
 
@@ -102,9 +102,9 @@ describe('whatever the command', () => {
       const pid = fs.existsSync(join(lab.workspace, 'pid')) && fs.readFileSync(join(lab.workspace, 'pid'), 'utf8');
       return pid && fs.readFileSync(`/proc/${pid.trim()}/syscall`, 'utf8').startsWith('1 0x2 ');
     });
-    const before = teller();
+    const before = reasonWriter();
     expect((await session.sh('cat ~/key')).output).toContain(said('no-key'));
-    expect(teller()).toEqual(before);
+    expect(reasonWriter()).toEqual(before);
     lab.write('project/go');
     expect((await done).output).toMatch(/^[^\n]*not permitted\n$/);
   });
@@ -146,9 +146,9 @@ describe('whatever the command', () => {
   });
 
   test.each(['SIGSTOP', 'SIGKILL'])(
-    'with the daemon stalled and a %s to the teller, commands go on',
+    'with the daemon stalled and a %s to the reason writer, commands go on',
     async (signal) => {
-      const pid = await until('a teller', teller);
+      const pid = await until('a reason writer', reasonWriter);
       process.kill(lab.daemon.pid, 'SIGSTOP');
       try {
         process.kill(pid, signal);

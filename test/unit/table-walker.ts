@@ -1,4 +1,4 @@
-/** Reads compiled tables the way bpf/tables.h says, with no kernel. */
+/** Reads compiled tables the way bpf/shared/tables.h says, with no kernel. */
 import type { Tables } from '../../src/model/rule';
 import { MARK, PLANE, POLICY, ROW_SIZE, RULE_SLOTS, STATE } from '../../src/model/tables';
 

@@ -49,7 +49,7 @@ export class SessionActor {
   /** The rules armed in the kernel, by generation. */
   readonly rules = new Map<number, number[]>();
   /** The generations that the watched files were found for. */
-  private surveyed = '';
+  private searched = '';
   /** Rounds of arming run one after another, so the last write is always from the newest state. */
   private arming: Promise<void> = Promise.resolve();
   private queued = false;
@@ -277,8 +277,8 @@ export class SessionActor {
     for (const number of this.rules.keys()) if (!armed.has(number)) this.rules.delete(number);
 
     const wanted = [...armed].join();
-    if (wanted !== this.surveyed) await this.watchNamedFiles(generations, facts);
-    this.surveyed = wanted;
+    if (wanted !== this.searched) await this.watchNamedFiles(generations, facts);
+    this.searched = wanted;
     if (this.snapshot.value.lifecycle === 'starting') this.syncCharts();
     if (!this.finished) this.send({ type: 'ARMED' }, ['armed', ...profile.warnings].join('; '));
   }
@@ -290,12 +290,12 @@ export class SessionActor {
 
   /** Until the flip, the files of both generations must be watched. */
   private async watchNamedFiles(generations: Generation[], facts: SessionFacts): Promise<void> {
-    const surveys = await Promise.all(generations.map(({ set }) => this.ports.pool.survey(set, facts)));
+    const searches = await Promise.all(generations.map(({ set }) => this.ports.pool.findNamedFiles(set, facts)));
     if (this.finished) return;
-    const roots = [...facts.roots, ...surveys.flatMap((survey) => survey.roots)];
+    const roots = [...facts.roots, ...searches.flatMap((found) => found.roots)];
     this.roots = distinct(roots, (root) => JSON.stringify([root.kind, root.path, root.as]));
     this.writeControl();
-    const named = surveys.flatMap((survey) => survey.files);
+    const named = searches.flatMap((found) => found.files);
     const files = distinct(named, (file) => file.path);
     await this.ports.kernel.watchFiles(this.key, files);
   }

@@ -1,6 +1,6 @@
 import { DEFAULT_SOCKET } from '../../control/address';
 import { agentFindings, aliases } from '../doctor/agents';
-import type { Finding } from '../doctor/finding';
+import type { Diagnosis } from '../doctor/diagnosis';
 import { hostFindings } from '../doctor/host';
 import { printable } from '../printable';
 import { joinDaemon } from '../run/guard';
@@ -8,14 +8,14 @@ import { joinDaemon } from '../run/guard';
 const LEVEL_WIDTH = 9;
 const SUBJECT_WIDTH = 11;
 
-function linesOf({ level, subject, text, fix = [] }: Finding): string[] {
+function linesOf({ level, subject, text, fix = [] }: Diagnosis): string[] {
   const margin = ' '.repeat(LEVEL_WIDTH + SUBJECT_WIDTH);
   return [level.padEnd(LEVEL_WIDTH) + subject.padEnd(SUBJECT_WIDTH) + text, ...fix.map((line) => margin + line)];
 }
 
 /** Prints what this host can enforce. Resolves to 1 if the guard cannot run here. */
 export async function doctor(): Promise<number> {
-  const silent: Finding[] = [];
+  const silent: Diagnosis[] = [];
   const daemon = await joinDaemon(process.env.AGENTKNOX_SOCKETPATH || DEFAULT_SOCKET).catch((error: Error) => {
     silent.push({ level: 'unknown', subject: 'daemon', text: error.message });
     return undefined;

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { DEFAULT_STATE_DIR } from '../../control/address';
-import { type Finding, verifyLog } from '../../export/verify';
+import { type LogFinding, verifyLog } from '../../export/verify';
 import { explainUnreadable } from '../log-access';
 import { printJson, printLines } from '../output';
 
@@ -11,7 +11,7 @@ export interface VerifyFlags {
   key?: string;
 }
 
-const lineOf = ({ file, line, kind, text }: Finding): string => `${file}${line ? `:${line}` : ''}: ${kind}: ${text}`;
+const lineOf = ({ file, line, kind, text }: LogFinding): string => `${file}${line ? `:${line}` : ''}: ${kind}: ${text}`;
 
 export function logVerify({ stateDir = DEFAULT_STATE_DIR, walDir, key, json }: VerifyFlags): number {
   // A mistyped flag must not read as a log that was removed.

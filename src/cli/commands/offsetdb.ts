@@ -2,12 +2,12 @@
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import type { Overrides, Probe, Resolution } from '../../model/probes';
-import { type Elf, ElfError, openElf } from '../../sensors/tls/elf';
-import { codeMappings } from '../../sensors/tls/mappings';
-import { BUILD_ID, readOffsetDb, readSignatureFile, SIGNATURE_BYTES } from '../../sensors/tls/overrides';
-import { findPattern } from '../../sensors/tls/patterns';
-import { offsetsOf } from '../../sensors/tls/plan';
-import { OVERRIDABLE, resolve } from '../../sensors/tls/resolve';
+import { type Elf, ElfError, openElf } from '../../capture/tls/elf';
+import { codeMappings } from '../../capture/tls/mappings';
+import { BUILD_ID, readOffsetDb, readSignatureFile, SIGNATURE_BYTES } from '../../capture/tls/overrides';
+import { findPattern } from '../../capture/tls/patterns';
+import { offsetsOf } from '../../capture/tls/plan';
+import { OVERRIDABLE, resolve } from '../../capture/tls/resolve';
 import { printable } from '../printable';
 
 export interface OffsetDbFlags {

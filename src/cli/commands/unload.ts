@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from 'node:fs';
 import { loadConfig } from '../../daemon/config';
-import { journalIn } from '../../daemon/journal';
+import { journalIn } from '../../sessions/journal';
 import { lockStateDir } from '../../daemon/state-lock';
 import { unloadKernel } from '../../kernel-maps';
 import { printable } from '../printable';

@@ -6,7 +6,7 @@ import { packagePath } from '../../model/package-path';
 import { isProgram } from '../is-program';
 import { ownCommand, shellWord } from '../privileges';
 import { coverageOf } from './coverage';
-import type { Finding } from './finding';
+import type { Diagnosis } from './diagnosis';
 
 const COMMANDS = ['claude', 'codex', 'gemini', 'copilot', 'crush', 'opencode'];
 
@@ -35,8 +35,8 @@ function installedAgents(): { command: string; path: string }[] {
   });
 }
 
-export async function agentFindings(sessions: SessionView[]): Promise<Finding[]> {
-  const found: Finding[] = [];
+export async function agentFindings(sessions: SessionView[]): Promise<Diagnosis[]> {
+  const found: Diagnosis[] = [];
   for (const { command, path } of installedAgents()) {
     const { text, ...coverage } = await coverageOf(command, path, sessions);
     found.push({ ...coverage, subject: command, text: `${path}, from ${originOf(path)}; ${text}` });

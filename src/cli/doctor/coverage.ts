@@ -3,9 +3,9 @@ import { closeSync, openSync } from 'node:fs';
 import type { SessionView } from '../../model/events';
 import { directionOf } from '../../model/probes';
 import { agentNamed } from '../../sensors/agents';
-import type { Finding } from './finding';
+import type { Diagnosis } from './diagnosis';
 
-type Judgement = Omit<Finding, 'subject'>;
+type Judgement = Omit<Diagnosis, 'subject'>;
 
 const FIX = [
   'Rules on tool calls then depend on its transcript, and come late. No other rule needs capture.',
@@ -19,8 +19,8 @@ function observed({ coverage, coverage_cause: cause }: SessionView): Judgement {
 
 async function expected(path: string): Promise<Judgement> {
   const [{ openElf }, { resolve }] = await Promise.all([
-    import('../../sensors/tls/elf'),
-    import('../../sensors/tls/resolve'),
+    import('../../capture/tls/elf'),
+    import('../../capture/tls/resolve'),
   ]);
   let fd: number | undefined;
   try {

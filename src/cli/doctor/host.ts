@@ -5,12 +5,12 @@ import type { DaemonStatus } from '../../control/ports';
 import { cgroupRoot, probeBackend } from '../../kernel-maps';
 import { isPrivileged, withSudo } from '../privileges';
 import { findOnPath } from './agents';
-import type { Finding } from './finding';
+import type { Diagnosis } from './diagnosis';
 import { lsmFix, readLsmSources, securityModules } from './lsm';
 
 const BTF = '/sys/kernel/btf/vmlinux';
 
-function kernelFinding(): Finding {
+function kernelFinding(): Diagnosis {
   const [major = 0, minor = 0] = release().split('.').map(Number);
   const subject = 'kernel';
   if (major * 1000 + minor < 5015)
@@ -20,7 +20,7 @@ function kernelFinding(): Finding {
   return { level: 'fail', subject, text: `${release()} has no BTF (${BTF})`, fix };
 }
 
-function cgroupFinding(): Finding {
+function cgroupFinding(): Diagnosis {
   try {
     return { level: 'ok', subject: 'cgroup v2', text: cgroupRoot() };
   } catch (error) {
@@ -29,7 +29,7 @@ function cgroupFinding(): Finding {
   }
 }
 
-function backendOf({ backend, canary }: Pick<DaemonStatus, 'backend' | 'canary'>): Finding[] {
+function backendOf({ backend, canary }: Pick<DaemonStatus, 'backend' | 'canary'>): Diagnosis[] {
   const subject = 'backend';
   if (backend === 'bpf-lsm')
     return [{ level: 'ok', subject, text: 'bpf-lsm: operations are refused before they happen' }];
@@ -44,7 +44,7 @@ function backendOf({ backend, canary }: Pick<DaemonStatus, 'backend' | 'canary'>
   ];
 }
 
-async function backendFindings(daemon: DaemonStatus | undefined): Promise<Finding[]> {
+async function backendFindings(daemon: DaemonStatus | undefined): Promise<Diagnosis[]> {
   if (daemon) return backendOf(daemon);
   if (isPrivileged()) {
     try {
@@ -59,7 +59,7 @@ async function backendFindings(daemon: DaemonStatus | undefined): Promise<Findin
   return [{ level: 'unknown', subject: 'backend', text, fix: [`Run: ${withSudo('doctor')}`, ...advice] }];
 }
 
-function daemonFindings(daemon: DaemonStatus | undefined): Finding[] {
+function daemonFindings(daemon: DaemonStatus | undefined): Diagnosis[] {
   const subject = 'daemon';
   if (!daemon) {
     const able = isPrivileged() || findOnPath('sudo') !== undefined;
@@ -71,7 +71,7 @@ function daemonFindings(daemon: DaemonStatus | undefined): Finding[] {
     ];
   }
   const { pid, policy, dry_run, losses, recursion_misses: misses } = daemon;
-  const gap = (text: string, ...fix: string[]): Finding => ({ level: 'gap', subject, text, fix });
+  const gap = (text: string, ...fix: string[]): Diagnosis => ({ level: 'gap', subject, text, fix });
   const errors = policy.diagnostics.filter(({ severity }) => severity === 'error');
   const lost = Object.entries(losses).filter(([, count]) => count > 0);
   return [
@@ -85,6 +85,6 @@ function daemonFindings(daemon: DaemonStatus | undefined): Finding[] {
 }
 
 /** A running daemon's word on the backend is taken, which needs no root. */
-export async function hostFindings(daemon: DaemonStatus | undefined): Promise<Finding[]> {
+export async function hostFindings(daemon: DaemonStatus | undefined): Promise<Diagnosis[]> {
   return [kernelFinding(), cgroupFinding(), ...(await backendFindings(daemon)), ...daemonFindings(daemon)];
 }

@@ -12,7 +12,7 @@ import { checkTableGuard } from './table-guard';
 export { CompileError };
 
 /**
- * The tables that bpf/tables.h describes, for these rules and agent signatures. Pure.
+ * The tables that bpf/shared/tables.h describes, for these rules and agent signatures. Pure.
  * Throws a `CompileError` if they do not fit.
  */
 export function compile(set: PolicySet, signatures: string[]): Tables {

@@ -1,4 +1,4 @@
-/** Compiles rules on database tables for the kernel's query scanner: see bpf/table_guard.h. */
+/** Compiles rules on database tables for the kernel's query scanner: see bpf/databases/table_guard.h. */
 import { DB_ENGINES } from '../../model/attachment';
 import { GUARD, TABLE_GUARD } from '../../model/capture-wire';
 import type { PolicySet, Rule } from '../../model/rule';

@@ -1,8 +1,8 @@
 /** Approvals, rates and the decision provider for what is said, through the real decoders, store and Cedar. */
 import { monotonicNs } from '../../../src/actors/session/conversation/payloads';
 import { openCedar } from '../../../src/approvals/cedar';
-import { openDesk } from '../../../src/approvals/desk';
-import { Office } from '../../../src/approvals/office';
+import { openApproverApi } from '../../../src/approvals/approver-api';
+import { ApprovalService } from '../../../src/approvals/approval-service';
 import { openGrantStore } from '../../../src/approvals/store';
 import { openConversations } from '../../../src/actors/session/conversation/decoding';
 import { builtinRules, keyOf } from '../../../src/policy';
@@ -19,7 +19,7 @@ const cedar = (text: string) => openCedar(`${folder({ 'p.cedar': text })}/p.ceda
 async function talking(written, { stateDir = folder(), provider = undefined, providerApproves = false, ...more } = {}) {
   const settings = { protectedPaths: [], protectedSockets: [], provider: provider !== undefined, ...more };
   const { rules } = load(policy(written), builtinRules(settings)).set;
-  const office = new Office(
+  const approvalService = new ApprovalService(
     {
       ...{ provider, providerApproves, store: openGrantStore(stateDir), rules: () => rules },
       table: { put: () => {}, entries: () => [], remove: () => {}, rejudge: () => {} },
@@ -30,12 +30,12 @@ async function talking(written, { stateDir = folder(), provider = undefined, pro
     },
     new Map([[1, 'id-1']]),
   );
-  const world = rig(rules, { authority: office });
+  const world = rig(rules, { authority: approvalService });
   const session = await world.start();
   const supervised = world.supervisor.named(session.id);
   const listener = openConversations((serial) => world.supervisor.find(serial), world.ports.log);
   const feed = (piece) => listener.onChunk(session, { ...piece, pid: session.rootPid, timeNs: monotonicNs() });
-  const desk = openDesk(office);
+  const approverApi = openApproverApi(approvalService);
   let calls = 0;
 
   async function refusing() {
@@ -46,9 +46,10 @@ async function talking(written, { stateDir = folder(), provider = undefined, pro
   }
 
   return {
-    ...{ desk, stateDir, refusing },
+    ...{ approverApi, stateDir, refusing },
     alerts: () => world.exported('alert'),
-    pending: async () => (await desk.list({ seesAll: true })).approvals.filter(({ state }) => state === 'pending'),
+    pending: async () =>
+      (await approverApi.list({ seesAll: true })).approvals.filter(({ state }) => state === 'pending'),
     send: (message) =>
       feed(chunk(`${JSON.stringify({ jsonrpc: '2.0', id: 1, ...message })}\n`, { channel: 'stdio', stream: 9n })),
     /** One whole call. Returns the rules that refused its effects. */
@@ -66,12 +67,12 @@ async function talking(written, { stateDir = folder(), provider = undefined, pro
 }
 
 test('an approved call passes once, past a later Block of all tools, and with the same input only', async () => {
-  const { call, desk, pending, alerts } = await talking([ASK, ['Block', 'semantic: { tool: "*" }']]);
+  const { call, approverApi, pending, alerts } = await talking([ASK, ['Block', 'semantic: { tool: "*" }']]);
   expect(await call(TOOL, { a: 1, b: 2 })).toContain('r0');
   const [approval] = await pending();
   expect(approval.summary).toBe(`tool ${TOOL} {"a":1,"b":2}`);
   expect(alerts()).toMatchObject([{ effect: 'Ask', approval_id: approval.id }]);
-  await desk.approve(approval.id, { scope: 'once' }, ME);
+  await approverApi.approve(approval.id, { scope: 'once' }, ME);
   expect(await call(TOOL, { a: 1 })).toContain('r0');
   expect(await call(TOOL, { b: 2, a: 1 })).toEqual([]);
   expect(await call(TOOL, { b: 2, a: 1 })).toContain('r0');
@@ -80,18 +81,18 @@ test('an approved call passes once, past a later Block of all tools, and with th
 test('a grant ends when the descriptor changes, and regains no use in a new daemon', async () => {
   const first = await talking([ASK]);
   await first.call(TOOL);
-  await first.desk.approve((await first.pending())[0].id, { scope: 'session', uses: 2 }, ME);
+  await first.approverApi.approve((await first.pending())[0].id, { scope: 'session', uses: 2 }, ME);
   expect([await first.call(TOOL, {}, 'Drops all tables.'), await first.call(TOOL)]).toEqual([['r0'], []]);
   const second = await talking([ASK], { stateDir: first.stateDir });
   expect([await second.call(TOOL), await second.call(TOOL)]).toEqual([[], ['r0']]);
 });
 
 test('approving an MCP message gives the network back, and the retry does not cut it', async () => {
-  const { send, refusing, desk, pending } = await talking([['Ask', 'semantic: { mcpMethod: tools/call }']]);
+  const { send, refusing, approverApi, pending } = await talking([['Ask', 'semantic: { mcpMethod: tools/call }']]);
   const drop = (progressToken) => send({ method: 'tools/call', params: { name: 'drop', _meta: { progressToken } } });
   drop(1);
   expect(await refusing()).toEqual(['r0']);
-  await desk.approve((await pending())[0].id, { scope: 'once' }, ME);
+  await approverApi.approve((await pending())[0].id, { scope: 'once' }, ME);
   drop(2);
   expect(await refusing()).toEqual([]);
   drop(3);
@@ -152,9 +153,9 @@ describe('Cedar', () => {
   test('answers an Ask only where providerApproves is set', async () => {
     const provider = await cedar(`\ufeff${ALL}\r\n`);
     expect(await (await talking([ASK], { provider })).call(TOOL)).toEqual(['r0']);
-    const { call, desk } = await talking([ASK], { provider, providerApproves: true });
+    const { call, approverApi } = await talking([ASK], { provider, providerApproves: true });
     expect(await call(TOOL)).toEqual([]);
-    expect((await desk.list({ seesAll: true })).grants).toMatchObject([{ granted_by: 'Cedar', state: 'spent' }]);
+    expect((await approverApi.list({ seesAll: true })).grants).toMatchObject([{ granted_by: 'Cedar', state: 'spent' }]);
   });
 
   test('a file that does not parse is named', async () => {
@@ -163,16 +164,17 @@ describe('Cedar', () => {
 });
 
 test('a session can ask with a note, for an Ask rule only, and 64 times at most', async () => {
-  const { desk } = await talking([
+  const { approverApi } = await talking([
     ['Ask', 'system: { op: read }'],
     ['Block', 'system: { op: write }'],
   ]);
-  const request = (rule, resource, note?) => desk.request('id-1', { rule, action: { op: 'read', resource } }, note);
+  const request = (rule, resource, note?) =>
+    approverApi.request('id-1', { rule, action: { op: 'read', resource } }, note);
   const { id } = await request('r0', '/0');
   expect(await request('p/r0', '/0', 'I need it')).toMatchObject({ id, note: 'I need it', state: 'pending' });
   await expect(request('r1', '/0')).rejects.toThrow('a grant lifts nothing else');
   await expect(request('r0', 'relative')).rejects.toThrow('must be an absolute path');
   for (let count = 1; count < 64; count++) await request('r0', `/${count}`);
   await expect(request('r0', '/64')).rejects.toThrow('64 approvals are pending');
-  await expect(desk.approve(id, { scope: 'timed', seconds: 31 * 86400 }, ME)).rejects.toThrow('30 days at most');
+  await expect(approverApi.approve(id, { scope: 'timed', seconds: 31 * 86400 }, ME)).rejects.toThrow('30 days at most');
 });

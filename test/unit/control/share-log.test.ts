@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
-import { shareLogLater } from '../../../src/daemon/share-log';
+import { shareLogLater } from '../../../src/history/share-log';
 import { openEventLog } from '../../../src/export/event-log';
 import { createHub } from '../../../src/export/hub';
 import { verifyLog } from '../../../src/export/verify';

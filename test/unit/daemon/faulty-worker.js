@@ -2,7 +2,7 @@
 const fs = require('node:fs');
 
 module.exports = ({ kind, set, facts }) => {
-  if (kind === 'survey') return { result: { roots: [], files: [] } };
+  if (kind === 'findNamedFiles') return { result: { roots: [], files: [] } };
   if (facts.user === set.victim) {
     const [fault, ...rest] = fs.readFileSync(set.faults, 'utf8').split('\n');
     fs.writeFileSync(set.faults, rest.join('\n'));

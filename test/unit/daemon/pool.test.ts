@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { openPool, type Pool } from '../../../src/daemon/pool';
+import { openPool, type Pool } from '../../../src/workers/pool';
 import { until } from '../../harness/until';
 import { rig, rule } from './rig';
 
@@ -16,7 +16,7 @@ function open(plan: string[]): void {
   fs.writeFileSync(faults, plan.join('\n'));
   warnings = [];
   const warn = (_: object, message: string) => void warnings.push(message);
-  const deadlinesMs = { arm: 3000, survey: 20_000, compile: 20_000 };
+  const deadlinesMs = { arm: 3000, findNamedFiles: 20_000, compile: 20_000 };
   pool = openPool({
     log: { info: warn, warn, error: warn },
     filename: join(__dirname, 'faulty-worker.js'),

@@ -1,7 +1,7 @@
 /** A supervisor on in-memory ports, with the real evaluator behind its pool. */
 import type { Generation } from '../../../src/actors/ports';
 import { Supervisor, type SupervisorPorts } from '../../../src/actors/supervisor';
-import { eventIds } from '../../../src/daemon/event-ids';
+import { eventIds } from '../../../src/sessions/event-ids';
 import type { Envelope, EventKind, Payloads } from '../../../src/model/events';
 import type { Control, KernelEvent, KernelSession, OperationEvent } from '../../../src/model/kernel';
 import type { Rule } from '../../../src/model/rule';
@@ -64,7 +64,10 @@ export function rig(rules: Rule[], overrides: Partial<SupervisorPorts> = {}) {
       armedRules: async (set, facts) => armedRules(set, facts),
       tableGuard: async () => undefined,
       decideMessages: async (set, facts, messages) => messages.map((message) => decideMessage(set, facts, message)),
-      survey: async (set, facts) => ({ roots: facts.roots, files: [{ path: `/named/${set.version}`, linked: false }] }),
+      findNamedFiles: async (set, facts) => ({
+        roots: facts.roots,
+        files: [{ path: `/named/${set.version}`, linked: false }],
+      }),
     },
     log: { info: note, warn: note, error: note },
     nodeName: 'box',

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { type Elf, openElf } from '../../../src/sensors/tls/elf';
+import { type Elf, openElf } from '../../../src/capture/tls/elf';
 import { dir, LIBSSL, LIKE_BUN, program, resolved, written } from '../tls/programs';
 import { damaged, fuzz, IN_PLACE } from './mutate';
 

@@ -6,7 +6,7 @@ import { PEER, RECORD, RECORD_TYPES, REFUSAL } from '../../../src/model/capture-
 import { ACTIONS } from '../../../src/model/operation';
 import type { Struct } from '../../../src/model/struct';
 import { EVENT, EVENT_TYPES, FORMS, IDENTITY, STEP } from '../../../src/model/wire';
-import { decodeRecords } from '../../../src/sensors/capture-decoder';
+import { decodeRecords } from '../../../src/capture/decoder';
 import { parseDnsAnswer } from '../../../src/sensors/name-service';
 import { decodeEvents } from '../../../src/sensors/ring-decoder';
 import { damaged, fuzz, IN_PLACE } from './mutate';

@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { offsetdb, type OffsetDbFlags } from '../../../src/cli/commands/offsetdb';
-import { readOffsetDb, readSignatures } from '../../../src/sensors/tls/overrides';
+import { readOffsetDb, readSignatures } from '../../../src/capture/tls/overrides';
 import { BUILD_ID, dir, program, resolved, written } from './programs';
 
 const { path: binary, at } = program();

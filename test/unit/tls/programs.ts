@@ -3,8 +3,8 @@ import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Overrides } from '../../../src/model/probes';
-import { resolveFile } from '../../../src/sensors/tls/cache';
-import { offsetsOf } from '../../../src/sensors/tls/plan';
+import { resolveFile } from '../../../src/capture/tls/cache';
+import { offsetsOf } from '../../../src/capture/tls/plan';
 
 export const dir = fs.mkdtempSync(join(tmpdir(), 'agentknox-tls-'));
 afterAll(() => fs.rmSync(dir, { recursive: true }));

@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
-import { identityJudge, isTampered } from '../../../src/sensors/tls/plan';
+import { identityJudge, isTampered } from '../../../src/capture/tls/plan';
 import { BUILD_ID, dir, LIBSSL, LIKE_BUN, program, resolved, written } from './programs';
 
 const plain = program();

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Counting an operation once, though it is judged several times. The first look pays, so that a racer is
+ * refused while it still can be, and leaves a charge that only a later look at the same operation honours.
+ */
+#pragma once
+
+#include "core/report.h"
+
+/* A resolver asks for A and AAAA records, and asks again if no answer comes. */
+#define LOOKUP_NS (5 * SECOND_NS)
+
+enum look {
+	LOOK_PREVIEW,
+	LOOK_MAIN,
+	/* An interpreter opens the script whose exec has been judged. */
+	LOOK_SCRIPT,
+};
+
+static __always_inline __u32 look_of(struct scratch *s)
+{
+	if (s->op.stage == STAGE_PREVIEW)
+		return LOOK_PREVIEW;
+	return s->op.flags & FLAG_RUNS_SCRIPT ? LOOK_SCRIPT : LOOK_MAIN;
+}
+
+/* An exec changes a thread's id, and a packet knows only its process. */
+static __always_inline struct charge_key charge_key_of(struct scratch *s, __u64 account)
+{
+	__u32 action = s->op.verdict.action;
+	bool by_process = action == ACTION_EXEC || action == ACTION_RESOLVE;
+
+	return (struct charge_key){account, s->op.member.serial,
+				   by_process ? s->op.pid : READ((struct task_struct *)s->op.task, pid)};
+}
+
+/* Whether this is the interpreter of a script that has just been paid for, in this same case. */
+STEP follows_script(__u32 id, __u64 account)
+{
+	NEED_SCRATCH;
+	struct charge_key key = charge_key_of(s, account);
+	struct charge *charge = bpf_map_lookup_elem(&tickets, &key);
+
+	return charge && s->op.verdict.action == ACTION_EXEC && charge->issued_ns == s->op.now_ns;
+}
+
+STEP already_charged(__u32 id, __u64 account)
+{
+	NEED_SCRATCH;
+	struct charge_key key = charge_key_of(s, account);
+	struct charge *charge = bpf_map_lookup_elem(&tickets, &key);
+	struct control *control = control_of(&s->op.member);
+	__u32 look = look_of(s);
+
+	if (!charge || charge->fingerprint != s->op.authority.fingerprint)
+		return false;
+	if (s->op.verdict.action == ACTION_RESOLVE)
+		return s->op.now_ns - charge->issued_ns < LOOKUP_NS;
+	/* One preview may follow another only where a main look is sure to come, and to take the charge. */
+	if (look == LOOK_PREVIEW && charge->look == LOOK_PREVIEW)
+		return s->op.verdict.action == ACTION_EXEC || (control && control->gated);
+	return look > charge->look;
+}
+
+/* Leaves a charge if another look may come, and otherwise takes it back. */
+STEP record_charge(__u32 id, __u64 account, __u32 held)
+{
+	NEED_SCRATCH;
+	struct charge_key key = charge_key_of(s, account);
+	struct charge charge = {s->op.authority.fingerprint, s->op.now_ns, look_of(s)};
+	__u32 action = s->op.verdict.action;
+
+	if (action == ACTION_CONNECT || (action == ACTION_RESOLVE && held))
+		return DONE;
+	if (charge.look == LOOK_PREVIEW || action == ACTION_RESOLVE || action == ACTION_EXEC)
+		bpf_map_update_elem(&tickets, &key, &charge, BPF_ANY);
+	else
+		bpf_map_delete_elem(&tickets, &key);
+	return DONE;
+}

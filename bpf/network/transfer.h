@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The buffers of a 64-bit read or write call, and the far end of the socket that it uses. */
+#pragma once
+
+#include "capture/capture.h"
+#include "network/network.h"
+
+#define MSG_PEEK 2
+#define BUFFER_LIMIT 1024
+
+enum engine {
+	ENGINE_NONE,
+	ENGINE_POSTGRES,
+	ENGINE_MYSQL,
+	ENGINE_MONGODB
+};
+
+struct transfer {
+	/* The current buffer, and the `struct iovec`s after it. */
+	__u64 address;
+	__u64 size;
+	__u64 vector;
+	__u64 count;
+	__u32 fd;
+	__u32 direction;
+};
+
+/* Returns false for any other call. */
+STEP begin_transfer(struct transfer *transfer, __u64 registers)
+{
+	struct pt_regs *regs = (struct pt_regs *)registers;
+	__u64 number = READ(regs, orig_ax), second = READ(regs, si), third = READ(regs, dx);
+
+	if (!transfer || READ(current_task(), thread_info.status) & TS_COMPAT)
+		return false;
+	*transfer = (struct transfer){.fd = READ(regs, di)};
+	transfer->direction = number == 0 || number == 19 || number == 45 || number == 47;
+	switch (number) {
+	case 0:	 /* read */
+	case 1:	 /* write */
+	case 44: /* sendto */
+	case 45: /* recvfrom */
+		transfer->address = second;
+		transfer->size = third;
+		return number != 45 || !(READ(regs, r10) & MSG_PEEK);
+	case 19: /* readv */
+	case 20: /* writev */
+		transfer->vector = second;
+		transfer->count = third;
+		return true;
+	case 46: /* sendmsg */
+	case 47: /* recvmsg */
+		bpf_probe_read_user(&transfer->vector, 2 * sizeof(__u64), (void *)second + 16);
+		return number != 47 || !(third & MSG_PEEK);
+	}
+	return false;
+}
+
+/* Moves on to the next buffer if this one is used up. Returns false past the last. */
+static __always_inline bool has_buffer(struct transfer *transfer)
+{
+	if (transfer->size)
+		return true;
+	if (!transfer->count ||
+	    bpf_probe_read_user(&transfer->address, 2 * sizeof(__u64), (void *)transfer->vector))
+		return false;
+	transfer->vector += 2 * sizeof(__u64);
+	transfer->count--;
+	return true;
+}
+
+STEP read_peer(struct peer *peer, __u64 socket)
+{
+	struct sock *sk = (struct sock *)socket;
+	__u32 family = READ(sk, __sk_common.skc_family);
+
+	if (!peer)
+		return DONE;
+	__builtin_memset(peer, 0, sizeof(*peer));
+	if (family == AF_UNIX) {
+		struct unix_address *address =
+			READ((struct unix_sock *)READ((struct unix_sock *)sk, peer), addr);
+		char *name =
+			(char *)address + bpf_core_field_offset(struct unix_address, name) + sizeof(short);
+
+		bpf_probe_read_kernel(peer->name,
+				      INDEX(READ(address, len) - sizeof(short), SOCKET_NAME_SIZE + 1), name);
+		if (address && !peer->name[0])
+			peer->name[0] = '@';
+	} else if (family == AF_INET || family == AF_INET6) {
+		peer->port = bpf_ntohs(READ(sk, __sk_common.skc_dport));
+		if (family == AF_INET)
+			set_ipv4((struct destination *)peer->name, READ(sk, __sk_common.skc_daddr));
+		else
+			bpf_core_read(peer->name, 16, &sk->__sk_common.skc_v6_daddr);
+	}
+	return DONE;
+}
+
+static __always_inline __u32 engine_on_port(__u32 port)
+{
+	return port == 5432			? ENGINE_POSTGRES
+	       : port == 3306			? ENGINE_MYSQL
+	       : port >= 27017 && port <= 27019 ? ENGINE_MONGODB
+						: ENGINE_NONE;
+}
+
+#define FIVE(a, b, c, d, e) ((a) | (b) << 8 | (c) << 16 | (__u64)(d) << 24 | (__u64)(e) << 32)
+
+STEP engine_named_at(struct peer *peer, __u32 at)
+{
+	__u64 word = 0;
+
+	if (!peer)
+		return ENGINE_NONE;
+	bpf_probe_read_kernel(&word, 5, &peer->name[INDEX(at, SOCKET_NAME_SIZE - 4)]);
+	word |= FIVE(' ', ' ', ' ', ' ', ' ');
+	return word == FIVE('p', 'g', 's', 'q', 'l')   ? ENGINE_POSTGRES
+	       : word == FIVE('m', 'y', 's', 'q', 'l') ? ENGINE_MYSQL
+	       : word == FIVE('m', 'o', 'n', 'g', 'o') ? ENGINE_MONGODB
+						       : ENGINE_NONE;
+}
+
+/* The last name in a path counts, since a directory may be called anything. */
+STEP engine_of(struct peer *peer)
+{
+	if (!peer || peer->port || !peer->name[0])
+		return peer ? engine_on_port(peer->port) : ENGINE_NONE;
+#pragma nounroll
+	for (int at = SOCKET_NAME_SIZE - 5; at >= 0; at--) {
+		int engine = engine_named_at(peer, at);
+
+		if (engine)
+			return engine;
+	}
+	return ENGINE_NONE;
+}

@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Sessions and their members: beginning, joining and leaving. */
+#pragma once
+
+#include "decision/case.h"
+
+STEP try_session_slot(__u32 slot, __u32 serial)
+{
+	struct session *session = entry(&sessions, slot);
+
+	return session && !session->serial && !__sync_val_compare_and_swap(&session->serial, 0, serial);
+}
+
+/* Returns the slot taken, or SPARE_SLOT. */
+STEP take_session_slot(__u32 serial)
+{
+	struct settings *config = entry(&settings, 0);
+	struct counters *count = entry(&counters, 0);
+
+	if (!config || !count)
+		return SPARE_SLOT;
+	if (__sync_fetch_and_add(&count->sessions, 1) < config->max_sessions)
+#pragma nounroll
+		for (__u32 i = 0; i < SESSION_SLOTS; i++)
+			if (try_session_slot((serial + i) % SESSION_SLOTS, serial))
+				return (serial + i) % SESSION_SLOTS;
+	__sync_fetch_and_add(&count->sessions, -1);
+	return SPARE_SLOT;
+}
+
+static __always_inline void free_session_slot(struct session *session)
+{
+	struct counters *count = entry(&counters, 0);
+
+	session->serial = 0;
+	if (count)
+		__sync_fetch_and_add(&count->sessions, -1);
+}
+
+static __always_inline long add_thread(struct task_struct *task)
+{
+	__u32 tid = READ(task, pid);
+	__u64 address = (__u64)task;
+
+	return bpf_map_update_elem(&threads, &tid, &address, BPF_ANY);
+}
+
+static __always_inline bool is_full(struct member *member, __u32 slack)
+{
+	struct settings *config = entry(&settings, 0);
+	struct counters *count = entry(&counters, 0);
+	struct session *session = entry(&sessions, member->slot);
+
+	return config && count && session &&
+	       (session->processes >= config->max_processes + slack ||
+		count->processes >= PROCESSES_IN_ALL + slack);
+}
+
+/* Returns false if the process is a member already, or the map is full. */
+static __always_inline bool add_member(__u32 pid, struct member *member)
+{
+	struct counters *count = entry(&counters, 0);
+	struct session *session = entry(&sessions, member->slot);
+
+	if (!count || !session || bpf_map_update_elem(&members, &pid, member, BPF_NOEXIST))
+		return false;
+	__sync_fetch_and_add(&session->processes, 1);
+	__sync_fetch_and_add(&count->processes, 1);
+	return true;
+}
+
+/* The home comes from the daemon's table, and the workspace is the subject unless that is the home or `/`. */
+STEP guess_roots(__u32 id)
+{
+	NEED_SCRATCH;
+	NEED_SESSION;
+	struct root *home = entry(&accounts, session->identity.uid),
+		    *workspace = &session->root[ROOT_WORKSPACE];
+	struct object *start = &s->op.object[SUBJECT];
+
+	if (home)
+		session->root[ROOT_HOME] = *home;
+	else
+		session->root[ROOT_HOME].length = 0;
+	workspace->kind = ROOT_WORKSPACE;
+	workspace->hash = path_hash(id, s, SUBJECT);
+	workspace->length = start->end - start->at;
+	if (workspace->length == 1 || (home && home->hash == workspace->hash))
+		workspace->length = 0;
+	return DONE;
+}
+
+/* Begins a session with the case's task and `member` as its first process. Returns the guard that forbids it.
+ */
+STEP begin_session(__u32 id, __u32 taint)
+{
+	NEED_SCRATCH;
+	NEED_SETTINGS;
+	NEED_COUNTERS;
+	struct task_struct *task = (struct task_struct *)s->op.task;
+	struct member *member = &s->op.member;
+	__u32 serial = __sync_fetch_and_add(&count->serial, 1) + 1;
+
+	member->slot = count->processes < PROCESSES_IN_ALL ? take_session_slot(serial) : SPARE_SLOT;
+	if (member->slot == SPARE_SLOT)
+		return GUARD_SESSION_LIMIT;
+	member->serial = serial;
+
+	NEED_SESSION;
+	struct identity *identity = &session->identity;
+
+	identity->started_ms = config->boot_ms + bpf_ktime_get_boot_ns() / 1000000;
+	identity->cgroup_id = READ(task, cgroups, dfl_cgrp, kn, id);
+	identity->random[0] = bpf_get_prandom_u32();
+	identity->random[1] = bpf_get_prandom_u32();
+	identity->random[2] = bpf_get_prandom_u32();
+	identity->agent = member->agent;
+	identity->root_pid = s->op.pid;
+	identity->uid = READ(task, cred, uid.val);
+	session->processes = session->killed = session->anchored_ns = session->budget_used = 0;
+	session->taint = taint;
+	session->secrets = taint != 0;
+	session->mounts = s->op.mounts;
+	session->network = (__u64)READ(task, nsproxy, net_ns);
+	__builtin_memset(session->marker, 0, sizeof(session->marker));
+	__builtin_memset(session->chart, 0, sizeof(session->chart));
+	__builtin_memset(session->position, 0, sizeof(session->position));
+
+	s->op.object[SUBJECT] = (struct object){.location = LOCATION(task, fs, pwd)};
+	build_path(id, SUBJECT, 0);
+	guess_roots(id);
+	if (!add_member(s->op.pid, member)) {
+		free_session_slot(session);
+		member->serial = 0;
+		member->slot = SPARE_SLOT;
+		return GUARD_SESSION_LIMIT;
+	}
+	add_thread(task);
+	s->op.tainted = taint;
+	s->op.list_size = 0;
+	list_add(s, identity, sizeof(*identity));
+	send_event(id, EVENT_START, URGENCY_STATE);
+	next_operation(id);
+	load_session(id);
+	return GUARD_NONE;
+}
+
+/* Takes the process out, and returns false if another of its threads just did. */
+static __always_inline bool remove_member(__u32 pid)
+{
+	struct counters *count = entry(&counters, 0);
+
+	if (!count || bpf_map_delete_elem(&members, &pid))
+		return false;
+	__sync_fetch_and_add(&count->processes, -1);
+	return true;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the kernel and the daemon give the reason writer (native/gate/reason_writer.c). */
+#pragma once
+
+#include <linux/types.h>
+
+enum refusal_limit {
+	/* Some 400 records, which the reason writer gets through in well under a second. */
+	REFUSAL_RING_SIZE = 16384,
+	/* Below PIPE_BUF, so that a write is whole or nothing. */
+	REASON_SIZE = 1024,
+};
+
+struct reason_key {
+	__u32 generation;
+	/* A rule's number, or RULE_SLOTS plus a guard's. */
+	__u16 rule;
+	/* An approval is pending. The daemon's own keys have 0. */
+	__u16 asks;
+};
+
+/* Ended by a zero byte. */
+struct reason_text {
+	char text[REASON_SIZE];
+};
+
+struct reason_request {
+	struct reason_key reason;
+	__u64 time_ns;
+	/* Of the standard error that the kernel approved. */
+	__u64 inode;
+	__u32 pid;
+	__u32 stopped;
+};

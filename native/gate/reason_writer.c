@@ -1,0 +1,215 @@
+/* Two processes: the reason writer, and its parent, which continues the stopped commands if the reason writer
+ * cannot. */
+#include "reason_writer.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <linux/bpf.h>
+#include <linux/membarrier.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "refusals.h"
+#include "watchdog.h"
+
+enum {
+	PROGRAM_FD = 3,
+	RING_FD,
+	REASONS_FD,
+	STALL_NS = 500000000,
+	NICENESS = -10,
+};
+
+static const char PENDING[] =
+	"agentknox: approval is pending, unless the user has denied it. Ask them to run "
+	"`akctl approvals`; once it is given, a retry of the same command passes.\n";
+
+static bool find_reason(struct reason_key key, char *text)
+{
+	union bpf_attr attr;
+
+	key.asks = 0;
+	memset(&attr, 0, sizeof(attr));
+	attr.map_fd = REASONS_FD;
+	attr.key = (__u64)&key;
+	attr.value = (__u64)text;
+	return !syscall(SYS_bpf, BPF_MAP_LOOKUP_ELEM, &attr, sizeof(attr));
+}
+
+/* The one kind of file that is written to: where Claude Code collects the output of a command. */
+static bool is_task_output(int stream, const struct reason_request *refusal)
+{
+	char path[32], name[PATH_MAX] = "";
+	struct stat file, process;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", stream);
+	if (readlink(path, name, sizeof(name) - 1) < 0 || fnmatch("/*claude-[0-9]*/tasks/*.output", name, 0))
+		return false;
+	snprintf(path, sizeof(path), "/proc/%u", refusal->pid);
+	return fcntl(stream, F_GETFL) & O_APPEND && !fstat(stream, &file) && !stat(path, &process) &&
+	       S_ISREG(file.st_mode) && !(file.st_mode & (S_ISUID | S_ISGID)) &&
+	       file.st_ino == refusal->inode && file.st_uid == process.st_uid;
+}
+
+/* The descriptor's flags are the command's too, so a pipe is opened anew to make it non-blocking. */
+static void offer(int stream, __u64 inode, const char *text)
+{
+	int type = 0;
+	bool is_pipe = fcntl(stream, F_GETPIPE_SZ) > 0;
+	struct stat status;
+	char path[32];
+
+	getsockopt(stream, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)});
+	/* Another thread may have replaced the descriptor since the kernel looked. */
+	if ((!is_pipe && type != SOCK_STREAM) || fstat(stream, &status) || status.st_ino != inode)
+		return;
+	if (!is_pipe)
+		send(stream, text, strlen(text), MSG_DONTWAIT | MSG_NOSIGNAL);
+	if (!is_pipe || (fcntl(stream, F_GETFL) & O_ACCMODE) == O_RDONLY)
+		return;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", stream);
+	int own = open(path, O_WRONLY | O_NONBLOCK);
+
+	dprintf(own, "%s", text);
+	close(own);
+}
+
+static void explain(const struct reason_request *refusal)
+{
+	char text[REASON_SIZE + sizeof(PENDING)];
+	int process = syscall(SYS_pidfd_open, refusal->pid, 0);
+	int stream = syscall(SYS_pidfd_getfd, process, STDERR_FILENO, 0);
+
+	if (stream >= 0 && find_reason(refusal->reason, text)) {
+		strcat(text, refusal->reason.asks ? PENDING : "");
+		if (is_task_output(stream, refusal))
+			dprintf(stream, "%s", text);
+		else
+			offer(stream, refusal->inode, text);
+	}
+	close(stream);
+	close(process);
+}
+
+static void drain(bool explaining)
+{
+	struct reason_request refusal;
+	unsigned long place;
+
+	while (peek_refusal(&refusal, &place)) {
+		if (explaining)
+			explain(&refusal);
+		if (refusal.stopped)
+			kill(refusal.pid, SIGCONT);
+		drop_refusal(place);
+	}
+}
+
+/* For when the link has been closed: waits out a program that was still running. */
+static void drain_last(bool explaining)
+{
+	drain(explaining);
+	syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);
+	drain(explaining);
+}
+
+static int attach(void)
+{
+	union bpf_attr attr;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.raw_tracepoint.prog_fd = PROGRAM_FD;
+	int link = syscall(SYS_bpf, BPF_RAW_TRACEPOINT_OPEN, &attr, sizeof(attr));
+
+	if (link < 0)
+		err(1, "cannot attach the reason writer's program");
+	return link;
+}
+
+static _Noreturn void run_writer(const sigset_t *endings)
+{
+	struct pollfd sources[] = {
+		{RING_FD, POLLIN}, {STDIN_FILENO, POLLIN}, {signalfd(-1, endings, 0), POLLIN}};
+	int link = -1;
+	char wanted;
+
+	prctl(PR_SET_NAME, "reason-writer");
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	while (poll(sources, 3, -1), !sources[2].revents) {
+		drain(true);
+		if (!sources[1].revents)
+			continue;
+		if (read(STDIN_FILENO, &wanted, 1) != 1)
+			break;
+		if (!wanted)
+			close(link);
+		link = !wanted ? -1 : link < 0 ? attach() : link;
+	}
+	if (link >= 0) {
+		close(link);
+		drain_last(true);
+	}
+	_exit(0);
+}
+
+static bool is_stalled(void)
+{
+	struct reason_request oldest;
+	struct timespec now;
+	unsigned long place;
+
+	return peek_refusal(&oldest, &place) && !clock_gettime(CLOCK_MONOTONIC, &now) &&
+	       (__s64)(now.tv_sec * 1000000000ULL + now.tv_nsec - oldest.time_ns) > STALL_NS;
+}
+
+void tell(void)
+{
+	sigset_t endings;
+	int status = 0;
+
+	sigemptyset(&endings);
+	sigaddset(&endings, SIGTERM);
+	sigprocmask(SIG_SETMASK, &endings, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	prctl(PR_SET_NAME, "reason-watchdog");
+	closefrom(REASONS_FD + 1);
+	open_refusals(RING_FD);
+	/* Commands wait for these two, and one that was killed does not. */
+	if (sched_setscheduler(0, SCHED_RR, &(struct sched_param){1}))
+		setpriority(PRIO_PROCESS, 0, NICENESS);
+
+	pid_t writer = fork();
+
+	if (!writer)
+		run_writer(&endings);
+	struct pollfd gone = {syscall(SYS_pidfd_open, writer, 0), POLLIN};
+
+	if (gone.fd < 0)
+		err(1, "cannot start the reason writer");
+	dprintf(STDOUT_FILENO, "%d\n", writer);
+	/* A reason writer that is stuck in a file system can outlast SIGKILL. */
+	for (bool failed = false; poll(&gone, 1, TICK_MS) <= 0;) {
+		if (!(failed |= is_stalled()))
+			continue;
+		kill(writer, SIGKILL);
+		drain(false);
+	}
+	waitpid(writer, &status, 0);
+	if (status)
+		drain_last(false);
+	_exit(status != 0);
+}

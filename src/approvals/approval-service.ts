@@ -1,0 +1,185 @@
+/** The sessions' side of approvals: a refusal raises one, and a signed grant settles it. */
+import { ApprovalError, type Approval, type Claims, type Decider, type ExactAction } from '../model/approval';
+import type { Authority, Grant, Terms } from '../model/approval';
+import type { Envelope, SyscallEvent } from '../model/events';
+import type { Rule } from '../model/rule';
+import { isGrantable, judgesMessages } from '../policy';
+import { actionIn, actionSchema, isSaid } from './action';
+import { Inbox, newId } from './inbox';
+import { Ledger, serves, subjectFor } from './ledger';
+import type { AuthorityPorts, Holder } from './ports';
+import { objectionOf, type Question } from './provider';
+import { sign } from './token';
+
+export const LONGEST_SECONDS = 30 * 24 * 3600;
+const ONCE_SECONDS = 15 * 60;
+/** A session that has more approvals pending than this raises no further notification. */
+const ANNOUNCED = 4;
+
+export interface Order {
+  session: Holder;
+  rule: Rule;
+  action: ExactAction;
+  terms: Terms;
+  /** Who grants it. */
+  by: string;
+  approvalId?: string;
+}
+
+export class ApprovalService implements Authority {
+  readonly inbox = new Inbox();
+  readonly ledger: Ledger;
+
+  /** `living` has the id of each of the kernel's sessions, by serial. */
+  constructor(
+    readonly ports: AuthorityPorts,
+    living: Map<number, string>,
+  ) {
+    this.ledger = new Ledger(ports, living);
+  }
+
+  /** Follows what is about to be published, and marks each refusal with its approval. Never throws. */
+  observe(envelopes: Envelope[]): void {
+    for (const envelope of envelopes) this.safely(() => this.follow(envelope));
+  }
+
+  objection(id: string, action: ExactAction, intents: string[]): string | undefined {
+    const session = this.ports.provider && this.holder(id);
+    return session && objectionOf(this.ports.provider, { ...questionOf('callTool', session, action), intents });
+  }
+
+  useGrant(id: string, rule: Rule, action: ExactAction): boolean {
+    const session = this.holder(id);
+    if (!session || !actionSchema.safeParse(action).success) return false;
+    return (
+      this.safely(() => {
+        const subject = subjectFor(rule, action);
+        if (!this.ledger.covering(session, subject)) this.askProvider(session, rule, action);
+        return this.ledger.use(session, subject);
+      }) ?? false
+    );
+  }
+
+  ask(id: string, rule: Rule, action: ExactAction): string | undefined {
+    const session = this.holder(id);
+    const approval = session && actionSchema.safeParse(action).success ? this.raise(session, rule, action) : undefined;
+    if (approval) approval.attempts++;
+    return approval?.id;
+  }
+
+  holder(id: string): Holder | undefined {
+    return this.ports.sessions().find((session) => session.id === id);
+  }
+
+  /** The rule in force with this name, if it asks about such an action. */
+  askingRule({
+    policy_name,
+    rule_name,
+    action,
+  }: Pick<Claims, 'policy_name' | 'rule_name' | 'action'>): Rule | undefined {
+    const named = this.ports.rules().filter(({ policy, name }) => policy === policy_name && name === rule_name);
+    return named.find((rule) => isGrantable(rule) && judgesMessages(rule) === isSaid(action));
+  }
+
+  /** The approval that is open for the action, or a new one. Undefined if nobody can be asked. */
+  raise(session: Holder, rule: Rule, action: ExactAction, more: Partial<Approval> = {}): Approval | undefined {
+    const known = this.inbox.find(session.id, subjectFor(rule, action));
+    if (known || session.unattended) return known && Object.assign(known, more);
+    const approval = this.inbox.add(session, rule, action);
+    if (!approval) return undefined;
+    Object.assign(approval, more);
+    if (this.inbox.pendingIn(session.id).length <= ANNOUNCED) this.ports.notify(approval);
+    return approval;
+  }
+
+  /** Signs a token. It has no effect until it is redeemed. */
+  issue({ session, rule, action, terms, by, approvalId = newId() }: Order, decider?: Decider): string {
+    const remembered = terms.scope === 'workspace';
+    if (remembered && !session.workspace) throw new ApprovalError('invalid', 'the session has no workspace');
+    const seconds = terms.scope === 'timed' ? terms.seconds : terms.scope === 'once' ? ONCE_SECONDS : LONGEST_SECONDS;
+    const now = Date.now();
+    const claims: Claims = {
+      id: newId(),
+      approval_id: approvalId,
+      scope: terms.scope,
+      ...(remembered ? { workspace: session.workspace } : { session_id: session.id }),
+      uid: session.uid,
+      ...subjectFor(rule, action),
+      uses: terms.scope === 'once' ? 1 : remembered ? undefined : terms.uses,
+      issued: new Date(now).toISOString(),
+      expires: new Date(now + seconds * 1000).toISOString(),
+      granted_by: by,
+    };
+    this.record('grant.issue', { session_id: session.id, uid: session.uid }, decider, claims);
+    return sign(this.ports.store.key, claims);
+  }
+
+  /** Puts a token in force, and settles the approvals that it answers. */
+  redeem(token: string, session: Holder, decider?: Decider): Grant {
+    const grant = this.ledger.redeem(token, session, (claims) => {
+      if (!this.askingRule(claims)) throw new ApprovalError('conflict', `rule "${claims.rule_name}" no longer asks`);
+    });
+    const { id, approval_id, granted_by, scope, action } = grant;
+    this.record('grant.redeem', { session_id: session.id, uid: session.uid }, decider, { id, approval_id });
+    for (const holder of this.ports.sessions().filter((other) => serves(grant, other))) {
+      const approval = this.inbox.find(holder.id, grant);
+      if (!approval) continue;
+      this.inbox.settle(approval, { state: 'approved', decided_by: granted_by, grant_id: id });
+      this.record('approval.approve', approval, decider, { id: approval.id, grant_id: id, scope, granted_by });
+      if (isSaid(action)) this.ports.reconnect(holder.id, this.askingRule(grant)!);
+    }
+    return grant;
+  }
+
+  record(action: string, { session_id, uid }: Pick<Claims, 'session_id' | 'uid'>, by?: Decider, detail = {}): void {
+    this.ports.audit({ action, by: by && { uid: by.uid, pid: by.pid }, session_id, uid, detail });
+  }
+
+  private follow({ kind, data }: Envelope): void {
+    if (kind === 'syscall' && data.verdict === 'Ask' && data.outcome !== 'dry-run') this.onRefusal(data);
+    if (kind === 'alert' && data.effect === 'Ask' && data.outcome !== 'dry-run') {
+      data.approval_id ??= data.syscall?.approval_id;
+      if (!data.approval_id && this.holder(data.session_id)?.unattended) data.effect = 'Block';
+    }
+    if (kind !== 'state') return;
+    const session = data.session.state === 'active' && this.holder(data.session_id);
+    if (session) this.ledger.welcome(session);
+    if (data.session.state !== 'ended') return;
+    this.inbox.dismiss(data.session_id);
+    this.ledger.dismiss(data.session_id);
+  }
+
+  private onRefusal(event: SyscallEvent): void {
+    const { policy_name = '', rule_name = '', hosts } = event;
+    const [session, action] = [this.holder(event.session.session_id), actionIn(event)];
+    const rule = action && this.askingRule({ policy_name, rule_name, action });
+    if (!session || !action || !rule) return;
+    // The grant may have come while this event was on its way.
+    const granted = this.ledger.covering(session, subjectFor(rule, action)) ?? this.askProvider(session, rule, action);
+    const approval = granted ? undefined : this.raise(session, rule, action, { hosts });
+    if (approval) approval.attempts++;
+    event.approval_id = granted?.approval_id ?? approval?.id;
+  }
+
+  /** The provider has no say over what a person has been asked, or has denied. */
+  private askProvider(session: Holder, rule: Rule, action: ExactAction): Grant | undefined {
+    const { provider, providerApproves } = this.ports;
+    if (!provider || !providerApproves || this.inbox.find(session.id, subjectFor(rule, action))) return undefined;
+    if (objectionOf(provider, { ...questionOf('autoApprove', session, action), rule, scope: 'once' })) return undefined;
+    return this.redeem(this.issue({ session, rule, action, terms: { scope: 'once' }, by: provider.name }), session);
+  }
+
+  private safely<T>(step: () => T): T | undefined {
+    try {
+      return step();
+    } catch (error) {
+      this.ports.log.warn({ err: error }, 'could not follow an approval; the action stays refused');
+      return undefined;
+    }
+  }
+}
+
+export function questionOf(kind: Question['kind'], session: Holder, action: ExactAction): Question {
+  const { id, agent, user, groups, workspace } = session;
+  return { kind, user: { name: user, groups }, session: { id, agent, user, workspace }, action };
+}

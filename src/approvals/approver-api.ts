@@ -1,0 +1,167 @@
+/** People's side of approvals: who may see and decide what. Each call looks its caller up first, and then waits no more. */
+import { z } from 'zod';
+import { ApprovalError, type Approval, type ApprovalPort, type Decider, type Proposal } from '../model/approval';
+import type { Terms, Viewer } from '../model/approval';
+import { isGrantable } from '../policy';
+import { actionSchema, checked, isSaid, normalized } from './action';
+import { PENDING_LIMIT } from './inbox';
+import { subjectFor } from './ledger';
+import { LONGEST_SECONDS, questionOf, type ApprovalService, type Order } from './approval-service';
+import type { Holder, Person } from './ports';
+import { objectionOf } from './provider';
+
+const uses = z.int().min(1).max(1_000_000).optional();
+const seconds = z.number().positive().max(LONGEST_SECONDS, 'a grant lasts 30 days at most');
+const termsSchema: z.ZodType<Terms> = z.discriminatedUnion('scope', [
+  z.strictObject({ scope: z.enum(['once', 'workspace']) }),
+  z.strictObject({ scope: z.literal('timed'), seconds, uses }),
+  z.strictObject({ scope: z.literal('session'), uses }),
+]);
+const noteSchema = z.string().max(1024, 'a note has 1,024 characters at most').optional();
+
+/** Root may always, since it could change the setting. */
+function isApprover(approvers: string[] | undefined, { uid, name, groups }: Person, owner: number): boolean {
+  const names = [name, String(uid), ...groups.map((group) => `@${group}`)];
+  return uid === 0 || (approvers?.length ? approvers.some((entry) => names.includes(entry)) : uid === owner);
+}
+
+function pick<T extends { id: string }>(what: string, items: T[], prefix: string): T {
+  const wanted = prefix.trim().toLowerCase();
+  if (!wanted) throw new ApprovalError('invalid', `the ${what}'s id is empty`);
+  const [found, ...others] = items.filter(({ id }) => id.startsWith(wanted));
+  if (!found) throw new ApprovalError('not-found', `no ${what} "${wanted.slice(0, 64)}"`);
+  if (others.length > 0) throw new ApprovalError('invalid', `"${wanted}" fits ${others.length + 1} ${what}s`);
+  return found;
+}
+
+export function openApproverApi(approvalService: ApprovalService): ApprovalPort {
+  const { ports, inbox, ledger } = approvalService;
+  const decides = (person: Person, owner: number): boolean => isApprover(ports.approvers, person, owner);
+
+  /** What is the person's own, or theirs to decide. Anything else is the same as none. */
+  function within<T extends { uid: number }>(person: Person, items: T[]): T[] {
+    return items.filter(({ uid }) => uid === person.uid || decides(person, uid));
+  }
+
+  async function identify({ uid }: Decider): Promise<Person> {
+    const person = await ports.person(uid);
+    ports.drain();
+    return person;
+  }
+
+  function openApproval(person: Person, id: string): [Approval, Holder] {
+    const approval = pick('approval', within(person, inbox.list()), id);
+    const session = approvalService.holder(approval.session_id);
+    if (approval.state === 'approved') {
+      throw new ApprovalError('conflict', `approval ${approval.id} was given already, as grant ${approval.grant_id}`);
+    }
+    if (!session || approval.state === 'expired') {
+      throw new ApprovalError('conflict', `approval ${approval.id} has expired: its session or its rule has gone`);
+    }
+    return [approval, session];
+  }
+
+  /** Fills in what a proposal leaves to the session. */
+  function read(session: Holder, { rule: name, action: given }: Proposal): Pick<Order, 'rule' | 'action'> {
+    const cwd = given?.op === 'exec' ? { cwd: given.cwd ?? session.workspace } : {};
+    const written = normalized(checked(actionSchema, { ...given, ...cwd }));
+    const action = isSaid(written) ? written : { ...written, uid: written.uid ?? session.uid };
+    const named = ports.rules().filter((rule) => [rule.name, `${rule.policy}/${rule.name}`].includes(name));
+    const rule = named.map((each) => approvalService.askingRule(subjectFor(each, action))).find(Boolean);
+    if (named.length === 0) throw new ApprovalError('not-found', `no rule "${String(name).slice(0, 64)}"`);
+    if (!rule) {
+      const cause = named.some(isGrantable)
+        ? `is not about op ${action.op}`
+        : 'is no Ask, and a grant lifts nothing else';
+      throw new ApprovalError('forbidden', `rule "${name}" ${cause}`);
+    }
+    if (named.some((other) => isGrantable(other) && other.policy !== rule.policy)) {
+      throw new ApprovalError('invalid', `several policies have a rule "${name}". Write POLICY/${name}`);
+    }
+    return { rule, action };
+  }
+
+  function sign(order: Omit<Order, 'by'>, person: Person, by: Decider): string {
+    const { session, rule, action } = order;
+    const terms = checked(termsSchema, order.terms);
+    if (!decides(person, session.uid)) {
+      throw new ApprovalError('forbidden', `${person.name} is not among the approvers: ${ports.approvers?.join(', ')}`);
+    }
+    const question = { ...questionOf('approve', session, action), user: person, rule, scope: terms.scope };
+    const objection = objectionOf(ports.provider, question);
+    if (objection) throw new ApprovalError('forbidden', objection);
+    return approvalService.issue({ ...order, terms, by: person.name }, by);
+  }
+
+  function expireUnasked(): void {
+    for (const approval of inbox.list()) {
+      if (approval.state === 'pending' && !approvalService.askingRule(approval))
+        inbox.settle(approval, { state: 'expired' });
+    }
+  }
+
+  return {
+    mayDecide: async (uid, owner) => decides(await ports.person(uid), owner),
+    async list({ uid, seesAll }: Viewer) {
+      const person = seesAll || uid === undefined ? undefined : await ports.person(uid);
+      const visible = <T extends { uid: number }>(items: T[]): T[] =>
+        person ? within(person, items) : seesAll ? items : [];
+      ports.drain();
+      expireUnasked();
+      return structuredClone({ approvals: visible(inbox.list()), grants: visible(ledger.list()) });
+    },
+    async approve(id, terms, by) {
+      const person = await identify(by);
+      expireUnasked();
+      const [approval, session] = openApproval(person, id);
+      const rule = approvalService.askingRule(approval);
+      if (!rule) throw new ApprovalError('conflict', `rule "${approval.rule_name}" no longer asks`);
+      const token = sign({ session, rule, action: approval.action, terms, approvalId: approval.id }, person, by);
+      return approvalService.redeem(token, session, by);
+    },
+    async deny(id, by) {
+      const person = await identify(by);
+      const [approval] = openApproval(person, id);
+      if (approval.state === 'denied') return { ...approval };
+      const { policy_name, rule_name, action } = approval;
+      inbox.settle(approval, { state: 'denied', decided_by: person.name });
+      approvalService.record('approval.deny', approval, by, { id: approval.id, policy_name, rule_name, action });
+      return { ...approval };
+    },
+    async revoke(id, by) {
+      const grant = pick('grant', within(await identify(by), ledger.list()), id);
+      ledger.revoke(grant.id);
+      if (grant.state !== 'revoked')
+        approvalService.record('grant.revoke', grant, by, { id: grant.id, used: grant.used });
+      return { ...grant, state: 'revoked' };
+    },
+    async issue(id, proposal, terms, by) {
+      const person = await identify(by);
+      const session = pick('live session', within(person, ports.sessions()), id);
+      return { token: sign({ session, ...read(session, proposal), terms }, person, by) };
+    },
+    async redeem(id, token, by) {
+      const person = await identify(by);
+      const session = pick('live session', within(person, ports.sessions()), id);
+      try {
+        return approvalService.redeem(token.trim(), session, by);
+      } catch (error) {
+        approvalService.record('grant.refuse', { ...session, session_id: session.id }, by, {
+          cause: (error as Error).message,
+        });
+        throw error;
+      }
+    },
+    request: (id, proposal, note) =>
+      Promise.resolve().then(() => {
+        ports.drain();
+        const session = approvalService.holder(id);
+        if (!session) throw new ApprovalError('not-found', 'the session has ended');
+        const { rule, action } = read(session, proposal);
+        const approval = approvalService.raise(session, rule, action, note ? { note: checked(noteSchema, note) } : {});
+        if (approval) return { ...approval };
+        const cause = session.unattended ? 'nobody is there to ask' : `${PENDING_LIMIT} approvals are pending already`;
+        throw new ApprovalError('conflict', cause);
+      }),
+  };
+}

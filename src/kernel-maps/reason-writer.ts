@@ -1,0 +1,101 @@
+/** Keeps a reason writer running, which writes to a refused command's standard error. See native/gate/reason_writer.c. */
+import { type ChildProcess, spawn } from 'node:child_process';
+import { text } from 'node:stream/consumers';
+import type { BpfObject } from '../../native/binding';
+import { GUARDS, type Guard, type SessionKey } from '../model/kernel';
+import { packagePath } from '../model/package-path';
+import { RULE_SLOTS } from '../model/tables';
+import { mapOf } from './bpf-map';
+
+/** Attached by the reason writer, and not with the hooks. */
+export const REFUSED = 'on_refused';
+
+/** As in bpf/shared/reason.h. */
+export const REASON_SIZE = 1024;
+const RETRY_MS = 1000;
+
+/** What to say for each rule, by its number, and for each guard. A text must be shorter than `REASON_SIZE` bytes. */
+export interface Reasons {
+  rules: (string | undefined)[];
+  guards: Record<Guard, string>;
+}
+
+export interface ReasonWriter {
+  /** The reason writer and its parent. */
+  pids(): number[];
+  start(): void;
+  /** Adds a generation's texts, and keeps only those of the one before it. */
+  learn(generation: number, reasons: Reasons): void;
+  /** Whether commands are told. That costs every system call on the host a little. */
+  watch(wanted: boolean): void;
+  /** From now on, this session is not told that an approval is pending. */
+  markUnattended(session: SessionKey): void;
+  close(): Promise<void>;
+}
+
+export interface ReasonWriterEvents {
+  /** `pids` is new. */
+  onStarted(): void;
+  /** It is replaced a second later. */
+  onLost(cause: string): void;
+}
+
+function keyOf(generation: number, rule: number): Buffer {
+  return Buffer.from(Uint32Array.of(generation, rule).buffer);
+}
+
+export function openReasonWriter(object: BpfObject, { onStarted, onLost }: ReasonWriterEvents): ReasonWriter {
+  const reasons = mapOf(object, 'reasons');
+  let child: ChildProcess | undefined;
+  let pids: number[] = [];
+  let gone: Promise<unknown> = Promise.resolve();
+  let retry: NodeJS.Timeout | undefined;
+  let watching = false;
+  let closing = false;
+
+  function start(): void {
+    const started = spawn(packagePath('build', 'gate'), ['tell'], {
+      detached: true,
+      env: {},
+      stdio: ['pipe', 'pipe', 'pipe', object.programFd(REFUSED), object.mapFd('refusals'), reasons.fd],
+    });
+    child = started.on('error', (error) => onLost(error.message));
+    started.stdin?.on('error', () => undefined).write(Uint8Array.of(Number(watching)));
+    started.stdout?.once('data', (line: Buffer) => {
+      pids = [started.pid ?? 0, Number(line.toString())];
+      if (!closing) onStarted();
+    });
+    gone = Promise.resolve(started.stderr && text(started.stderr)).then((complaint) => {
+      pids = [];
+      if (closing) return;
+      onLost(complaint?.trim() || 'it was killed, or stalled');
+      retry = setTimeout(start, RETRY_MS);
+    });
+  }
+
+  return {
+    pids: () => pids,
+    start,
+    learn(generation, { rules, guards }): void {
+      for (const { key } of reasons.entries()) if (key.readUInt32LE() !== generation - 1) reasons.delete(key);
+      const ofGuards = GUARDS.map((guard, index) => [RULE_SLOTS + 1 + index, guards[guard]] as const);
+      for (const [number, reason] of [...rules.entries(), ...ofGuards]) {
+        if (reason === undefined) continue;
+        const value = Buffer.alloc(REASON_SIZE);
+        value.write(reason, 0, REASON_SIZE - 1);
+        reasons.set(keyOf(generation, number), value);
+      }
+    },
+    watch(wanted): void {
+      if (wanted !== watching) child?.stdin?.write(Uint8Array.of(Number(wanted)));
+      watching = wanted;
+    },
+    markUnattended: ({ serial }) => mapOf(object, 'unattended').set(serial, Uint8Array.of(1)),
+    async close(): Promise<void> {
+      closing = true;
+      clearTimeout(retry);
+      child?.stdin?.end();
+      await gone;
+    },
+  };
+}

@@ -1,0 +1,85 @@
+/** Looks at the disk for what a session's rules name: links to judge by their names, and files to watch. */
+import { posix } from 'node:path';
+import type { NamedFile } from '../model/kernel';
+import type { Root, SessionFacts } from '../model/operation';
+import type { PolicySet, Rule } from '../model/rule';
+import { refuses } from '../model/verdict';
+import { actionsOf } from './actions';
+import { applies } from './arming';
+import { matchesPath, ownRoots } from './match/path';
+import { type Entry, openDisk } from './named-files/disk';
+import { routesOf } from './named-files/routes';
+import { walk } from './named-files/walk';
+
+export interface NamedFiles {
+  /** The session's own roots, then one for each symbolic link that a rule names or passes through. */
+  roots: Root[];
+  files: NamedFile[];
+}
+
+const MAX_LINK_ROOTS = 28;
+const MAX_AS_BYTES = 111;
+const MAX_FILES = 8192;
+
+/** What a rule needs found, the most pressing first, and how much of any one tree is taken for it. */
+const NEEDS = { 'read-files': 1024, 'written-files': 256, 'hard-links': 128, 'symbolic-links': 0 } as const;
+type Need = keyof typeof NEEDS;
+
+/** Nearly every process opens these, or a file directly in them. Only a rule that spells one out has it watched. */
+const BUSY = /^\/(tmp$|etc$|etc\/(ld\.so\.|(passwd|group|nsswitch\.conf|localtime)$)|(usr|s?bin|lib(32|64)?)(\/|$))/;
+
+/**
+ * Bounded, so it can miss things: in a large tree, the deepest. A rule's `condition` is not looked at, so that its
+ * files are already watched when the session's state arms it.
+ */
+export function findNamedFiles(set: PolicySet, facts: SessionFacts): NamedFiles {
+  const own = ownRoots(facts.roots);
+  const disk = openDisk();
+  const links = new Map<string, Root>();
+  const files = new Map<string, NamedFile>();
+
+  const searches = set.rules
+    .filter((rule) => (rule.effect !== 'Allow' || rule.signal) && applies({ ...rule, condition: undefined }, facts))
+    .flatMap((rule) => {
+      const routes = (rule.system?.path ?? []).flatMap((pattern) => routesOf(pattern, own));
+      return routes.map((route) => ({ route, need: needOf(rule), except: rule.system?.except ?? [] }));
+    })
+    .sort((a, b) => Number(!!a.route.below) - Number(!!b.route.below) || NEEDS[b.need] - NEEDS[a.need]);
+
+  for (const { route, need, except } of searches) {
+    const tokens = route.steps.flat();
+    const spelledOut = !route.below && tokens.every((token) => token.kind === 'text');
+
+    const onLink = (link: string, as: string): string | undefined => {
+      const { kind, start } = route;
+      if (!kind || Buffer.byteLength(as) > MAX_AS_BYTES || matchesPath(except, start + as, own)) return undefined;
+      const path = disk.target(link);
+      const key = `${kind}\0${as}\0${path}`;
+      if (path === undefined || path === '/' || (!links.has(key) && links.size >= MAX_LINK_ROOTS)) return undefined;
+      links.set(key, { kind, path, as });
+      return path;
+    };
+
+    const onEntry = ({ path, kind }: Entry): void => {
+      if (need === 'symbolic-links' || kind === 'other' || files.has(path) || files.size >= MAX_FILES) return;
+      if (BUSY.test(path) && !(spelledOut && kind === 'file')) return;
+      const linked = kind === 'file' && disk.isLinked(path);
+      if ((need === 'hard-links' && !linked) || matchesPath(except, path, own)) return;
+      // A name that is not UTF-8 does not survive as a string, but its directory's mark covers it.
+      const watched = path.includes('\uFFFD') && !disk.entry(path) ? posix.dirname(path) : path;
+      files.set(watched, { path: watched || '/', linked });
+    };
+
+    walk(route, { disk, treeLimit: NEEDS[need], onLink, onEntry });
+  }
+  return { roots: [...own, ...links.values()], files: [...files.values()] };
+}
+
+function needOf(rule: Rule): Need {
+  if (rule.signal === 'sensitive') return 'hard-links';
+  if (!refuses(rule.effect) || rule.shadow) return 'symbolic-links';
+  const actions = actionsOf(rule);
+  if (actions.includes('read')) return 'read-files';
+  if (actions.includes('write')) return 'written-files';
+  return actions.some((action) => ['exec', 'chmod', 'chown'].includes(action)) ? 'hard-links' : 'symbolic-links';
+}

@@ -1,0 +1,96 @@
+/** A view of the file system that reads each thing once, never throws, and goes blind when its budget is spent. */
+import { lstatSync, readdirSync, readlinkSync, type Stats } from 'node:fs';
+import { posix } from 'node:path';
+
+export interface Entry {
+  path: string;
+  kind: 'file' | 'directory' | 'link' | 'other';
+}
+
+export interface Disk {
+  entry(path: string): Entry | undefined;
+  list(directory: string): Entry[];
+  /** Up to `limit` entries below the directory, the shallowest first. Links are not followed. */
+  tree(directory: string, limit: number): Entry[];
+  isLinked(file: string): boolean;
+  /** Where a symbolic link leads, whether or not anything is there. Undefined for a loop. */
+  target(link: string): string | undefined;
+}
+
+/** Directory entries listed in one search for named files. */
+const BUDGET = 100_000;
+const MAX_LINKS = 40;
+
+/** What is in these differs by process, or cannot be marked. */
+const VIRTUAL = /^\/(proc|sys|dev(?!\/shm))(\/|$)/;
+
+/** These would use up a search's budget. A pattern that names one still reaches it. */
+const BULK = /\/(node_modules|site-packages|\.git\/objects)$/;
+
+export function openDisk(): Disk {
+  let budget = BUDGET;
+  const stats = remembered((path) => attempt(() => lstatSync(path, { throwIfNoEntry: false })));
+  const list = remembered((directory): Entry[] => {
+    if (budget <= 0 || VIRTUAL.test(directory)) return [];
+    const found = attempt(() => readdirSync(directory || '/', { withFileTypes: true }))?.slice(0, budget) ?? [];
+    budget -= found.length;
+    return found.map((child) => ({ path: `${directory}/${child.name}`, kind: kindOf(child) }));
+  });
+
+  return {
+    list,
+    entry(path) {
+      const found = VIRTUAL.test(path) ? undefined : stats(path || '/');
+      return found && { path, kind: kindOf(found) };
+    },
+    tree(directory, limit) {
+      const entries = list(directory).slice(0, limit);
+      for (const { path, kind } of entries) {
+        if (entries.length >= limit) break;
+        if (kind === 'directory' && !BULK.test(path)) entries.push(...list(path).slice(0, limit - entries.length));
+      }
+      return entries;
+    },
+    isLinked: (file) => (stats(file)?.nlink ?? 0) > 1,
+    target(link) {
+      let resolved = '/';
+      let pending = link.split('/');
+      for (let links = 0, name = pending.shift(); name !== undefined; name = pending.shift()) {
+        const path = posix.join(resolved, name);
+        if (VIRTUAL.test(path) || links > MAX_LINKS) return undefined;
+        const text = stats(path)?.isSymbolicLink() ? attempt(() => readlinkSync(path)) : undefined;
+        if (text === undefined) {
+          resolved = path;
+          continue;
+        }
+        links++;
+        pending = [...text.split('/'), ...pending];
+        if (text.startsWith('/')) resolved = '/';
+      }
+      return resolved;
+    },
+  };
+}
+
+function kindOf(file: Pick<Stats, 'isFile' | 'isDirectory' | 'isSymbolicLink'>): Entry['kind'] {
+  if (file.isFile()) return 'file';
+  if (file.isDirectory()) return 'directory';
+  return file.isSymbolicLink() ? 'link' : 'other';
+}
+
+function remembered<T>(read: (path: string) => T): (path: string) => T {
+  const known = new Map<string, T>();
+  return (path) => {
+    if (!known.has(path)) known.set(path, read(path));
+    return known.get(path) as T;
+  };
+}
+
+/** Files come and go during a search for named files, and some cannot be seen even by root. */
+function attempt<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,146 @@
+import pLimit from 'p-limit';
+import type { Generation, Log } from '../actors/ports';
+import type { PolicyStatus } from '../control/ports';
+import type { Audit, AuditEntry } from '../model/audit';
+import type { ReasonWriter } from '../kernel-maps/reason-writer';
+import type { Kernel } from '../model/kernel';
+import type { PolicySet, Rule, Tables } from '../model/rule';
+import type { RuleBook } from '../model/session';
+import { formatDiagnostic, loadPolicies, type LoadedPolicies } from '../policy';
+import { withHeirs } from '../policy/chart/heirs';
+import type { Journal } from '../sessions/journal';
+import { fingerprint } from './policy-watcher';
+import { reasonsOf } from './reason-texts';
+
+/** The rings are drained at each reload, so no event is older than this many generations. */
+const BOOKS_KEPT = 4;
+
+export interface GenerationPorts {
+  kernel: Pick<Kernel, 'generation' | 'stage' | 'flip'> & { drain(): void; reasonWriter: Pick<ReasonWriter, 'learn'> };
+  journal: Journal;
+  log: Log;
+  audit: Audit;
+  paths: string[];
+  builtins: Rule[];
+  compile(set: PolicySet): Promise<Tables>;
+  /** Arms every live session for the generations that `live` lists. */
+  armAll(): Promise<void>;
+  /** The new generation is in force, and the old one's events are delivered. */
+  onFlipped(set: PolicySet): void;
+  /** Keeps a load on disk, before it decides anything. Never throws. */
+  keep(loaded: LoadedPolicies): void;
+}
+
+function bookOf(generation: number, { version, rules, charts }: PolicySet): RuleBook {
+  const entries = rules.map(({ name, policy, origin, effect, reason }) => ({ name, policy, origin, effect, reason }));
+  return { generation, version, rules: entries, charts };
+}
+
+/** Loads the policy files into the kernel, one whole generation at a time. */
+export class Generations {
+  /** The files as the latest load found them. */
+  fingerprint = '';
+  /** From the next load on, these come before every other rule. */
+  extraBuiltins: Rule[] = [];
+  private current?: Generation;
+  private staged?: Generation;
+  /** The load behind the generation in force. */
+  private loaded?: LoadedPolicies;
+  private diagnostics: PolicyStatus['diagnostics'] = [];
+  private readonly books: Map<number, RuleBook>;
+  private readonly oneAtATime = pLimit(1);
+
+  constructor(private readonly ports: GenerationPorts) {
+    this.books = new Map(ports.journal.read('rules').map((book) => [book.generation, book]));
+  }
+
+  get paths(): string[] {
+    return this.ports.paths;
+  }
+
+  /** The generation in force and, during a reload, the staged one. */
+  live(): Generation[] {
+    return [this.current, this.staged].filter((generation) => generation !== undefined);
+  }
+
+  book(generation: number): RuleBook | undefined {
+    return this.books.get(generation);
+  }
+
+  status(): PolicyStatus {
+    return {
+      version: this.current?.set.version ?? '',
+      generation: this.current?.number ?? 0,
+      rules: this.current?.set.rules.filter((rule) => rule.origin !== 'built-in' && !rule.event).length ?? 0,
+      files: this.loaded?.files.map((file) => file.path) ?? [],
+      diagnostics: this.diagnostics,
+    };
+  }
+
+  /**
+   * Resolves once the files' rules are in force for every session. If they cannot be compiled it rejects, and the old
+   * rules stay. `onStaged` runs before the sessions are armed.
+   */
+  reload(onStaged?: () => void, by?: AuditEntry['by']): Promise<PolicyStatus> {
+    return this.oneAtATime(async () => {
+      const { kernel, log, paths } = this.ports;
+      const builtins = [...this.extraBuiltins, ...this.ports.builtins];
+      this.fingerprint = fingerprint(paths);
+      const loaded = loadPolicies({ paths, builtins, previous: this.loaded });
+      this.diagnostics = loaded.diagnostics.map((found) => ({
+        severity: found.severity,
+        text: formatDiagnostic(found),
+      }));
+      for (const { severity, text } of this.diagnostics) log[severity === 'error' ? 'error' : 'warn']({}, text);
+
+      const number = await this.stage(withHeirs(loaded.set, this.book(kernel.generation())?.charts)).catch(
+        (error: Error) => {
+          this.ports.audit({ action: 'policy.refuse', by, detail: { error: error.message } });
+          throw error;
+        },
+      );
+      this.ports.keep(loaded);
+      onStaged?.();
+      await this.ports.armAll();
+      kernel.flip();
+      [this.current, this.staged, this.loaded] = [this.staged, undefined, loaded];
+      this.forgetBooksBefore(number);
+      this.ports.onFlipped(loaded.set);
+      const { version, rules, files } = this.status();
+      log.info({ generation: number, version, rules, files: files.length }, 'policies loaded');
+      const errors = this.diagnostics.filter(({ severity }) => severity === 'error').length;
+      this.ports.audit({ action: 'policy.load', by, detail: { version, generation: number, rules, errors, files } });
+      return this.status();
+    });
+  }
+
+  /** Resolves once no reload is under way. */
+  idle(): Promise<void> {
+    return this.oneAtATime(() => {});
+  }
+
+  private async stage(set: PolicySet): Promise<number> {
+    try {
+      const number = this.ports.kernel.stage(await this.ports.compile(set));
+      this.ports.kernel.reasonWriter.learn(number, reasonsOf(set.rules));
+      const book = bookOf(number, set);
+      this.books.set(number, book);
+      this.ports.journal.write('rules', number, book);
+      this.staged = { number, set };
+      return number;
+    } catch (error) {
+      const text = `the policies cannot be loaded: ${(error as Error).message}`;
+      this.diagnostics.push({ severity: 'error', text });
+      throw new Error(text, { cause: error });
+    }
+  }
+
+  private forgetBooksBefore(newest: number): void {
+    this.ports.kernel.drain();
+    for (const generation of this.books.keys()) {
+      if (generation <= newest && generation > newest - BOOKS_KEPT) continue;
+      this.books.delete(generation);
+      this.ports.journal.remove('rules', generation);
+    }
+  }
+}

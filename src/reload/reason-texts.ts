@@ -1,0 +1,25 @@
+/** What a refused command reads on its standard error. */
+import { GUARD_REASONS } from '../actors/session/payloads';
+import { REASON_SIZE, type Reasons } from '../kernel-maps/reason-writer';
+import { printable } from '../model/printable';
+import type { Rule } from '../model/rule';
+import { refuses } from '../model/verdict';
+
+const CUT = '…\n';
+
+/** One line, of fewer than `REASON_SIZE` bytes. */
+function reasonLine(name: string, reason = ''): string {
+  const words = reason.trim().replace(/\s+/g, ' ');
+  const line = `${printable(`agentknox: stopped by rule ${name}${words && `: ${words}`}`)}\n`;
+  if (Buffer.byteLength(line) < REASON_SIZE) return line;
+  const { read } = new TextEncoder().encodeInto(line, new Uint8Array(REASON_SIZE - 1 - Buffer.byteLength(CUT)));
+  return line.slice(0, read) + CUT;
+}
+
+export function reasonsOf(rules: Rule[]): Reasons {
+  const guards = Object.entries(GUARD_REASONS).map(([guard, reason]) => [guard, reasonLine(guard, reason)]);
+  return {
+    rules: rules.map(({ effect, name, reason }) => (refuses(effect) ? reasonLine(name, reason) : undefined)),
+    guards: Object.fromEntries(guards) as Reasons['guards'],
+  };
+}

@@ -1,0 +1,64 @@
+import { statSync } from 'node:fs';
+import type { SessionContext } from '../../statecharts/session';
+import { redactSecrets } from '../export/secrets';
+import { cgroupRoot } from '../kernel-maps';
+import type { Kernel } from '../model/kernel';
+import type { Root } from '../model/operation';
+import type { Profile } from '../model/session';
+import { findAccount } from '../sensors/accounts';
+import { ENDPOINT_VARIABLES, modelEndpoints } from '../sensors/model-endpoints';
+import { argumentsOf, cgroupOf, directoryOf, listProcesses, statusOf, variablesOf } from '../sensors/processes';
+import { redactArguments } from '../sensors/redaction';
+import { findWorkspace, resolved } from '../sensors/workspace';
+import type { Config } from '../daemon/config';
+
+type Settings = Pick<Config, 'scope' | 'capturePrompts'>;
+
+const LAUNCHER_LIMIT = 1024;
+
+/** The parent's command line, unless the parent is outside the scope and so may not be read. */
+function launcherOf(pid: number, { scope, capturePrompts }: Settings): string | undefined {
+  const ppid = statusOf(pid)?.ppid;
+  if (!ppid || (scope && !listProcesses(scope).includes(ppid))) return undefined;
+  const argv = argumentsOf(ppid);
+  return (capturePrompts ? redactSecrets(argv) : argv && redactArguments(argv, true))
+    ?.join(' ')
+    .slice(0, LAUNCHER_LIMIT);
+}
+
+function cgroupAt(pid: number): Profile['cgroup'] {
+  const path = cgroupOf(pid, cgroupRoot());
+  const id = path && statSync(path, { throwIfNoEntry: false })?.ino;
+  return path && id ? { path, id } : undefined;
+}
+
+/** Reads who runs a session, where, and with which model. Of its processes, only members are read. */
+export async function readProfile(context: SessionContext, kernel: Kernel, settings: Settings): Promise<Profile> {
+  const { session } = context;
+  // The root may have gone already, and its number may be a stranger's by now.
+  const pid =
+    kernel.sessionOf(session.rootPid)?.serial === session.serial ? session.rootPid : kernel.members(session)[0];
+  const variables = pid ? variablesOf(pid, ['HOME', 'CI', ...ENDPOINT_VARIABLES]) : {};
+  const start = context.cwd || (pid ? directoryOf(pid) : undefined);
+  const cgroup = pid ? cgroupAt(pid) : undefined;
+  const launchedBy = pid === session.rootPid ? launcherOf(pid, settings) : undefined;
+
+  const account = await findAccount(session.uid);
+  const named = [account?.home, variables.HOME].filter((home): home is string => home?.startsWith('/') === true);
+  const homes = [...new Set(await Promise.all(named.map(resolved)))].filter((home) => home !== '/');
+  const workspace = await findWorkspace({ start, named: context.workspace }, homes);
+  return {
+    user: account?.name ?? String(session.uid),
+    groups: account?.groups ?? [],
+    gids: account?.gids ?? [],
+    roots: [
+      ...homes.map((path): Root => ({ kind: 'home', path })),
+      ...workspace.directories.map((path): Root => ({ kind: 'workspace', path })),
+    ],
+    endpoints: modelEndpoints(variables),
+    cgroup,
+    launchedBy,
+    inCi: !/^(0|false|no|off|)$/i.test(variables.CI ?? ''),
+    warnings: workspace.warning ? [workspace.warning] : [],
+  };
+}
