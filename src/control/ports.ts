@@ -29,6 +29,8 @@ export interface PolicyStatus {
   generation: number;
   rules: number;
   files: string[];
+  /** The files that were refused. One without `last_good` has never loaded, so none of its rules is in force. */
+  invalid: { path: string; last_good: boolean }[];
   /** From the latest load. `text` is the whole formatted line, place included. */
   diagnostics: { severity: 'error' | 'warning'; text: string }[];
 }

@@ -73,6 +73,9 @@ export class Generations {
       generation: this.current?.number ?? 0,
       rules: this.current?.set.rules.filter((rule) => rule.origin !== 'built-in' && !rule.event).length ?? 0,
       files: this.loaded?.files.map((file) => file.path) ?? [],
+      invalid: (this.loaded?.files ?? [])
+        .filter(({ valid }) => !valid)
+        .map(({ path, contents }) => ({ path, last_good: contents !== undefined })),
       diagnostics: this.diagnostics,
     };
   }

@@ -251,7 +251,7 @@ test.each(['detected', 'run'] as const)(
 );
 
 test('run --ui prints a link to its private daemon, and the page says when that has gone', async () => {
-  const flags = ['--policy', lab.policyDir, '--user', USER.name, '--ui'];
+  const flags = ['--no-default-policy', '--policy', lab.policyDir, '--user', USER.name, '--ui'];
   const script = 'cat ~/key; echo "$1"; read line';
   const running = begin(
     lab,

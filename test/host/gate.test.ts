@@ -244,7 +244,15 @@ describe('failures', () => {
 
   test("when a private daemon is killed, its gate kills the session's every process", async () => {
     const shared = gate();
-    const flags = ['--policy', lab.policyDir, '--state-dir', `${lab.site.dir}/private`, '--user', 'aktest'];
+    const flags = [
+      '--no-default-policy',
+      '--policy',
+      lab.policyDir,
+      '--state-dir',
+      `${lab.site.dir}/private`,
+      '--user',
+      'aktest',
+    ];
     const puppet = await lab.puppet(['agentknox', 'run', ...flags, '--', lab.act, 'serve'], {
       uid: 0,
       cgroup: 'service',

@@ -47,12 +47,26 @@ test('sudo leaves the terminal to the command', async () => {
 
 test('several run at once, each under its own --policy alone, with no TCP port', async () => {
   const script = 'echo up; read line; cat a.txt b.txt ~/.ssh/id_ed25519';
-  const runs = ['a', 'b'].map((name) => begin(lab, sh(script, '--policy', `../${name}.yaml`)));
+  const runs = ['a', 'b'].map((name) => begin(lab, sh(script, '--no-default-policy', '--policy', `../${name}.yaml`)));
   await Promise.all(runs.map((running) => running.printed(/up/)));
   expect(await execute(lab, ['ss', '-Hltn'])).toEqual({ status: 0, stdout: '', stderr: '' });
   for (const { child } of runs) child.stdin.end('\n');
   const results = await Promise.all(runs.map(({ finished }) => finished));
   expect(results.map(({ stdout }) => stdout)).toEqual(['up\nb\nsecret\n', 'up\na\nsecret\n']);
+});
+
+test('--policy adds its rules ahead of the default pack', async () => {
+  const allow = blockRead('own-key', '~/.ssh/id_own', { effect: 'Allow' });
+  lab.write('.ssh/id_own', 'own\n');
+  const flags = ['--policy', '../a.yaml', '--policy', lab.write('own.yaml', policyText(allow))];
+  const { stdout, stderr } = await execute(lab, sh('cat a.txt b.txt ~/.ssh/id_ed25519 ~/.ssh/id_own', ...flags));
+  expect(stdout).toBe('b\nown\n');
+  expect(stderr).toContain(`refused: read ${lab.home}/.ssh/id_ed25519`);
+});
+
+test('a --policy folder with no policy in it is named, and nothing is run', async () => {
+  const result = await execute(lab, sh('echo ran', '--policy', lab.mkdir('empty')));
+  expect(result).toEqual({ status: 125, stdout: '', stderr: expect.stringContaining('no .yaml or .yml file in') });
 });
 
 test('--state-dir keeps the log, is locked meanwhile, and is free as soon as run exits', async () => {

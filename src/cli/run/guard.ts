@@ -4,7 +4,8 @@ import { resolve } from 'node:path';
 import { DEFAULT_SOCKET } from '../../control/address';
 import type { Client } from '../../control/client';
 import type { DaemonStatus } from '../../control/ports';
-import { packagePath } from '../../model/package-path';
+import { withDefaultPack } from '../../policy/default-pack';
+import { filesAt } from '../../policy/load/listing';
 import { tell } from './notices';
 import { startPrivate } from './start-private';
 
@@ -18,6 +19,8 @@ export interface Guard {
 
 export interface GuardFlags {
   policy?: string[];
+  /** False after `--no-default-policy`. */
+  defaultPolicy?: boolean;
   stateDir?: string;
   socket?: string;
 }
@@ -42,18 +45,25 @@ export async function joinDaemon(socketPath: string): Promise<Guard | undefined>
 }
 
 /** A command must not run under fewer rules than the user asked for. */
-function checkPolicies({ policy }: DaemonStatus, paths: string[]): void {
+function checkPolicies({ policy }: DaemonStatus): void {
   const errors = policy.diagnostics.filter(({ severity }) => severity === 'error').map(({ text }) => text);
   if (errors.length > 0) throw new Error([...errors, 'Nothing was run.'].join('\n'));
-  if (policy.files.length === 0) throw new Error(`no .yaml or .yml file in ${paths.join(', ')}. Nothing was run.`);
   for (const { text } of policy.diagnostics) tell(text);
 }
 
-/** A private daemon with these policies, by default the default pack. */
-export async function privateGuard({ policy, stateDir }: GuardFlags): Promise<Guard> {
-  const paths = policy?.map((path) => resolve(path)) ?? [packagePath('policies/default')];
-  const missing = paths.find((path) => !existsSync(path));
-  if (missing) throw new Error(`--policy: ${missing} does not exist`);
+function policyPaths({ policy = [], defaultPolicy = true }: GuardFlags): string[] {
+  const named = policy.map((path) => resolve(path));
+  for (const path of named) {
+    if (!existsSync(path)) throw new Error(`--policy: ${path} does not exist`);
+    if (filesAt(path).length === 0) throw new Error(`no .yaml or .yml file in ${path}. Nothing was run.`);
+  }
+  return defaultPolicy ? withDefaultPack(named) : named;
+}
+
+/** A private daemon with the named policies and, unless it is left out, the default pack behind them. */
+export async function privateGuard(flags: GuardFlags): Promise<Guard> {
+  const { stateDir } = flags;
+  const paths = policyPaths(flags);
   const [daemon, connectTo] = await Promise.all([startPrivate(paths, stateDir && resolve(stateDir)), clientFactory()]);
   const client = connectTo(daemon.socketPath);
   const close = async (): Promise<void> => {
@@ -63,7 +73,8 @@ export async function privateGuard({ policy, stateDir }: GuardFlags): Promise<Gu
   try {
     daemon.warnings.forEach(tell);
     const status = await client.status();
-    checkPolicies(status, paths);
+    checkPolicies(status);
+    if (paths.length === 0) tell('there are no policies, so this run only observes');
     return { client, status, lost: daemon.gone, close };
   } catch (error) {
     await close();
@@ -72,8 +83,9 @@ export async function privateGuard({ policy, stateDir }: GuardFlags): Promise<Gu
 }
 
 export async function findGuard(flags: GuardFlags): Promise<Guard> {
-  if (flags.policy || flags.stateDir !== undefined) {
-    if (flags.socket) throw new Error('--socket joins a daemon, so it cannot go with --policy or --state-dir');
+  if (flags.policy || flags.defaultPolicy === false || flags.stateDir !== undefined) {
+    if (flags.socket)
+      throw new Error('--socket joins a daemon, so it cannot go with --policy, --no-default-policy or --state-dir');
     return privateGuard(flags);
   }
   const named = flags.socket ?? process.env.AGENTKNOX_SOCKETPATH;

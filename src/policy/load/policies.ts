@@ -1,7 +1,6 @@
 /** Files and folders to one ordered set of rules. */
 import { createHash } from 'node:crypto';
-import { readdirSync, statSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { nodesOf } from '../../model/chart';
 import type { PolicySet, Rule } from '../../model/rule';
 import { CHART_SLOTS, RATED_SLOTS } from '../../model/tables';
@@ -12,6 +11,7 @@ import { RESOLVER_SOCKETS } from '../builtins';
 import { subjectOf } from '../subject';
 import { diagnostic, quote, unknown, type Diagnostic } from './diagnostic';
 import { readPolicyFile, refusal, type Contents, type PlacedRule, type Reading } from './file';
+import { filesAt } from './listing';
 import { resolveLinks } from './resolve';
 import { shadowingRules } from './shadowing';
 
@@ -49,7 +49,12 @@ const LIMITS: [what: string, limit: number, count: (contents: Contents) => numbe
 /** Never throws on bad input. A file with an error is left out, or keeps the rules that it had in `previous`. */
 export function loadPolicies({ paths, builtins, previous }: LoadRequest): LoadedPolicies {
   const earlier = previous?.files ?? [];
-  const listed = paths.flatMap((path) => filesAt(path, earlier));
+  const listed = paths.flatMap((path) =>
+    filesAt(
+      path,
+      earlier.map((file) => file.path),
+    ),
+  );
   const unique = [...new Map(listed.map((path) => [resolve(path), path])).values()];
   const files: PolicyFile[] = unique.map((path) => ({
     path,
@@ -93,20 +98,6 @@ export function loadPolicies({ paths, builtins, previous }: LoadRequest): Loaded
   const digested = JSON.stringify([rules, charts.map(({ root, selector }) => [root, selector])]);
   const version = createHash('sha256').update(digested).digest('hex').slice(0, 16);
   return { set: { version, rules, charts }, diagnostics, files };
-}
-
-/** A path that cannot be listed is returned as it is, so that reading it reports the cause. */
-function filesAt(path: string, earlier: PolicyFile[]): string[] {
-  try {
-    if (!statSync(path).isDirectory()) return [path];
-    return readdirSync(path, { withFileTypes: true })
-      .filter((entry) => /\.ya?ml$/i.test(entry.name) && !entry.isDirectory())
-      .map((entry) => join(path, entry.name))
-      .sort((a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b)));
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return [path];
-    return [path, ...earlier.map((file) => file.path).filter((file) => resolve(dirname(file)) === resolve(path))];
-  }
 }
 
 function countOf(rules: PlacedRule[], origin: Rule['origin']): number {

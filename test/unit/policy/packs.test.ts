@@ -1,9 +1,10 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { packagePath } from '../../../src/model/package-path';
 import { decide } from '../../../src/policy';
 import { checkPolicies } from '../../../src/policy/check';
+import { withDefaultPack } from '../../../src/policy/default-pack';
 import { runTests } from '../../../src/policy/scenario';
-import { session } from './fixture';
+import { folder, policy, session } from './fixture';
 
 const DEFAULT = packagePath('policies', 'default');
 const OPTIONAL = packagePath('policies', 'optional');
@@ -32,4 +33,15 @@ test('the default pack protects a home that lies in /tmp and holds the workspace
   expect(rm('read', '/tmp/t/home/app/build')).toBe('Allow');
   expect(rm('delete', '/tmp/t/home/app/build/a.o')).toBe('Allow');
   expect(rm('delete', '/tmp/t/other')).toBe('Allow');
+});
+
+test('the default pack loads once behind named policies, however much of it they repeat', () => {
+  const names = (paths) => checkPolicies(paths).set.rules.map((rule) => `${rule.policy}/${rule.name}`);
+  const team = folder({ 'p.yaml': policy([['Block', 'system: { path: /a }']]) });
+  const [first] = readdirSync(DEFAULT);
+  const copy = folder({ [first]: readFileSync(`${DEFAULT}/${first}`) });
+  for (const repeated of [[], [DEFAULT], [`${DEFAULT}/${first}`], [copy]]) {
+    expect(names(withDefaultPack([team, ...repeated]))).toEqual(names([team, DEFAULT]));
+  }
+  expect(names(withDefaultPack([DEFAULT, team]))).toEqual(names([DEFAULT, team]));
 });

@@ -1,0 +1,24 @@
+import { readFileSync, statSync } from 'node:fs';
+import { packagePath } from '../model/package-path';
+import { filesAt } from './load/listing';
+
+/**
+ * These paths, and then the default pack. A file of the pack that is among them already, itself or as an exact copy,
+ * loads once, where it was named.
+ */
+export function withDefaultPack(paths: string[]): string[] {
+  const folder = packagePath('policies/default');
+  const pack = filesAt(folder);
+  const named = paths.flatMap((path) => filesAt(path));
+  const rest = pack.filter((file) => !named.some((other) => haveSameBytes(file, other)));
+  return [...paths, ...(rest.length === pack.length ? [folder] : rest)];
+}
+
+function haveSameBytes(file: string, other: string): boolean {
+  try {
+    return statSync(file).size === statSync(other).size && readFileSync(file).equals(readFileSync(other));
+  } catch {
+    // The loader reports a file that cannot be read.
+    return false;
+  }
+}
