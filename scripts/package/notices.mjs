@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { replaceFile } from '../bundle.mjs';
 import { ROOT } from '../shell.mjs';
 
-const IN_THE_ADDON = 'node_modules/node-addon-api';
+/** Shipped, though no bundle imports them: headers in the addon, and the shapes of tokens. */
+const COPIED_FROM = ['node_modules/node-addon-api', 'node_modules/@secretlint/secretlint-rule-preset-recommend'];
 
 function noticeOf(folder) {
   const read = (file) => readFileSync(join(ROOT, folder, file), 'utf8').trim();
@@ -20,6 +21,6 @@ function noticeOf(folder) {
 /** Writes dist/NOTICES.txt: the terms of each library that one of the files in `shipped` belongs to. */
 export async function writeNotices(shipped) {
   const folders = shipped.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
-  const notices = [...new Set([IN_THE_ADDON, ...folders])].sort().map(noticeOf);
+  const notices = [...new Set([...COPIED_FROM, ...folders])].sort().map(noticeOf);
   await replaceFile(join(ROOT, 'dist/NOTICES.txt'), `${notices.join('\n\n\n')}\n`);
 }

@@ -1,8 +1,12 @@
+import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import fc from 'fast-check';
 import { createLogger } from '../../../src/daemon/logger';
 import { BODY_LIMIT, openBodies } from '../../../src/export/bodies';
 import { redactSecrets } from '../../../src/export/secrets';
+import SECRETLINT_SHAPES from '../../../src/export/secrets/secretlint-shapes.json';
+import { packagePath } from '../../../src/model/package-path';
 import { ALICE, BOB, fakeDaemon, IDS } from './fake-daemon';
 import { envelope, recordingLog, scratch } from './fixtures';
 
@@ -39,6 +43,49 @@ test.each([
   ["CREATE USER a IDENTIFIED BY '§'", 'pw'],
   ['-----BEGIN OPENSSH PRIVATE KEY-----§-----END OPENSSH PRIVATE KEY-----', '\nb3Blbn\nNzaC1r\n'],
   ['cut short: -----BEGIN PRIVATE KEY-----§', '\nb3Blbn'],
+  ['git push https://§@dev.azure.com/x', 'Zq81LmX0pT4v'],
+  ['git clone https://§:@github.com/x', 'abcdef'],
+  ['postgres://u:§@h/db', 'a/b+c'],
+  ['postgres://ann@corp:§@h/db?x=1', 'p@ss'],
+  ['https://h/cb?code=§&state=1', '4/0AbCdEfGhIj'],
+  ['curl -d @x https://hooks.slack.com/services/§', 'T0/B0/abc'],
+  ['https://discord.com/api/webhooks/§?wait=1', '123/a-b_c'],
+  ['https://corp.webhook.office.com/webhookb2/§', 'a@b/IncomingWebhook/c/d'],
+  ...['OPENAI_KEY', 'GH_PAT', 'SECRET_KEY_BASE', 'SSHPASS', 'DB_PW'].map((name) => [`${name}=§ make`, 'abc']),
+  ['STRIPE_KEY = "§"', 'abc'],
+  ['os.environ["DB_PASSWORD"] = "§"', 'abc'],
+  ['stripeKey: "§",', RANDOM],
+  ['{"auths": {"x": {"auth": "§"}}}', 'YW5uOmh1bnRlcjI0Mg=='],
+  ['Server=x;Uid=a;Pwd=§;', 'abc'],
+  ['password:   §\nuser: ann', 'abc'],
+  ['DB_PASSWORD  = §', 'abc'],
+  ["'password' => '§',", 'abc'],
+  ["define('DB_PASSWORD', '§');", 'abc'],
+  ['- name: DB_PASSWORD\n  value: §', 'abc'],
+  ['ENV API_TOKEN §', 'abc'],
+  ['<password>§</password>', 'two words'],
+  ['<wsse:Password Type="text">§</wsse:Password>', 'abc'],
+  ['<add key="ApiKey" value="§"/>', 'abc'],
+  ['machine h login u password §', 'abc'],
+  ['machine h\n  login u\n  password §\n', 'abc'],
+  ['db.example:5432:shop:ann:§', 'abc'],
+  ['the prod password is §.', 'hunter2'],
+  ["ALTER ROLE a PASSWORD '§'", "it''s"],
+  ["UPDATE users SET password = crypt('§', gen_salt(x))", 'abc'],
+  ["ALTER USER a IDENTIFIED WITH sha2 BY '§'", 'abc'],
+  ["INSERT INTO t(email, password) VALUES (lower('a,b'), '§') RETURNING 'x'", "it''s"],
+  ["insert into users values (1, '§')", 'abc'],
+  ['cd x && redis-cli -h db -a § ping; ls -a b', 'abc'],
+  ['bash -lc "mongosh -u a -p §"', 'abc'],
+  ["docker exec db mysql -uroot -p'§' shop", 'a b'],
+  ['{"command":"az login -u a -p \\"§\\""}', 'a b'],
+  ['gh secret set X \\\n  --body "§"', 'a b'],
+  ['sshpass -p § ssh -p 22 h', 'abc'],
+  ['openssl enc -pass pass:§', 'abc'],
+  ['kubectl create secret generic s --from-literal=db=§', 'abc'],
+  ['true aws configure set aws_secret_access_key §', 'abc'],
+  ['npm config set //r/:_authToken §', 'abc'],
+  ['echo "§" | docker login -u a --password-stdin', 'abc'],
 ])('%j loses its secret and nothing else, once', (text, secret) => {
   const redacted = redactSecrets(text.replace('§', secret));
   expect(redacted).toBe(text.replace('§', HIDDEN));
@@ -54,6 +101,15 @@ test.each([
   [['docker', 'login', '-p', '§']],
   [['aws', 'configure', 'set', 'aws_secret_access_key', '§']],
   [{ headers: { Authorization: '§' }, list: [{ password: '§' }] }],
+  [['./redis-cli', '-a', '§', 'ping']],
+  [['sudo', 'mongosh', '-u', 'a', '-p', '§']],
+  [['az', 'login', '-u', 'a', '-p', '§']],
+  [['openssl', 'enc', '-pass', 'pass:§']],
+  [['gh', 'secret', 'set', 'GH_TOKEN', '--body', '§']],
+  [['npm', 'config', 'set', '//r/:_authToken', '§']],
+  [['env', 'X_KEY=§', 'GH_PAT=§', 'make']],
+  [['sh', '-c', 'redis-cli -a "§" ping']],
+  [{ env: [{ name: 'DB_PASSWORD', value: '§' }] }],
 ])('%j loses its secret', (value) => {
   const withSecret = (secret) => JSON.parse(JSON.stringify(value).replaceAll('§', secret));
   expect(redactSecrets(withSecret('two words'))).toEqual(withSecret(HIDDEN));
@@ -68,7 +124,32 @@ test.each([
   'ssh://git@example.com/x 5f8d2c1e9b7a4d3c6e0f1a2b3c4d5e6f7a8b9c0d',
   [['grep', 'token', 'src/index.ts']],
   [['tool', '--password-file', '/run/x', '--no-auth', '--verbose']],
+  'git clone https://ann@bitbucket.org/x; npm i https://registry.example:443/@scope/x; skopeo copy docker://a:1@sha256:0',
+  'SORT_KEY=name SSH_KEY=~/.ssh/id_ed25519 TOKEN= make; cache_key=5f8d2c1e9b7a4d3c6e0f; sort --key=2',
+  'docker run -p 8080:80 x; mysql -p shop; mongosh --port 1; gh pr create --body text; curl -u ann https://x',
+  'redis-cli -a "$REDIS_PASSWORD" ping; mysql -p$PW; echo "$PW" | docker login --password-stdin',
+  'The password is wrong, the token is expired, and the login form password field is empty. Set password to it.',
+  'tokens.map((token) => token.text); secret::load(); <li key={id}>; { key: "name" }; monkey = banana',
+  "INSERT INTO orders (id, note) VALUES (1, 'a'); SELECT 'x' FROM users; https://x/?code=US",
+  '/src/locale/en-SG.min.js /usr/lib/task-scheduler-with-a-long-name src/a.ts:1234:5: error',
+  [['grep', '-r', 'API_TOKEN', 'src']],
+  [['ansible-playbook', '--ask-become-pass', 'site.yml', '--key', 'client.pem']],
+  [['docker', 'run', '-p', '80:80', 'mysql']],
 ])('%j stays as it is', (value) => expect(redactSecrets(value)).toEqual(value));
+
+test("the shapes are those of the installed secretlint's rules, and a token of each is hidden", () => {
+  const printed = execFileSync(process.execPath, [packagePath('scripts/token-shapes.mjs'), '--print']);
+  expect(JSON.parse(printed.toString())).toEqual(SECRETLINT_SHAPES);
+  expect(SECRETLINT_SHAPES.length).toBeGreaterThan(15);
+  for (const shape of SECRETLINT_SHAPES) {
+    const tokens = fc.sample(fc.stringMatching(new RegExp(`^(?:${shape.replaceAll('\\b', '')})$`)), {
+      seed: 1,
+      numRuns: 5,
+    });
+    for (const token of tokens)
+      expect(redactSecrets(`use ${token} here`).replace(/[+/=]\S*/, '')).toBe(`use ${HIDDEN} here`);
+  }
+});
 
 test('text made to be slow is not', () => {
   // In quadratic time, one of these would take minutes.
@@ -84,8 +165,26 @@ test('text made to be slow is not', () => {
     'sk-',
     'cookie:',
     'token="\\',
+    ...[
+      'xoxb-',
+      'key',
+      'key=',
+      'key="',
+      "key='",
+      'key= ',
+      'a_key ',
+      '<key>',
+      '<key>a',
+      '<key a',
+      'name=',
+      'set ',
+      'set a.',
+    ],
+    ...['https://', '://a:@', '?code=', 'login ', 'login\t', 'echo ', 'token is ', 'a:1234:', ' ', '\n', 'a', '-', "'"],
+    ...['into ', 'into users values (', "into a(pw) values ('", "password '", "crypt('a'", 'mysql "', "gh '", 'az \\"'],
   ]) {
-    expect(redactSecrets(`${part.repeat(60_000)} password=x`)).toContain(HIDDEN);
+    const text = `${part.repeat(60_000)} password=x`;
+    expect(redactSecrets(text)).toContain(HIDDEN);
   }
 });
 
