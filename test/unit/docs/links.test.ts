@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { anchors, pagesIn, readPage, relativeLinks, ROOT } from './markdown';
+import { anchors, pagesIn, readPage, relativeLinks, ROOT } from '../../harness/markdown';
 
 const PAGES = [...pagesIn('.', false), ...pagesIn('docs')];
 

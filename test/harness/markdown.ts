@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import Slugger from 'github-slugger';
 import { marked, type Token, type Tokens } from 'marked';
 
-export const ROOT = join(__dirname, '../../..');
+export const ROOT = join(__dirname, '../..');
 
 /** The pages in a folder, by their paths from the project's root. */
 export function pagesIn(folder: string, recursive = true): string[] {
@@ -32,7 +32,18 @@ export function anchors(text: string): string[] {
   return headings.map((heading) => slugger.slug(heading.text));
 }
 
-export function codeBlocks(text: string, language: string): string[] {
-  const blocks = tokensOf(text).filter((token): token is Tokens.Code => token.type === 'code');
-  return blocks.filter(({ lang }) => lang === language).map((block) => block.text);
+export const codeBlocks = (text: string): Tokens.Code[] =>
+  tokensOf(text).filter((token): token is Tokens.Code => token.type === 'code');
+
+/** The YAML blocks of a runnable page. Each is a whole file, named in a comment on its first line. */
+export function filesIn(page: string): { name: string; text: string }[] {
+  const blocks = codeBlocks(readPage(page)).filter(({ lang }) => lang === 'yaml');
+  return blocks.map(({ text }) => {
+    const name = /^# (\S+\.yaml)\n/.exec(text)?.[1];
+    if (!name) throw new Error(`${page} has a policy with no "# NAME.yaml" line:\n${text}`);
+    return { name, text: `${text}\n` };
+  });
 }
+
+/** The pages whose examples are run. */
+export const RUNNABLE = ['docs/start/tutorial.md', ...pagesIn('docs/recipes')];
