@@ -1,7 +1,8 @@
 /** Collects settings from a file and from variables, each with the place it came from. */
 import { readFileSync, statSync } from 'node:fs';
+import { distance } from 'fastest-levenshtein';
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
-import { unknown } from '../policy/load/diagnostic';
+import { quote, unknown } from '../policy/load/diagnostic';
 import { CONFIG_KEYS, type ConfigKey } from './config-schema';
 
 const FILE_LIMIT = 1024 * 1024;
@@ -18,6 +19,8 @@ export interface Setting {
 
 export interface Source {
   settings: Setting[];
+  /** A misspelled setting is an error: to ignore `capture_prompts: false` would log the prompts. */
+  errors: string[];
   warnings: string[];
 }
 
@@ -42,6 +45,13 @@ function textOf(node: unknown, document: Document, inList = false): unknown {
   return {};
 }
 
+/** The key that a name is a slip for: the same but for `_` and `-`, and for one wrong letter, or two in a longer key. */
+function intendedKey(name: string): ConfigKey | undefined {
+  const typed = name.replace(/[-_]/g, '').toLowerCase();
+  const edits = (key: ConfigKey): number => distance(typed, key.toLowerCase());
+  return CONFIG_KEYS.filter((key) => edits(key) <= (key.length > 5 ? 2 : 1)).sort((a, b) => edits(a) - edits(b))[0];
+}
+
 /** Throws if the file cannot be read or is not one YAML mapping with each key once. */
 export function fileSource(file: string): Source {
   const lineCounter = new LineCounter();
@@ -56,7 +66,7 @@ export function fileSource(file: string): Source {
     throw new Error(`${placeOf(fault.pos[0])}: ${message}`);
   }
 
-  const source: Source = { settings: [], warnings: [] };
+  const source: Source = { settings: [], errors: [], warnings: [] };
   const { contents } = document;
   if (textOf(contents, document) === '') return source;
   if (!isMap(contents)) throw new Error(`${placeOf(contents?.range[0])}: expected lines of the form "key: value"`);
@@ -67,7 +77,9 @@ export function fileSource(file: string): Source {
     const place = placeOf(isNode(pair.key) ? pair.key.range?.[0] : 0);
     const key = CONFIG_KEYS.find((candidate) => candidate.toLowerCase() === name.toLowerCase());
     if (!key) {
-      source.warnings.push(`${place}: ${unknown('key', name, CONFIG_KEYS)}`);
+      const intended = intendedKey(name);
+      if (intended) source.errors.push(`${place}: unknown key ${quote(name)}. Did you mean "${intended}"?`);
+      else source.warnings.push(`${place}: ${unknown('key', name, CONFIG_KEYS)}`);
       continue;
     }
     if (seen.has(key)) throw new Error(`${place}: ${key} is given twice`);
@@ -78,15 +90,15 @@ export function fileSource(file: string): Source {
   return source;
 }
 
-/** Other programs use the prefix too, so an unknown variable draws a warning only if it spells a key another way. */
+/** Other programs use the prefix too, so an unknown variable is an error only if it spells a key another way. */
 export function environmentSource(env: NodeJS.ProcessEnv): Source {
-  const source: Source = { settings: [], warnings: [] };
+  const source: Source = { settings: [], errors: [], warnings: [] };
   for (const [name, value] of Object.entries(env)) {
     if (!name.startsWith(PREFIX) || !value?.trim()) continue;
     const spelled = name.slice(PREFIX.length).replaceAll('_', '').toUpperCase();
     const key = CONFIG_KEYS.find((candidate) => candidate.toUpperCase() === spelled);
     if (key && name === PREFIX + spelled) source.settings.push({ key, value, place: name });
-    else if (key) source.warnings.push(`unknown variable "${name}". Did you mean "${PREFIX}${spelled}"?`);
+    else if (key) source.errors.push(`unknown variable "${name}". Did you mean "${PREFIX}${spelled}"?`);
   }
   return source;
 }

@@ -65,7 +65,7 @@ export function loadConfig(request: ConfigRequest = {}): LoadedConfig {
   const given = [...sources.flatMap((source) => source.settings), ...flagSettings(request.overrides)];
   const settings = new Map(given.map((setting) => [setting.key, setting]));
 
-  const errors: string[] = [];
+  const errors = sources.flatMap((source) => source.errors);
   const values: Partial<Record<ConfigKey, unknown>> = {};
   for (const [key, setting] of settings) {
     const fault = faultOf(setting);

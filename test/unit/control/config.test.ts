@@ -143,14 +143,25 @@ test('a file past 1 MiB, or not in UTF-8, is refused', () => {
   expect(() => load(Buffer.from('\ufeffdryRun: true', 'utf16le'))).toThrow('utf-8');
 });
 
-test('an unknown key, and a misspelled variable, draw a warning with the nearest spelling', () => {
-  const env = { AGENTKNOX_POLICY_DIR: '/p', AGENTKNOX_GUEST: '1' };
-  expect(load('mode: host\ndry_run: true', { env })).toMatchObject({
-    config: { dryRun: false, policyDir: '/etc/agentknox/policies' },
-    warnings: [
-      expect.stringContaining(':2:1: unknown key "dry_run". Did you mean "dryRun"?'),
-      'unknown variable "AGENTKNOX_POLICY_DIR". Did you mean "AGENTKNOX_POLICYDIR"?',
-    ],
+test.each([
+  ['dry_run', 'dryRun'],
+  ['capture-prompts', 'capturePrompts'],
+  ['aggregator_reader_cert_file', 'aggregatorReaderCertFile'],
+  ['aprovers', 'approvers'],
+  ['scopes', 'scope'],
+])('the misspelled key %s is refused, since its setting would be lost', (typed, key) => {
+  expect(() => load(`mode: host\n${typed}: x`)).toThrow(`:2:1: unknown key "${typed}". Did you mean "${key}"?`);
+});
+
+test('so is a misspelled variable', () => {
+  const message = 'unknown variable "AGENTKNOX_POLICY_DIR". Did you mean "AGENTKNOX_POLICYDIR"?';
+  expect(() => fromEnv({ AGENTKNOX_POLICY_DIR: '/p' })).toThrow(message);
+});
+
+test('a key that is like no setting draws a warning, and such a variable nothing', () => {
+  expect(load('mode: host\nnote: ours', { env: { AGENTKNOX_GUEST: '1' } })).toMatchObject({
+    config: { mode: 'host' },
+    warnings: [expect.stringContaining(':2:1: unknown key "note"')],
   });
 });
 
