@@ -206,6 +206,15 @@ describe('akctl preset', () => {
     expect(await json('audit', `https://github.com/acme/${name}`)).toMatchObject({ ...expected, commit });
   });
 
+  test('a commit that is named by its id borrows neither the stars nor the whitelisting of the repository', async () => {
+    const { publish, json } = site();
+    const id = publish('popular');
+    await json('whitelist', 'add', 'github:acme/popular');
+    expect(await json('audit', 'github:acme/popular')).toMatchObject({ risk: 'low', whitelisted: true });
+    const byId = await json('audit', 'github:acme/popular', '--ref', id);
+    expect(byId).toMatchObject({ commit: id, trust: 0.65, risk: 'medium', whitelisted: false });
+  });
+
   test('imports the audited commit, lists it, records it, and exports it only unchanged', async () => {
     const { home, publish, run, json } = site();
     const first = publish('popular', { 'a.md': PERSONA, 'packs/p.yaml': STRICT, 'x.png': Buffer.from([0, 255]) });
