@@ -11,7 +11,7 @@ ADDON_OBJECTS := $(patsubst native/addon/%.cc,build/addon/%.o,$(wildcard native/
 # Each target is renamed into place, so that a running daemon keeps a whole file.
 all: build/agentknox.bpf.o build/agentknox.node build/gate
 
-build/agentknox.bpf.o: bpf/agentknox.bpf.c $(wildcard bpf/*/*.h) | build/addon
+build/agentknox.bpf.o: bpf/agentknox.bpf.c $(wildcard bpf/*.h bpf/*/*.h) | build/addon
 	$(CLANG) $(BPF_CFLAGS) -c $< -o $@.new && llvm-strip -g $@.new && mv $@.new $@
 
 build/simulator.bpf.o: test/harness/simulator.bpf.c $(wildcard bpf/*/*.h) | build/addon

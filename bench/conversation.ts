@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setImmediate, setTimeout as pause } from 'node:timers/promises';
 import { native } from '../native/binding';
 import { word } from '../src/kernel-maps/bpf-map';
-import { CONTROL, MEMBER } from '../src/model/state';
+import { CONTROL, MEMBER } from '../src/model/generated/bpf';
 import { recordsOf } from '../test/agents/conversation';
 import type { Reply } from '../test/agents/dialect';
 import { anthropic } from '../test/agents/dialects/anthropic';

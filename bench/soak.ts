@@ -2,7 +2,7 @@
 import { randomInt } from 'node:crypto';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
-import { COUNTERS } from '../src/model/state';
+import { COUNTERS } from '../src/model/generated/bpf';
 import { defaultPack, type Lab, type Mode, type Session, until } from '../test/harness';
 import { blockRead } from '../test/harness/commands';
 import { at, connectRule, PORT, startServer } from '../test/harness/network';

@@ -7,15 +7,16 @@ export interface NativeError extends Error {
   log?: string;
 }
 
-export interface StructLayout {
+/** A C type, as the object's BTF has it. */
+export interface CType {
+  name: string;
   size: number;
-  at: Record<string, number>;
-  sizes: Record<string, number>;
-}
-
-export interface ObjectTypes {
-  structs: Record<string, StructLayout>;
-  constants: Record<string, number>;
+  /** Of an array. */
+  element?: CType;
+  /** Of an enum. */
+  values?: Record<string, number>;
+  /** Of a struct or union, each with its offset in bytes. */
+  fields?: Record<string, CType & { at: number }>;
 }
 
 export interface ProgramStats {
@@ -28,7 +29,8 @@ export interface BpfObject {
   /** Each program's section, by its name. */
   programs(): Record<string, string>;
   maps(): string[];
-  types(): ObjectTypes;
+  /** The type of a global variable. For a map, that is its definition. */
+  typeOf(variable: string): CType;
   setAutoload(program: string, load: boolean): void;
   setAttachType(program: string, type: number): void;
   setMapCreated(map: string, create: boolean): void;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The ring that carries plaintext. src/model/capture-wire.ts mirrors what user space touches. */
+/* The ring that carries plaintext. */
 #pragma once
 
 #include "core/report.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What the maps hold. Pinned maps outlive the daemon, so a change here or in tables.h or wire.h needs a new
- * LAYOUT. src/model/state.ts mirrors what user space touches.
+ * LAYOUT.
  */
 #pragma once
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the rings carry. src/model/wire.ts mirrors it, and loading fails if the two differ. */
+/* What the rings carry. */
 #pragma once
 
 #include <linux/types.h>

@@ -113,25 +113,12 @@ public:
 		return Napi::Number::New(call.Env(), fd);
 	}
 
-	Napi::Value types(Call call)
+	Napi::Value typeOf(Call call)
 	{
-		Napi::Env env = call.Env();
-		Napi::Object structs = Napi::Object::New(env), constants = Napi::Object::New(env);
 		const btf *all = bpf_object__btf(opened(call));
+		int id = btf__find_by_name_kind(all, text(call[0]).c_str(), BTF_KIND_VAR);
 
-		for (__u32 id = 1; all && id < btf__type_cnt(all); id++) {
-			const btf_type *type = btf__type_by_id(all, id);
-
-			if (btf_is_composite(type))
-				structs[btf__name_by_offset(all, type->name_off)] = layout(env, all, type);
-			for (int i = 0; btf_is_enum(type) && i < btf_vlen(type); i++)
-				constants[btf__name_by_offset(all, btf_enum(type)[i].name_off)] =
-					btf_enum(type)[i].val;
-		}
-		Napi::Object result = Napi::Object::New(env);
-		result["structs"] = structs;
-		result["constants"] = constants;
-		return result;
+		return describe(call.Env(), all, checked(call.Env(), id, "variable " + text(call[0])), true);
 	}
 
 	void close(Call)
@@ -166,20 +153,32 @@ private:
 		return found;
 	}
 
-	static Napi::Object layout(Napi::Env env, const btf *all, const btf_type *type)
+	// A map's definition is a nameless struct of pointers. Other pointers are not followed: they may
+	// loop.
+	static Napi::Object describe(Napi::Env env, const btf *all, __u32 id, bool follow)
 	{
-		Napi::Object result = Napi::Object::New(env), at = Napi::Object::New(env);
-		Napi::Object sizes = Napi::Object::New(env);
+		const btf_type *type = btf__type_by_id(all, id = btf__resolve_type(all, id));
+		Napi::Object result = Napi::Object::New(env), parts = Napi::Object::New(env);
 
-		for (int i = 0; i < btf_vlen(type); i++) {
-			const char *name = btf__name_by_offset(all, btf_members(type)[i].name_off);
-
-			at[name] = btf_member_bit_offset(type, i) / 8;
-			sizes[name] = static_cast<double>(btf__resolve_size(all, btf_members(type)[i].type));
+		if (btf_is_ptr(type) && follow)
+			return describe(env, all, type->type, true);
+		result["name"] = btf__name_by_offset(all, type->name_off);
+		result["size"] = static_cast<double>(btf__resolve_size(all, id));
+		if (btf_is_array(type))
+			result["element"] = describe(env, all, btf_array(type)->type, follow);
+		for (int i = 0; btf_is_enum(type) && i < btf_vlen(type); i++) {
+			parts[btf__name_by_offset(all, btf_enum(type)[i].name_off)] = btf_enum(type)[i].val;
+			result["values"] = parts;
 		}
-		result["size"] = type->size;
-		result["at"] = at;
-		result["sizes"] = sizes;
+		for (int i = 0; btf_is_composite(type) && i < btf_vlen(type); i++) {
+			const btf_member *member = btf_members(type) + i;
+			Napi::Object field = describe(env, all, member->type, follow && !type->name_off);
+
+			field["at"] = btf_member_bit_offset(type, i) / 8.0;
+			parts[member->name_off ? btf__name_by_offset(all, member->name_off)
+					       : std::to_string(i)] = field;
+			result["fields"] = parts;
+		}
 		return result;
 	}
 };
@@ -214,7 +213,7 @@ void exportObject(Napi::Env env, Napi::Object exports)
 			BpfObject::InstanceMethod("mapFd", &BpfObject::mapFd),
 			BpfObject::InstanceMethod("programFd", &BpfObject::programFd),
 			BpfObject::InstanceMethod("attach", &BpfObject::attach),
-			BpfObject::InstanceMethod("types", &BpfObject::types),
+			BpfObject::InstanceMethod("typeOf", &BpfObject::typeOf),
 			BpfObject::InstanceMethod("close", &BpfObject::close),
 		});
 }

@@ -2,7 +2,7 @@ import type { SessionInput } from '../../statecharts/session';
 import type { SessionView } from '../model/events';
 import type { KernelEvent, KernelSession } from '../model/kernel';
 import type { Observation } from '../model/session';
-import { LIMIT } from '../model/state';
+import { LIMIT } from '../model/generated/bpf';
 import type { SessionPorts } from './ports';
 import { Reporter } from './session/reporter';
 import { firstSnapshot } from './session/session-actor';

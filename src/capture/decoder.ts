@@ -1,7 +1,8 @@
 /** Turns the plaintext ring's bytes into records. */
 import { addressText } from '../model/address';
 import { DB_ENGINES, type QueryRefusal } from '../model/attachment';
-import { type CaptureRecord, CHANNELS, DIRECTIONS, PEER, RECORD, RECORD_TYPES, REFUSAL } from '../model/capture-wire';
+import { PEER, RECORD, REFUSAL } from '../model/generated/bpf';
+import { type CaptureRecord, CHANNELS, DIRECTIONS, RECORD_TYPES } from '../model/capture-wire';
 import { readWide } from '../model/wire';
 
 const { at } = RECORD;

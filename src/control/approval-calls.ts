@@ -2,8 +2,10 @@
 import { status } from '@grpc/grpc-js';
 import { ApprovalError, type ApprovalPort, type ExactAction, type Terms } from '../model/approval';
 import { type Caller, changer } from './access';
-import { type ApprovalCalls, jsonBytes, type WireTerms } from './protocol';
+import { type ApproveRequest, type ControlCalls, jsonBytes } from './protocol';
 import { type Handlers, Refusal } from './unary';
+
+type ApprovalCalls = Pick<ControlCalls, 'Approvals' | 'Approve' | 'Deny' | 'Revoke' | 'Issue' | 'Redeem'>;
 
 const CODES: Record<ApprovalError['kind'], status> = {
   invalid: status.INVALID_ARGUMENT,
@@ -13,7 +15,7 @@ const CODES: Record<ApprovalError['kind'], status> = {
 };
 
 /** The port checks the values. */
-function termsOf({ scope, seconds, uses }: WireTerms): Terms {
+function termsOf({ scope, seconds, uses }: Omit<ApproveRequest, 'id'>): Terms {
   return { scope: scope || 'once', ...(seconds && { seconds }), ...(uses && { uses }) } as Terms;
 }
 

@@ -146,7 +146,7 @@ export function connect(address: string, security: ChannelCredentials = credenti
 
   function call<Name extends keyof Calls>(
     name: Name,
-    request: Calls[Name]['request'],
+    request: Partial<Calls[Name]['request']>,
     deadlineMs = DEADLINE_MS,
   ): Promise<Calls[Name]['response']> {
     const { path, requestSerialize, responseDeserialize } = methods[name];

@@ -7,7 +7,7 @@ import { DEFAULT_GRPC_ADDRESS, DEFAULT_STATE_DIR, parseHostPort, socketIn } from
 import { FORWARD_KINDS } from '../export/forward/selection';
 import { EVENT_KINDS } from '../export/record';
 import { VARIABLE_EXPECTED, VARIABLE_PATTERN } from '../model/variable-pattern';
-import { LIMIT } from '../model/state';
+import { LIMIT } from '../model/generated/bpf';
 import { EFFECTS } from '../model/verdict';
 import { builtinRules } from '../policy/builtins';
 import { GlobError, parseGlob, splitRoot } from '../policy/glob';

@@ -2,7 +2,7 @@
 import { closeSync, constants, openSync } from 'node:fs';
 import { type BpfObject, native } from '../../native/binding';
 import type { SessionKey } from '../model/kernel';
-import { ALIAS_KEY, DESCRIPTION, LIMIT, STORED_PATH } from '../model/state';
+import { ALIAS_KEY, DESCRIPTION, LIMIT, STORED_PATH } from '../model/generated/bpf';
 import { mapOf } from './bpf-map';
 
 const O_PATH = 0o10000000;

@@ -1,10 +1,9 @@
 /** The capture programs' maps and probes. */
 import { closeSync } from 'node:fs';
 import { type BpfObject, native } from '../../native/binding';
-import { CAPTURE_SETTINGS, WATCH } from '../model/capture-wire';
+import { CAPTURE_SETTINGS, MEMBER, MEMBER_FLAG, WATCH } from '../model/generated/bpf';
 import type { Kernel, SessionKey } from '../model/kernel';
 import { type Convention, CONVENTIONS, type Probe } from '../model/probes';
-import { MEMBER, MEMBER_FLAG } from '../model/state';
 import { mapOf } from './bpf-map';
 import { hangUp } from './hang-up';
 
@@ -55,9 +54,9 @@ export function openCapture(object: BpfObject, roster: Pick<Kernel, 'sessionOf'>
 
   function roleOf({ serial }: SessionKey, pid: number): Role | undefined {
     if (roster.sessionOf(pid)?.serial !== serial) return undefined;
-    const flags = members.get(pid)?.readUInt32LE(MEMBER.at.flags) ?? MEMBER_FLAG.MEMBER_CHILD;
-    if (!(flags & MEMBER_FLAG.MEMBER_CHILD)) return 'agent';
-    return flags & MEMBER_FLAG.MEMBER_NESTED ? 'nested' : 'child';
+    const flags = members.get(pid)?.readUInt32LE(MEMBER.at.flags) ?? MEMBER_FLAG.CHILD;
+    if (!(flags & MEMBER_FLAG.CHILD)) return 'agent';
+    return flags & MEMBER_FLAG.NESTED ? 'nested' : 'child';
   }
 
   return {

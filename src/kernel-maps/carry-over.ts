@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import type { BpfObject } from '../../native/binding';
 import type { Kernel, KernelSession } from '../model/kernel';
 import { AGENTS } from '../model/operation';
-import { COUNTERS, MEMBER } from '../model/state';
+import { COUNTERS, MEMBER } from '../model/generated/bpf';
 import { mapOf } from './bpf-map';
 import { earlierMembers } from './pins';
 

@@ -2,7 +2,7 @@
 import type { BpfObject } from '../../native/binding';
 import { addressBytes } from '../model/address';
 import type { Control, Endpoint, SessionKey } from '../model/kernel';
-import { CONTROL, ENDPOINT, LIMIT } from '../model/state';
+import { CONTROL, ENDPOINT, LIMIT } from '../model/generated/bpf';
 import { encodeSet, SET_BYTES } from '../model/tables';
 import { mapOf } from './bpf-map';
 import { hashText } from './hash';

@@ -2,7 +2,8 @@
 import { addressBytes } from '../model/address';
 import { destinationOf, type ExactAction } from '../model/approval';
 import { ACTIONS, type ActionName } from '../model/operation';
-import { FLAG, FORMS } from '../model/wire';
+import { FLAG } from '../model/generated/bpf';
+import { FORMS } from '../model/wire';
 
 const wrap = (value: bigint): bigint => BigInt.asUintN(64, value);
 const rotated = (word: bigint, bits: bigint): bigint => wrap(word << bits) | (word >> (64n - bits));
@@ -49,7 +50,7 @@ export function fingerprintOf(key: Buffer, action: ExactAction): bigint {
   const subject = destination
     ? addressBytes(destination.address)
     : Buffer.from(form === 'unix' ? resource.slice('unix:'.length) : resource);
-  const kind = ACTIONS.indexOf(op as ActionName) | (FORMS.indexOf(form) << 8) | (renames ? FLAG.FLAG_RENAMES << 16 : 0);
+  const kind = ACTIONS.indexOf(op as ActionName) | (FORMS.indexOf(form) << 8) | (renames ? FLAG.RENAMES << 16 : 0);
   const texts = [subject, Buffer.from(cwd ?? other_path ?? '')];
   if (op === 'exec') texts.push(Buffer.from(argv.map((argument) => `${argument}\0`).join('')));
   const header = wide(BigInt(kind) | (BigInt(destination?.port ?? 0) << 32n));

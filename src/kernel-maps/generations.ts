@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { closeSync } from 'node:fs';
 import { type BpfObject, native } from '../../native/binding';
 import type { Tables } from '../model/rule';
-import { LIMIT, SETTINGS } from '../model/state';
+import { LIMIT, SETTINGS } from '../model/generated/bpf';
 import { ROW_SIZE } from '../model/tables';
 import { mapOf, word } from './bpf-map';
 

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { uptime } from 'node:os';
 import type { BpfObject } from '../../native/binding';
 import type { GrantTable } from '../model/kernel';
-import { GRANT, GRANT_KEY } from '../model/state';
+import { GRANT, GRANT_KEY } from '../model/generated/bpf';
 import { readWide } from '../model/wire';
 import { mapOf } from './bpf-map';
 import type { Controls } from './controls';

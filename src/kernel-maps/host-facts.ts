@@ -1,7 +1,7 @@
 import type { BpfObject } from '../../native/binding';
 import { addressBytes } from '../model/address';
 import type { HostFacts } from '../model/kernel';
-import { HOST_KEY, HOST_NAME, HOST_NAMES, LIMIT } from '../model/state';
+import { HOST_KEY, HOST_NAME, HOST_NAMES, LIMIT } from '../model/generated/bpf';
 import { mapOf, replaceEntries, word } from './bpf-map';
 import { hashText } from './hash';
 import { encodeRoot } from './roots';

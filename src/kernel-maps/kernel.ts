@@ -4,7 +4,7 @@ import { uptime } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import { type BpfObject, native } from '../../native/binding';
 import type { GrantTable, HostFacts, Kernel, KernelEvent, KernelSession, RingReader } from '../model/kernel';
-import { COUNTERS, DESCRIPTION, LIMIT, LOCATION } from '../model/state';
+import { COUNTERS, DESCRIPTION, LIMIT, LOCATION } from '../model/generated/bpf';
 import type { Backend } from '../model/verdict';
 import { readWide } from '../model/wire';
 import { describeFile, openAliases } from './aliases';

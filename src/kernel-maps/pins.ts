@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { closeSync, existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, statfsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { type BpfObject, native } from '../../native/binding';
-import { LIMIT } from '../model/state';
+import { LIMIT } from '../model/generated/bpf';
 import { whileAlone } from './detach-lock';
 
 const BPF_FS_MAGIC = 0xcafe4a11;
@@ -26,6 +26,8 @@ const UNPINNED = [
   'refusals',
 ];
 
+export const pinnedMaps = (object: BpfObject): string[] => object.maps().filter((name) => !UNPINNED.includes(name));
+
 const pinsIn = (stateDir: string): string => join(stateDir, 'pins');
 const isMounted = (pins: string): boolean => existsSync(pins) && statfsSync(pins).type === BPF_FS_MAGIC;
 
@@ -45,7 +47,7 @@ export function pinMaps(object: BpfObject, stateDir: string): void {
   if (!isMounted(pins)) native.mountBpffs(pins);
   const maps = join(pins, OWN_LAYOUT, 'maps');
   mkdirSync(maps, { recursive: true });
-  for (const name of object.maps()) if (!UNPINNED.includes(name)) object.setPinPath(name, join(maps, name));
+  for (const name of pinnedMaps(object)) object.setPinPath(name, join(maps, name));
 }
 
 /** Whether some daemon has left programs attached. */

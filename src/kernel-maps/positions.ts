@@ -1,8 +1,7 @@
 /** Where each session is in its charts. */
 import { type BpfObject, native } from '../../native/binding';
 import type { Kernel } from '../model/kernel';
-import { CHART_MOVE, LIMIT, SESSION } from '../model/state';
-import { u32, u64 } from '../model/struct';
+import { CHART_MOVE, LIMIT, SESSION } from '../model/generated/bpf';
 import { readPosition, writePosition } from '../model/wire';
 import { mapOf } from './bpf-map';
 
@@ -13,8 +12,8 @@ export function openPositions(object: BpfObject): Pick<Kernel, 'positions' | 'mo
       const entry = sessions.at(slot);
       if (entry.readUInt32LE(SESSION.at.serial) !== serial) return undefined;
       return Array.from({ length: LIMIT.CHART_PLACES }, (_, place) => {
-        const chart = entry.readUInt32LE(SESSION.at.chart + place * u32.size);
-        return readPosition(entry, SESSION.at.position + place * u64.size, chart);
+        const chart = entry.readUInt32LE(SESSION.at.chart + place * 4);
+        return readPosition(entry, SESSION.at.position + place * 8, chart);
       }).filter(({ chart }) => chart !== 0);
     },
     moveChart({ slot, serial }, from, to) {

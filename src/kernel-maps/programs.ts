@@ -25,10 +25,12 @@ export function openObject(): BpfObject {
     throw new Error("the daemon must run in the host's PID namespace. In a container, use --pid=host");
   }
   const object = new native.BpfObject(packagePath('build/agentknox.bpf.o'));
-  const differences = layoutDifferences(object.types());
+  const differences = layoutDifferences(object);
   if (differences.length) {
     object.close();
-    throw new Error(`the BPF object does not match this build; run "npm run build": ${differences.join('; ')}`);
+    throw new Error(
+      `the BPF object does not match this build; run "npm run generate" and "npm run build": ${differences.join('; ')}`,
+    );
   }
   return object;
 }

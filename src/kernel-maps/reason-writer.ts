@@ -2,6 +2,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { text } from 'node:stream/consumers';
 import type { BpfObject } from '../../native/binding';
+import { REASON_KEY, REASON_TEXT } from '../model/generated/bpf';
 import { GUARDS, type Guard, type SessionKey } from '../model/kernel';
 import { packagePath } from '../model/package-path';
 import { RULE_SLOTS } from '../model/tables';
@@ -10,11 +11,9 @@ import { mapOf } from './bpf-map';
 /** Attached by the reason writer, and not with the hooks. */
 export const REFUSED = 'on_refused';
 
-/** As in bpf/shared/reason.h. */
-export const REASON_SIZE = 1024;
 const RETRY_MS = 1000;
 
-/** What to say for each rule, by its number, and for each guard. A text must be shorter than `REASON_SIZE` bytes. */
+/** What to say for each rule, by its number, and for each guard. A text must be shorter than a `REASON_TEXT`. */
 export interface Reasons {
   rules: (string | undefined)[];
   guards: Record<Guard, string>;
@@ -41,7 +40,10 @@ export interface ReasonWriterEvents {
 }
 
 function keyOf(generation: number, rule: number): Buffer {
-  return Buffer.from(Uint32Array.of(generation, rule).buffer);
+  const key = Buffer.alloc(REASON_KEY.size);
+  key.writeUInt32LE(generation, REASON_KEY.at.generation);
+  key.writeUInt16LE(rule, REASON_KEY.at.rule);
+  return key;
 }
 
 export function openReasonWriter(object: BpfObject, { onStarted, onLost }: ReasonWriterEvents): ReasonWriter {
@@ -77,12 +79,13 @@ export function openReasonWriter(object: BpfObject, { onStarted, onLost }: Reaso
     pids: () => pids,
     start,
     learn(generation, { rules, guards }): void {
-      for (const { key } of reasons.entries()) if (key.readUInt32LE() !== generation - 1) reasons.delete(key);
+      for (const { key } of reasons.entries())
+        if (key.readUInt32LE(REASON_KEY.at.generation) !== generation - 1) reasons.delete(key);
       const ofGuards = GUARDS.map((guard, index) => [RULE_SLOTS + 1 + index, guards[guard]] as const);
       for (const [number, reason] of [...rules.entries(), ...ofGuards]) {
         if (reason === undefined) continue;
-        const value = Buffer.alloc(REASON_SIZE);
-        value.write(reason, 0, REASON_SIZE - 1);
+        const value = Buffer.alloc(REASON_TEXT.size);
+        value.write(reason, 0, REASON_TEXT.size - 1);
         reasons.set(keyOf(generation, number), value);
       }
     },

@@ -1,7 +1,7 @@
 /** Counts the events that died with an earlier daemon, by a tally that is pinned beside the kernel's own. */
 import type { BpfObject } from '../../native/binding';
 import type { KernelEvent } from '../model/kernel';
-import { COUNTERS } from '../model/state';
+import { COUNTERS } from '../model/generated/bpf';
 import { readWide } from '../model/wire';
 import { mapOf } from './bpf-map';
 

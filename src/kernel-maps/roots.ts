@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import type { Root } from '../model/operation';
-import { LIMIT, ROOT, ROOT_KIND } from '../model/state';
+import { LIMIT, ROOT, ROOT_KIND } from '../model/generated/bpf';
 import { hashText } from './hash';
 
 /** A `struct root`. With `above`, that directory stands for the root below it. */
@@ -9,7 +9,7 @@ export function encodeRoot(seed: bigint, root: Root, above?: string): Buffer {
   const path = Buffer.from(above ?? root.path);
   bytes.writeBigUInt64LE(hashText(seed, path), ROOT.at.hash);
   bytes.writeUInt16LE(path.length, ROOT.at.length);
-  bytes.writeUInt8(root.kind === 'home' ? ROOT_KIND.ROOT_HOME : ROOT_KIND.ROOT_WORKSPACE, ROOT.at.kind);
+  bytes.writeUInt8(root.kind === 'home' ? ROOT_KIND.HOME : ROOT_KIND.WORKSPACE, ROOT.at.kind);
   bytes.writeUInt8(bytes.write(root.as ?? '', ROOT.at.as, LIMIT.ROOT_AS_SIZE), ROOT.at.as_length);
   bytes.writeUInt8(above ? 1 : 0, ROOT.at.above);
   return bytes;

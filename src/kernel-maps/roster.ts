@@ -3,7 +3,16 @@ import { closeSync, readFileSync } from 'node:fs';
 import { type BpfObject, native } from '../../native/binding';
 import type { Adoption, Kernel, KernelSession, SessionKey } from '../model/kernel';
 import { AGENTS, MARKERS } from '../model/operation';
-import { ADOPTION, COUNTERS, LIMIT, MEMBER, MEMBER_FLAG, SESSION, SESSION_KEY, SESSION_NOTE } from '../model/state';
+import {
+  ADOPTION,
+  COUNTERS,
+  LIMIT,
+  MEMBER,
+  MEMBER_FLAG,
+  SESSION,
+  SESSION_KEY,
+  SESSION_NOTE,
+} from '../model/generated/bpf';
 import { maskOf, readIdentity } from '../model/wire';
 import { mapOf } from './bpf-map';
 import { isInCgroup } from './cgroups';
@@ -58,7 +67,7 @@ export function openRoster(object: BpfObject, isKilled: (session: SessionKey) =>
     let request: Buffer = Buffer.alloc(ADOPTION.size);
     request.writeUInt32LE(pid, ADOPTION.at.pid);
     request.writeUInt32LE(AGENTS.indexOf(agent), ADOPTION.at.agent);
-    request.writeUInt32LE(launcher ? MEMBER_FLAG.MEMBER_LAUNCHER : 0, ADOPTION.at.flags);
+    request.writeUInt32LE(launcher ? MEMBER_FLAG.LAUNCHER : 0, ADOPTION.at.flags);
     request.writeUInt32LE(maskOf(taint ?? []), ADOPTION.at.taint);
     const link = object.attach('adopt');
     try {

@@ -1,6 +1,6 @@
 /** Writes each session's denied tables, and the words by which the kernel reads a query. */
 import type { BpfObject } from '../../native/binding';
-import { GUARD, TABLE_GUARD } from '../model/capture-wire';
+import { GUARD_LIMIT, TABLE_GUARD } from '../model/generated/bpf';
 import type { SessionKey } from '../model/kernel';
 import { QUERY_WORDS } from '../model/query-words';
 import { mapOf, word } from './bpf-map';
@@ -11,7 +11,7 @@ export interface TableGuards {
 }
 
 function hashOf(text: string): Uint8Array {
-  const hash = Buffer.from(text).reduce((sum, byte) => sum * BigInt(GUARD.WORD_FACTOR) + BigInt(byte), 0n);
+  const hash = Buffer.from(text).reduce((sum, byte) => sum * BigInt(GUARD_LIMIT.WORD_FACTOR) + BigInt(byte), 0n);
   return new Uint8Array(BigUint64Array.of(hash).buffer);
 }
 

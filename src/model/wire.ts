@@ -1,85 +1,13 @@
-/** The mirror of bpf/shared/wire.h, which says what each field means. */
+/** Reads the fields of events. bpf/shared/wire.h says what each means. */
 import type { ChartPosition } from './chart';
-import { GUARDS, type KernelSession, type SessionKey } from './kernel';
+import type { KernelSession, SessionKey } from './kernel';
 import type { TaintLabel } from './events';
 import { AGENTS, FACTS, type Fact } from './operation';
-import { array, bytes, enumeration, enumerators, flags, struct, u16, u32, u64, u8, type Struct } from './struct';
+import { IDENTITY } from './generated/bpf';
 
 export const EVENT_TYPES = ['operation', 'start', 'fork', 'answer', 'end', 'step'] as const;
 export const OUTCOMES = ['none', 'refused', 'killed', 'happened', 'dry-run'] as const;
 export const FORMS = ['text', 'unix', 'address', 'number'] as const;
-const LOW_FLAGS = flags([
-  'FLAG_ALSO_READS',
-  'FLAG_RUNS_EXECUTABLE',
-  'FLAG_RUNS_SCRIPT',
-  'FLAG_ADOPTED',
-  'FLAG_SECRET',
-  'FLAG_UNTRUSTED',
-  'FLAG_UNTRUSTED_HOST',
-  'FLAG_RESOLVER',
-  'FLAG_TAINT_SPARED',
-  'FLAG_RENAMES',
-  'FLAG_SCRIPT',
-]);
-export const FLAG = { ...LOW_FLAGS, FLAG_GRANTED: 8192, FLAG_OVER_RATE: 16384, FLAG_INEXACT: 32768 };
-
-export const EVENT = struct('event', {
-  seq: u64,
-  time_ns: u64,
-  cgroup_id: u64,
-  slot: u32,
-  serial: u32,
-  pid: u32,
-  tid: u32,
-  ppid: u32,
-  local_pid: u32,
-  local_tid: u32,
-  local_ppid: u32,
-  uid: u32,
-  gid: u32,
-  cpu: u32,
-  pid_ns: u32,
-  mnt_ns: u32,
-  generation: u32,
-  value: u32,
-  number: u32,
-  rule: u16,
-  shadow: u16,
-  resource_size: u16,
-  other_size: u16,
-  list_size: u16,
-  flags: u16,
-  type: u8,
-  action: u8,
-  effect: u8,
-  guard: u8,
-  outcome: u8,
-  facts: u8,
-  form: u8,
-  tainted: u8,
-  comm: bytes(16),
-});
-
-export const IDENTITY = struct('identity', {
-  started_ms: u64,
-  cgroup_id: u64,
-  random: array(u32, 3),
-  agent: u32,
-  root_pid: u32,
-  uid: u32,
-});
-
-export const STEP = struct('step', { cause: u64, to: u64, chart: u32, rule: u32 });
-
-export const WIRE_STRUCTS: Struct[] = [EVENT, IDENTITY, STEP];
-
-export const WIRE_CONSTANTS: Record<string, number> = {
-  ...enumeration(enumerators('EVENT', EVENT_TYPES)),
-  ...enumeration(enumerators('GUARD', ['none', ...GUARDS])),
-  ...enumeration(enumerators('OUTCOME', OUTCOMES)),
-  ...enumeration(enumerators('FORM', FORMS)),
-  ...FLAG,
-};
 
 /** A 64-bit field as a number. Past 2^53 it loses its lowest bits. */
 export function readWide(buffer: Buffer, at: number): number {

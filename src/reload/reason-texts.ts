@@ -1,18 +1,19 @@
 /** What a refused command reads on its standard error. */
 import { GUARD_REASONS } from '../actors/session/payloads';
-import { REASON_SIZE, type Reasons } from '../kernel-maps/reason-writer';
+import type { Reasons } from '../kernel-maps/reason-writer';
+import { REASON_TEXT } from '../model/generated/bpf';
 import { printable } from '../model/printable';
 import type { Rule } from '../model/rule';
 import { refuses } from '../model/verdict';
 
 const CUT = '…\n';
 
-/** One line, of fewer than `REASON_SIZE` bytes. */
+/** One line, of fewer than `REASON_TEXT.size` bytes. */
 function reasonLine(name: string, reason = ''): string {
   const words = reason.trim().replace(/\s+/g, ' ');
   const line = `${printable(`agentknox: stopped by rule ${name}${words && `: ${words}`}`)}\n`;
-  if (Buffer.byteLength(line) < REASON_SIZE) return line;
-  const { read } = new TextEncoder().encodeInto(line, new Uint8Array(REASON_SIZE - 1 - Buffer.byteLength(CUT)));
+  if (Buffer.byteLength(line) < REASON_TEXT.size) return line;
+  const { read } = new TextEncoder().encodeInto(line, new Uint8Array(REASON_TEXT.size - 1 - Buffer.byteLength(CUT)));
   return line.slice(0, read) + CUT;
 }
 

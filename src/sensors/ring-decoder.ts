@@ -5,34 +5,23 @@ import { GUARDS, type KernelEvent, type OperationEvent } from '../model/kernel';
 import { ACTIONS } from '../model/operation';
 import { NO_RULE } from '../model/tables';
 import { EFFECTS, type Verdict } from '../model/verdict';
-import {
-  EVENT,
-  EVENT_TYPES,
-  factsOf,
-  FLAG,
-  FORMS,
-  OUTCOMES,
-  readIdentity,
-  readPosition,
-  readWide,
-  STEP,
-  taintOf,
-} from '../model/wire';
+import { EVENT, FLAG, STEP } from '../model/generated/bpf';
+import { EVENT_TYPES, factsOf, FORMS, OUTCOMES, readIdentity, readPosition, readWide, taintOf } from '../model/wire';
 import { parseDnsAnswer } from './name-service';
 
 const { at } = EVENT;
 
 const NOTES: [flag: number, Note][] = [
-  [FLAG.FLAG_UNTRUSTED, 'untrusted'],
-  [FLAG.FLAG_UNTRUSTED_HOST, 'untrusted-host'],
-  [FLAG.FLAG_RESOLVER, 'resolver'],
-  [FLAG.FLAG_TAINT_SPARED, 'taint-spared'],
-  [FLAG.FLAG_RENAMES, 'renames'],
-  [FLAG.FLAG_SCRIPT, 'script'],
-  [FLAG.FLAG_RUNS_SCRIPT, 'interpreted'],
-  [FLAG.FLAG_GRANTED, 'granted'],
-  [FLAG.FLAG_OVER_RATE, 'over-rate'],
-  [FLAG.FLAG_INEXACT, 'inexact'],
+  [FLAG.UNTRUSTED, 'untrusted'],
+  [FLAG.UNTRUSTED_HOST, 'untrusted-host'],
+  [FLAG.RESOLVER, 'resolver'],
+  [FLAG.TAINT_SPARED, 'taint-spared'],
+  [FLAG.RENAMES, 'renames'],
+  [FLAG.SCRIPT, 'script'],
+  [FLAG.RUNS_SCRIPT, 'interpreted'],
+  [FLAG.GRANTED, 'granted'],
+  [FLAG.OVER_RATE, 'over-rate'],
+  [FLAG.INEXACT, 'inexact'],
 ];
 
 type EventBase = Omit<Extract<KernelEvent, { type: 'fork' }>, 'type'>;
@@ -74,7 +63,7 @@ function decodeEvent(record: Record, bootMs: number): KernelEvent {
         type,
         session: readIdentity(bytes.subarray(record.list), base, bytes.readUInt8(start + at.tainted), false),
         cwd: bytes.toString('utf8', record.resource, record.other),
-        adopted: (bytes.readUInt16LE(start + at.flags) & FLAG.FLAG_ADOPTED) !== 0,
+        adopted: (bytes.readUInt16LE(start + at.flags) & FLAG.ADOPTED) !== 0,
       };
     case 'answer': {
       const answer = parseDnsAnswer(bytes.subarray(record.list, record.end));
@@ -140,7 +129,7 @@ function decodeOperation(record: Record, base: EventBase): OperationEvent {
     facts: factsOf(byte(at.facts)),
     resource: decodeResource(record),
     value: bytes.readUInt32LE(start + at.value),
-    alsoReads: action === 'write' && (flags & FLAG.FLAG_ALSO_READS) !== 0,
+    alsoReads: action === 'write' && (flags & FLAG.ALSO_READS) !== 0,
     tainted: taintOf(byte(at.tainted)),
   });
   const outcome = named(OUTCOMES, byte(at.outcome));
@@ -153,9 +142,9 @@ function decodeOperation(record: Record, base: EventBase): OperationEvent {
     if (action === 'connect') event.hosts = [...new Set(list)];
     else event.argv = list;
   }
-  if (flags & FLAG.FLAG_SECRET) event.secret = true;
-  if (flags & FLAG.FLAG_RUNS_EXECUTABLE) event.runsWritten = 'executable';
-  if (flags & FLAG.FLAG_RUNS_SCRIPT) event.runsWritten = 'script';
+  if (flags & FLAG.SECRET) event.secret = true;
+  if (flags & FLAG.RUNS_EXECUTABLE) event.runsWritten = 'executable';
+  if (flags & FLAG.RUNS_SCRIPT) event.runsWritten = 'script';
   for (const [flag, note] of NOTES) if (flags & flag) (event.notes ??= []).push(note);
   return event;
 }

@@ -3,7 +3,7 @@ import { closeSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { native } from '../../native/binding';
 import { word } from '../../src/kernel-maps/bpf-map';
-import { MEMBER, SESSION } from '../../src/model/state';
+import { MEMBER, SESSION } from '../../src/model/generated/bpf';
 import type { Lab } from './lab';
 
 /** The lab's running processes of that name: `gate` or `gate-watchdog`. Only the lab's own cgroup is searched. */

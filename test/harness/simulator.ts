@@ -3,6 +3,7 @@ import { native } from '../../native/binding';
 import { mapOf } from '../../src/kernel-maps/bpf-map';
 import { openControls } from '../../src/kernel-maps/controls';
 import { openGenerations } from '../../src/kernel-maps/generations';
+import { structOf } from '../../src/kernel-maps/mirrors';
 import { loadPrograms } from '../../src/kernel-maps/programs';
 import { addressBytes } from '../../src/model/address';
 import { ACTIONS, type Operation, type Root } from '../../src/model/operation';
@@ -16,7 +17,7 @@ const SESSION = { slot: 0, serial: 1 };
 
 export function openSimulator() {
   const object = new native.BpfObject(packagePath('build/simulator.bpf.o'));
-  const { size, at } = object.types().structs.simulation!;
+  const { size, at } = structOf(object.typeOf('simulations').fields!.value!);
   loadPrograms(object, ['simulate']);
   const generations = openGenerations(object);
   const controls = openControls(object, generations.seed);

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { ACTIONS, AGENTS } from '../../src/model/operation';
 import type { Rule, SystemPredicate, Tables } from '../../src/model/rule';
-import { KIND, PLANE, POLICY, ROW_SIZE, RULE, RULE_SLOTS, SET_BYTES, START } from '../../src/model/tables';
+import { KIND, PLANE, POLICY, RULE, START } from '../../src/model/generated/bpf';
+import { ROW_SIZE, RULE_SLOTS, SET_BYTES } from '../../src/model/tables';
 import { compile, CompileError } from '../../src/policy/compile';
 import { matchGlob, type GlobMode } from '../../src/policy/glob';
 import { readSet, walk } from './table-walker';

@@ -1,6 +1,7 @@
 /** Reads compiled tables the way bpf/shared/tables.h says, with no kernel. */
 import type { Tables } from '../../src/model/rule';
-import { MARK, PLANE, POLICY, ROW_SIZE, RULE_SLOTS, STATE } from '../../src/model/tables';
+import { MARK, PLANE, POLICY, STATE } from '../../src/model/generated/bpf';
+import { ROW_SIZE, RULE_SLOTS } from '../../src/model/tables';
 
 export interface Walk {
   /** Where the walk ended. */

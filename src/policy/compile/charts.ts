@@ -1,8 +1,8 @@
 /** The charts' part of the tables. */
 import { chartOf, isActive, type Chart, type FlatState } from '../../model/chart';
 import type { PolicySet, Rule } from '../../model/rule';
-import { u16 } from '../../model/struct';
-import { CHART, encodeSet, FLAT_STATE, ROW_SIZE } from '../../model/tables';
+import { CHART, FLAT_STATE } from '../../model/generated/bpf';
+import { encodeSet, ROW_SIZE } from '../../model/tables';
 import { nextOf } from '../chart/flatten';
 import { CompileError } from './error';
 
@@ -39,7 +39,7 @@ function rowsOf({ name, flat, heirs = [] }: Chart, rules: Rule[]): Buffer[] {
     row.set(encodeSet(barred.map(({ index }) => index)), FLAT_STATE.at.barred);
     row.writeUInt32LE(id, FLAT_STATE.at.id);
     for (const rule of events) {
-      row.writeUInt16LE((nextOf(state, rule.name) ?? -1) + 1, FLAT_STATE.at.next + (rule.event?.index ?? 0) * u16.size);
+      row.writeUInt16LE((nextOf(state, rule.name) ?? -1) + 1, FLAT_STATE.at.next + (rule.event?.index ?? 0) * 2);
     }
     return row;
   }

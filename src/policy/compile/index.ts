@@ -1,5 +1,6 @@
 import type { PolicySet, Tables } from '../../model/rule';
-import { ARG_TERMS, POLICY, ROW_SIZE, RULE_SLOTS } from '../../model/tables';
+import { POLICY } from '../../model/generated/bpf';
+import { ARG_TERMS, ROW_SIZE, RULE_SLOTS } from '../../model/tables';
 import { buildAutomaton } from './automaton';
 import { encodeCharts } from './charts';
 import { CompileError } from './error';

@@ -1,7 +1,7 @@
 /** A rule's fields as patterns for the automaton. */
 import ipaddr from 'ipaddr.js';
 import type { Rule } from '../../model/rule';
-import { PLANE, START } from '../../model/tables';
+import { PLANE, START } from '../../model/generated/bpf';
 import { alternativesOf, splitRoot, type PatternRoot } from '../glob';
 import type { Pattern } from './graph';
 import { labelOf } from './labels';

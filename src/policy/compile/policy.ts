@@ -2,8 +2,8 @@
 import type { ChartEvent } from '../../model/chart';
 import { ACTIONS, AGENTS, FACTS, MARKERS } from '../../model/operation';
 import { SIGNALS, type PolicySet, type Rule } from '../../model/rule';
-import { u32 } from '../../model/struct';
-import { encodeSet, FACT_COMBINATIONS, PLANE, POLICY, RULE, RULE_FLAG, SET_BYTES } from '../../model/tables';
+import { PLANE, POLICY, RULE, RULE_FLAG } from '../../model/generated/bpf';
+import { encodeSet, FACT_COMBINATIONS, SET_BYTES } from '../../model/tables';
 import { EFFECTS, refuses } from '../../model/verdict';
 import { acceptsFacts, actionsOf, markersNamed } from '../actions';
 import { templateRules } from '../arming';
@@ -34,7 +34,7 @@ export function encodePolicy(set: PolicySet, starts: Map<number, number>): Uint8
   const pastPath = byPlane.slice(PLANE.ADDRESS, PLANE.VALUE).map((rules) => new Set(rules));
   const byAgent = AGENTS.map((agent) => templateRules(set, agent));
 
-  for (const [start, state] of starts) policy.writeUInt32LE(state, POLICY.at.start + start * u32.size);
+  for (const [start, state] of starts) policy.writeUInt32LE(state, POLICY.at.start + start * 4);
   put('action', byAction);
   put('facts', byFacts);
   put('unconstrained', byPlane);

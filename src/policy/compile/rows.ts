@@ -1,4 +1,5 @@
-import { encodeSet, MARK, ROW_SIZE, STATE } from '../../model/tables';
+import { MARK, STATE } from '../../model/generated/bpf';
+import { encodeSet, ROW_SIZE } from '../../model/tables';
 import type { State } from './automaton';
 import { bitOf, planeOf, type Label } from './labels';
 

@@ -1,6 +1,6 @@
 /** Compiles rules on database tables for the kernel's query scanner: see bpf/databases/table_guard.h. */
 import { DB_ENGINES } from '../../model/attachment';
-import { GUARD, TABLE_GUARD } from '../../model/capture-wire';
+import { GUARD_LIMIT, TABLE_GUARD } from '../../model/generated/bpf';
 import type { PolicySet, Rule } from '../../model/rule';
 import { NO_RULE, SET_BYTES } from '../../model/tables';
 import { refuses } from '../../model/verdict';
@@ -12,7 +12,7 @@ const GUARD_POSITIONS = SET_BYTES * 8;
 
 const QUERY_OPS = ['query', 'db_query', 'db'];
 const QUERY_FIELDS = ['dbEngine', 'dbTable', 'dbOp'];
-const TEXT_BYTES = Array.from({ length: 255 - GUARD.GUARD_SEPARATOR }, (_, index) => 255 - index);
+const TEXT_BYTES = Array.from({ length: 255 - GUARD_LIMIT.GUARD_SEPARATOR }, (_, index) => 255 - index);
 const ANY: Token[] = [{ kind: 'star' }];
 
 interface Position {
@@ -50,7 +50,7 @@ function positionsOf(first: number[], tokens: Token[]): Position[] {
   for (const token of tokens) {
     if (token.kind === 'text') {
       for (const byte of Buffer.from(token.text)) {
-        positions.push((last = { bytes: byte > GUARD.GUARD_SEPARATOR ? bothCases(byte) : [] }));
+        positions.push((last = { bytes: byte > GUARD_LIMIT.GUARD_SEPARATOR ? bothCases(byte) : [] }));
       }
     } else if (token.kind === 'class') {
       const inRange = (byte: number): boolean => token.ranges.some(([low, high]) => byte >= low && byte <= high);
@@ -67,7 +67,7 @@ function patternsOf({ semantic: { dbEngine, dbOp, dbTable } = {} }: Rule): Posit
   const ops = dbOp?.map((text): Token[] => [{ kind: 'text', text }]) ?? [ANY];
   const tables = dbTable?.flatMap((pattern) => alternativesOf(pattern, 'name')) ?? [ANY];
   return ops.flatMap((op) =>
-    tables.map((table) => [...positionsOf(engines, op), ...positionsOf([GUARD.GUARD_SEPARATOR], table)]),
+    tables.map((table) => [...positionsOf(engines, op), ...positionsOf([GUARD_LIMIT.GUARD_SEPARATOR], table)]),
   );
 }
 

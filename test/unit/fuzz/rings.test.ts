@@ -2,10 +2,11 @@
 import { isIP } from 'node:net';
 import { encode } from 'dns-packet';
 import fc from 'fast-check';
-import { PEER, RECORD, RECORD_TYPES, REFUSAL } from '../../../src/model/capture-wire';
+import { EVENT, IDENTITY, PEER, RECORD, REFUSAL, STEP } from '../../../src/model/generated/bpf';
+import { RECORD_TYPES } from '../../../src/model/capture-wire';
 import { ACTIONS } from '../../../src/model/operation';
-import type { Struct } from '../../../src/model/struct';
-import { EVENT, EVENT_TYPES, FORMS, IDENTITY, STEP } from '../../../src/model/wire';
+import type { Struct } from '../../../src/kernel-maps/mirrors';
+import { EVENT_TYPES, FORMS } from '../../../src/model/wire';
 import { decodeRecords } from '../../../src/capture/decoder';
 import { parseDnsAnswer } from '../../../src/sensors/name-service';
 import { decodeEvents } from '../../../src/sensors/ring-decoder';
