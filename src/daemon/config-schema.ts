@@ -10,7 +10,7 @@ import { VARIABLE_EXPECTED, VARIABLE_PATTERN } from '../model/variable-pattern';
 import { LIMIT } from '../model/generated/bpf';
 import { EFFECTS } from '../model/verdict';
 import { builtinRules } from '../policy/builtins';
-import { GlobError, parseGlob, splitRoot } from '../policy/glob';
+import { GlobError, parseGlob, splitRoot } from '../model/glob';
 import { parseDuration } from '../policy/load/duration';
 import { hinted } from '../policy/load/hints';
 

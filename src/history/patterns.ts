@@ -2,7 +2,7 @@
 import { isIP } from 'node:net';
 import { Document, isScalar, visit } from 'yaml';
 import type { Operation, Root } from '../model/operation';
-import { escapeGlob } from '../policy/glob';
+import { escapeGlob } from '../model/glob';
 import { ownRoots } from '../policy/match/path';
 
 const PREFIXES = { workspace: '${workspace}', home: '~' };

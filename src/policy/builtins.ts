@@ -3,7 +3,7 @@ import { isIP } from 'node:net';
 import type { Agent } from '../model/operation';
 import type { Rule, Signal, SystemPredicate } from '../model/rule';
 import type { Effect } from '../model/verdict';
-import { escapeGlob } from './glob';
+import { escapeGlob } from '../model/glob';
 import { linkTargets } from './load/links';
 
 export interface BuiltinSettings {

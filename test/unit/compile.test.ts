@@ -4,7 +4,7 @@ import type { Rule, SystemPredicate, Tables } from '../../src/model/rule';
 import { KIND, PLANE, POLICY, RULE, START } from '../../src/model/generated/bpf';
 import { ROW_SIZE, RULE_SLOTS, SET_BYTES } from '../../src/model/tables';
 import { compile, CompileError } from '../../src/policy/compile';
-import { matchGlob, type GlobMode } from '../../src/policy/glob';
+import { matchGlob, type GlobMode } from '../../src/model/glob';
 import { readSet, walk } from './table-walker';
 
 function rule(fields: Partial<Rule>, index: number): Rule {

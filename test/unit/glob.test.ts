@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { escapeGlob, GlobError, matchGlob, parseGlob, splitRoot } from '../../src/policy/glob';
+import { escapeGlob, GlobError, matchGlob, parseGlob, splitRoot } from '../../src/model/glob';
 
 test.each([
   ['/a/*', ['/a/b', '/a/.b', '/a/b\nc', '/a/\ufffd'], ['/a', '/a/b/c', '/A/b']],

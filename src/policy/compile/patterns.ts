@@ -2,7 +2,7 @@
 import ipaddr from 'ipaddr.js';
 import type { Rule } from '../../model/rule';
 import { PLANE, START } from '../../model/generated/bpf';
-import { alternativesOf, splitRoot, type PatternRoot } from '../glob';
+import { alternativesOf, splitRoot, type PatternRoot } from '../../model/glob';
 import type { Pattern } from './graph';
 import { labelOf } from './labels';
 import { ANYTHING, choice, globSteps, textSteps, type Step } from './steps';

@@ -1,7 +1,7 @@
 /** What the kernel knows of programs by name: which are agents, which run other code, and their options. */
 import { AGENTS } from '../../model/operation';
 import { KIND, PLANE, START } from '../../model/generated/bpf';
-import { escapeGlob, parseGlob, type GlobMode } from '../glob';
+import { escapeGlob, parseGlob, type GlobMode } from '../../model/glob';
 import { VALUE_OPTIONS } from '../options';
 import type { Pattern } from './graph';
 import { labelOf } from './labels';

@@ -1,5 +1,5 @@
 /** Patterns over bytes, which is what the kernel walks. */
-import type { CharRange, Token } from '../glob';
+import type { CharRange, Token } from '../../model/glob';
 
 /** Both ends included. */
 export type ByteRange = readonly [low: number, high: number];

@@ -4,7 +4,7 @@ import { GUARD_LIMIT, TABLE_GUARD } from '../../model/generated/bpf';
 import type { PolicySet, Rule } from '../../model/rule';
 import { NO_RULE, SET_BYTES } from '../../model/tables';
 import { refuses } from '../../model/verdict';
-import { alternativesOf, type Token } from '../glob';
+import { alternativesOf, type Token } from '../../model/glob';
 import { CompileError } from './error';
 
 /** Each pattern takes one for each of its characters, and two more. */

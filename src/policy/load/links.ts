@@ -1,7 +1,7 @@
 /** Rules see resolved paths, so a pattern that names a symbolic link must also name what the link leads to. */
 import { lstatSync, readlinkSync, type Stats } from 'node:fs';
 import { posix } from 'node:path';
-import { alternativesOf, escapeGlob, type Token } from '../glob';
+import { alternativesOf, escapeGlob, type Token } from '../../model/glob';
 import { printTokens } from './tokens';
 
 export interface LinkTarget {

@@ -2,7 +2,7 @@ import type { Rule } from '../../model/rule';
 import { refuses } from '../../model/verdict';
 import { actionsOf } from '../actions';
 import { missingInput } from '../arming';
-import { matchGlob, splitRoot } from '../glob';
+import { matchGlob, splitRoot } from '../../model/glob';
 import { judgesMessages, subjectOf } from '../subject';
 
 /** Fields that make a rule narrower as they grow. */

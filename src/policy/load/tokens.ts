@@ -1,4 +1,4 @@
-import { escapeGlob, type Token } from '../glob';
+import { escapeGlob, type Token } from '../../model/glob';
 
 /** The path pattern that parses to these tokens. */
 export function printTokens(tokens: Token[]): string {

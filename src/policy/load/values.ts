@@ -3,7 +3,7 @@ import { isIP } from 'node:net';
 import { posix } from 'node:path';
 import { domainToASCII } from 'node:url';
 import { addressBytes, addressText } from '../../model/address';
-import { escapeGlob, GlobError, parseGlob, splitRoot, type GlobMode } from '../glob';
+import { escapeGlob, GlobError, parseGlob, splitRoot, type GlobMode } from '../../model/glob';
 import { quote, unknown, type Place } from './diagnostic';
 import { parseInteger, spellingOf } from './schema';
 

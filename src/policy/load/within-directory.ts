@@ -1,4 +1,4 @@
-import { alternativesOf, matchGlob, splitRoot, type Token } from '../glob';
+import { alternativesOf, matchGlob, splitRoot, type Token } from '../../model/glob';
 import { printTokens } from './tokens';
 
 /**

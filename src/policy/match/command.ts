@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import type { Operation } from '../../model/operation';
 import type { Rule } from '../../model/rule';
 import { refuses } from '../../model/verdict';
-import { alternativesOf, matchGlob } from '../glob';
+import { alternativesOf, matchGlob } from '../../model/glob';
 import { VALUE_OPTIONS } from '../options';
 
 const MAX_ARGUMENT_BYTES = 128 * 1024;

@@ -2,7 +2,7 @@ import type { DbQuery } from '../../model/events';
 import type { Operation, Root } from '../../model/operation';
 import type { Rule } from '../../model/rule';
 import type { Call, Message } from '../../model/semantic';
-import { matchGlob } from '../glob';
+import { matchGlob } from '../../model/glob';
 import { namesQuery } from '../subject';
 import { matchesDestination } from './destination';
 import { matchesPath } from './path';

@@ -1,6 +1,6 @@
 /** Finds what exists along a route. */
 import { posix } from 'node:path';
-import { matchGlob, type Token } from '../glob';
+import { matchGlob, type Token } from '../../model/glob';
 import { printTokens } from '../load/tokens';
 import type { Disk, Entry } from './disk';
 import { isSpecific, type Route } from './routes';

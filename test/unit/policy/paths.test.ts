@@ -1,6 +1,6 @@
 import { lstatSync, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
 import fc from 'fast-check';
-import { matchGlob } from '../../../src/policy/glob';
+import { matchGlob } from '../../../src/model/glob';
 import { resolveLinks } from '../../../src/policy/load/resolve';
 import { withinDirectory } from '../../../src/policy/load/within-directory';
 import { folder, judge, load, policy } from './fixture';
