@@ -1,16 +1,8 @@
 /** `<stateDir>/grants`: the signing key, and a file for each grant that has been redeemed. */
 import { randomBytes } from 'node:crypto';
-import {
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { writeAtomicSync } from '../model/atomic-write';
 
 const KEY_BYTES = 32;
 
@@ -44,8 +36,7 @@ export function openGrantStore(stateDir: string): GrantStore {
   }
 
   function replace(name: string, content: string | Buffer): void {
-    writeFileSync(join(dir, 'draft'), content, { mode: 0o600, flush: true });
-    renameSync(join(dir, 'draft'), join(dir, name));
+    writeAtomicSync(join(dir, name), content, { flush: true });
   }
 
   if (!existsSync(keyFile)) replace('key', randomBytes(KEY_BYTES));

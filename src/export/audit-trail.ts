@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { writeAtomicSync } from '../model/atomic-write';
 import type { Audit, AuditEntry, AuditQuery, AuditRecord } from '../model/audit';
 import { readIfThere, segmentName, segmentNumbers } from './log-files';
 
@@ -42,10 +43,9 @@ export function readAudit(
 /** Leaves an entry for the daemon of this state directory to record. Throws if the caller may not write there. */
 export function leaveAudit(stateDir: string, entry: AuditEntry): void {
   const inbox = join(stateDir, INBOX);
-  const path = join(inbox, `${Date.now()}-${randomUUID()}`);
+  const path = join(inbox, `${Date.now()}-${randomUUID()}.json`);
   fs.mkdirSync(inbox, { recursive: true, mode: 0o700 });
-  fs.writeFileSync(path, JSON.stringify({ ...entry, time: new Date().toISOString() }), { mode: 0o600 });
-  fs.renameSync(path, `${path}.json`);
+  writeAtomicSync(path, JSON.stringify({ ...entry, time: new Date().toISOString() }));
 }
 
 /** Records what was left. Who acted is the file's owner, whatever the file says. */

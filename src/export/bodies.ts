@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { writeAtomicSync } from '../model/atomic-write';
 import type { SemanticContent } from '../model/events';
 import type { Reporter } from './event-log';
 import { readIfThere } from './log-files';
@@ -35,16 +36,10 @@ export function openBodies(stateDir: string, log: Reporter, storeBytes = STORE_B
   }
 
   function write(handle: string, bytes: Buffer): void {
-    const draft = join(dir, 'draft');
     fs.mkdirSync(dir, { recursive: true, mode: 0o700 });
     if (fs.lstatSync(dir).isSymbolicLink()) throw new Error(`${dir} is a link`);
     makeRoom(bytes.length);
-    try {
-      fs.writeFileSync(draft, bytes, { flag: 'wx', mode: 0o600 });
-      fs.renameSync(draft, join(dir, handle));
-    } finally {
-      fs.rmSync(draft, { force: true });
-    }
+    writeAtomicSync(join(dir, handle), bytes);
   }
 
   return {

@@ -2,6 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { writeAtomicSync } from '../model/atomic-write';
 import { type Link, macOf, ORIGIN } from './chain';
 import { readIfThere, SERIES, type Series } from './log-files';
 
@@ -84,9 +85,7 @@ export function openHead(stateDir: string): OpenHead {
     // The key comes last and whole, because a key with no head counts as damage.
     if (!earlierKey) {
       fs.fsyncSync(fd);
-      fs.rmSync(`${keyPath}.new`, { force: true });
-      fs.writeFileSync(`${keyPath}.new`, key, { flag: 'wx', mode: 0o600, flush: true });
-      fs.renameSync(`${keyPath}.new`, keyPath);
+      writeAtomicSync(keyPath, key, { flush: true });
     }
   } catch (error) {
     fs.closeSync(fd);

@@ -1,7 +1,8 @@
 /** The policy versions that have decided, one file each in the state directory. */
-import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { writeAtomicSync } from '../model/atomic-write';
 import type { PolicyVersion } from '../model/history';
 import type { LoadedPolicies } from '../policy';
 
@@ -19,8 +20,7 @@ export function versionOf({ set, files }: LoadedPolicies, paths: string[]): Poli
 export function keepVersion(stateDir: string, version: PolicyVersion): void {
   const dir = join(stateDir, VERSIONS_FOLDER);
   mkdirSync(dir, { recursive: true, mode: 0o750 });
-  writeFileSync(join(dir, 'draft'), JSON.stringify(version), { mode: 0o600 });
-  renameSync(join(dir, 'draft'), join(dir, `${version.set.version}.json`));
+  writeAtomicSync(join(dir, `${version.set.version}.json`), JSON.stringify(version));
   const files = readdirSync(dir).map((name) => ({ path: join(dir, name), ms: statSync(join(dir, name)).mtimeMs }));
   for (const { path } of files.sort((a, b) => b.ms - a.ms).slice(VERSIONS_KEPT)) rmSync(path);
 }

@@ -4,6 +4,7 @@ import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
+import { writeAtomicSync } from '../model/atomic-write';
 import { checkName, checkPath, type Source } from './source';
 import type { Tree } from './tree';
 
@@ -106,10 +107,8 @@ export function readWhitelist(store: string): string[] {
 }
 
 export function writeWhitelist(store: string, sources: string[]): void {
-  const draft = join(store, `${WHITELIST}.${process.pid}`);
   fs.mkdirSync(store, { recursive: true });
-  fs.writeFileSync(draft, sources.map((source) => `${source}\n`).join(''));
-  fs.renameSync(draft, join(store, WHITELIST));
+  writeAtomicSync(join(store, WHITELIST), sources.map((source) => `${source}\n`).join(''), { mode: 0o644 });
 }
 
 export function isWhitelisted(store: string, { id, github }: Source): boolean {

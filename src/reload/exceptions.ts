@@ -1,7 +1,8 @@
 /** The host daemon's lasting exceptions: policy files in its state directory, which load before all others. */
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { exceptionFor } from '../history/exception';
+import { writeAtomicSync } from '../model/atomic-write';
 import type { Exception, Explanation } from '../model/history';
 import type { Generations } from './generations';
 
@@ -34,8 +35,7 @@ export async function addException(
   if (!existsSync(file) && readdirSync(folder).length >= LIMIT) {
     throw new Error(`${folder} holds ${LIMIT} exceptions, which is the limit. Delete some, or change the rule`);
   }
-  writeFileSync(join(folder, 'draft'), exception.text, { mode: 0o640 });
-  renameSync(join(folder, 'draft'), file);
+  writeAtomicSync(file, exception.text, { mode: 0o640 });
   try {
     const { diagnostics } = await generations.reload();
     const faults = diagnostics.filter(({ severity, text }) => severity === 'error' && text.startsWith(file));

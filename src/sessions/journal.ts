@@ -1,8 +1,9 @@
 /** What a later daemon needs in order to carry on with the sessions and events that the kernel still holds. */
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Log } from '../actors/ports';
 import type { Snapshot } from '../actors/session/snapshot';
+import { writeAtomicSync } from '../model/atomic-write';
 import type { RuleBook } from '../model/session';
 
 /** Raise this when `Snapshot` or `RuleBook` changes shape. Entries in another format are discarded. */
@@ -57,11 +58,7 @@ export function openJournal(stateDir: string, log: Log): Journal {
         .filter((name) => name.startsWith(`${kind}-`))
         .flatMap((name) => entryIn<Entries[K]>(join(dir, name))),
     write: (kind, key, entry) =>
-      attempt(fileOf(kind, key), () => {
-        const draft = join(dir, 'draft');
-        writeFileSync(draft, JSON.stringify({ format: FORMAT, entry }), { mode: 0o600 });
-        renameSync(draft, fileOf(kind, key));
-      }),
+      attempt(fileOf(kind, key), () => writeAtomicSync(fileOf(kind, key), JSON.stringify({ format: FORMAT, entry }))),
     remove: (kind, key) => attempt(fileOf(kind, key), () => rmSync(fileOf(kind, key), { force: true })),
   };
 }

@@ -1,8 +1,9 @@
 /** Keeps resolutions on disk, by the content of the file that they describe. */
-import { createHash, randomUUID } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { writeAtomicSync } from '../../model/atomic-write';
 import type { Overrides, Probe, Resolution } from '../../model/probes';
 import { packageVersion } from '../../model/version';
 import { type Elf, ElfError, openElf } from './elf';
@@ -43,11 +44,9 @@ function recall(elf: Elf, entry: string): Resolution | undefined {
 
 function keep(elf: Elf, cacheDir: string, entry: string, found: Resolution): void {
   const resolution = JSON.stringify(found);
-  const draft = join(cacheDir, randomUUID());
   try {
     fs.mkdirSync(cacheDir, { recursive: true, mode: 0o700 });
-    fs.writeFileSync(draft, JSON.stringify({ resolution, seal: sealOf(elf, resolution) }), { mode: 0o600 });
-    fs.renameSync(draft, entry);
+    writeAtomicSync(entry, JSON.stringify({ resolution, seal: sealOf(elf, resolution) }));
     const paths = fs.readdirSync(cacheDir).map((name) => join(cacheDir, name));
     const ages = new Map(paths.map((path) => [path, fs.statSync(path).mtimeMs]));
     for (const [path] of [...ages].sort((a, b) => b[1] - a[1]).slice(ENTRIES_KEPT)) fs.rmSync(path);

@@ -1,6 +1,7 @@
 /** Writes entries for the offset DB, or `signatures.json`. */
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
+import { writeAtomicSync } from '../../model/atomic-write';
 import type { Overrides, Probe, Resolution } from '../../model/probes';
 import { type Elf, ElfError, openElf } from '../../capture/tls/elf';
 import { codeMappings } from '../../capture/tls/mappings';
@@ -124,10 +125,8 @@ async function entriesFor({ set, pid, binary, signatures, siglen }: OffsetDbFlag
 function save(path: string, text: string): void {
   const exists = fs.existsSync(path);
   const target = exists ? fs.realpathSync(path) : path;
-  const draft = `${target}.${process.pid}`;
   fs.mkdirSync(dirname(target), { recursive: true });
-  fs.writeFileSync(draft, text, { flag: 'wx', mode: exists ? fs.statSync(target).mode : 0o644 });
-  fs.renameSync(draft, target);
+  writeAtomicSync(target, text, { mode: exists ? fs.statSync(target).mode : 0o644 });
 }
 
 export async function offsetdb(flags: OffsetDbFlags): Promise<number> {

@@ -1,8 +1,9 @@
 /** How far the log has been forwarded, kept in a file beside it. */
 import { createHash, randomUUID } from 'node:crypto';
-import { readFile, rename, writeFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { writeAtomic } from '../../model/atomic-write';
 import type { Reporter } from '../event-log';
 import { segmentNumbers } from '../log-files';
 import { type Line, SeriesReader } from './lines';
@@ -26,9 +27,7 @@ export function landmarkOf({ segment, offset, number, json }: Line): NonNullable
 
 /** After a crash the file holds this cursor or an earlier one. */
 export async function saveCursor(dir: string, cursor: Cursor): Promise<void> {
-  const path = join(dir, FILE);
-  await writeFile(`${path}.new`, `${JSON.stringify(cursor)}\n`, { mode: 0o600, flush: true });
-  await rename(`${path}.new`, path);
+  await writeAtomic(join(dir, FILE), `${JSON.stringify(cursor)}\n`, { flush: true });
 }
 
 /** Whether these are still the files that the cursor was made for. */
