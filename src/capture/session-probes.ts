@@ -72,7 +72,9 @@ export function probeSession(session: SessionKey, ports: SessionProbesPorts): Se
     if (identity && (changed.talks || !isAgentHost(changed.executable))) tampered ||= isTampered(identity);
     const from = shown && weightOf(shown.from) > weightOf(changed) ? shown.from : changed;
     const plan = from.result?.plan;
-    const report = { attached: ATTACHED[plan?.coverage ?? 'none'], cause: causeOf(from), plan, tampered };
+    const others = [...processes.values(), changed].filter((each) => each !== from && each.talks && each.result);
+    const unread = others.map(causeOf).find(Boolean);
+    const report = { attached: ATTACHED[plan?.coverage ?? 'none'], cause: causeOf(from), unread, plan, tampered };
     const isNew = !isDeepStrictEqual(report, shown?.report);
     shown = { from, report };
     if (isNew) ports.report(report);
@@ -94,6 +96,7 @@ export function probeSession(session: SessionKey, ports: SessionProbesPorts): Se
     processes.delete(pid);
     const removal = tracked.probes.close().catch(onError);
     removals = removals.then(() => removal);
+    if (shown?.report.unread) publish(shown.from);
   }
 
   function look(pid: number, talks: boolean): void {

@@ -27,11 +27,16 @@ export interface AttachPlan {
   go_read_rets?: number[];
 }
 
+/** The `coverage_cause` of a session that is probed, and has yet to speak to its model. */
+export const NOTHING_YET = 'no model traffic has been seen yet';
+
 /** The state of a session's TLS probes. */
 export interface CaptureReport {
   attached: 'both' | 'one' | 'none';
   /** Why it is not `both`. */
   cause?: string;
+  /** Why another of the agent's live processes, which has begun TLS as well, cannot be read. */
+  unread?: string;
   plan?: AttachPlan;
   /** The offset DB has entries, and lacks a probed file's build-id. Never goes back to false. */
   tampered: boolean;

@@ -3,6 +3,7 @@ import { TOOL_CLASSES } from '../model/intent';
 import { ACTIONS, MARKERS, type ActionName, type Fact, type Marker } from '../model/operation';
 import type { Rule } from '../model/rule';
 import { refuses } from '../model/verdict';
+import { refuses } from '../model/verdict';
 import { matchesCall } from './match/message';
 import { subjectOf } from './subject';
 
@@ -60,10 +61,13 @@ function impliedActions({ system, semantic }: Rule): ActionName[] {
 /**
  * Whether the rule's `process`, `preexisting`, `taint` and `provenance` hold for an operation with these facts. A rule
  * that the conversation arms spares the agent's upkeep unless it names paths: the agent must live to report the refusal.
+ * So does a rule on `coverage: none`, since every session starts there and leaves only by reaching its model.
  */
 export function acceptsFacts(rule: Rule, facts: Fact[]): boolean {
   const { system, semantic } = rule;
-  if (facts.includes('upkeep') && (rule.sparing ?? (!system?.path && subjectOf(rule) !== 'operation'))) return false;
+  const spares =
+    subjectOf(rule) !== 'operation' || (refuses(rule.effect) && rule.condition?.coverage?.includes('none'));
+  if (facts.includes('upkeep') && (rule.sparing ?? (!system?.path && spares))) return false;
   const labelled = (label: string): boolean => facts.includes((label === 'data-flow' ? 'sensitive' : label) as Fact);
   return (
     (system?.process === undefined || (system.process === 'child') === facts.includes('child')) &&

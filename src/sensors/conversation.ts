@@ -11,13 +11,14 @@ import { gemini } from './dialects/gemini';
 import { createHistory } from './dialects/history';
 import { mcpContent } from './dialects/mcp';
 import { responses } from './dialects/responses';
-import { type Fields, isFields } from './protocols/json';
+import { type Fields, fieldsOf, isFields } from './protocols/json';
 import { Budget, MESSAGE_LIMIT } from './protocols/limits';
 import type { Head, Listener, Reader } from './protocols/listener';
 import { openStreams } from './streams';
 import { cluesOf } from './tools/clues';
 import { createDescriptors } from './tools/descriptors';
 import { callOf } from './tools/intent';
+import { createUnknownFormats } from './unknown-formats';
 
 const DIALECTS = [anthropic, responses, chat, gemini];
 
@@ -47,6 +48,7 @@ export function createConversation(ports: ConversationPorts): Conversation {
   const history = createHistory();
   const authorship = createAuthorship();
   const descriptors = createDescriptors(isKnownTool);
+  const unknownFormats = createUnknownFormats(ports.onTrouble);
   /** The chunk being read, which dates whatever it completes. */
   let current: Chunk;
 
@@ -64,19 +66,24 @@ export function createConversation(ports: ConversationPorts): Conversation {
     emit({ ...content, provider, model }, { repeated, typed });
   }
 
-  function readRequest(path: string, body: Fields): void {
+  /** False if no dialect knows it. */
+  function readRequest(path: string, body: Fields, exchange: string): boolean {
     for (const dialect of DIALECTS) {
       const request = dialect.request(path, body);
       if (!request) continue;
       ports.onUnderstood('send');
       descriptors.learn(body.tools);
       const news = history.news(request);
+      const bringsResults = news.some(({ kind }) => kind === 'tool_result');
+      unknownFormats.noteRequest(exchange, bringsResults);
       for (const item of news) emitItem(item, dialect, request.model, authorship.typedIn(item, request, news));
+      return true;
     }
+    return false;
   }
 
-  /** The first event that a dialect knows settles which one the reply is in. */
-  function openReply(): Required<Reader<Fields>> {
+  /** The first event that a dialect knows settles which one the reply is in. Until then `read` gives false. */
+  function openReply(): { read(event: Fields): boolean; end(): void } {
     let dialect: Dialect | undefined;
     let reply: Reply | undefined;
     const tell = (items: Item[] = []): void => {
@@ -89,27 +96,43 @@ export function createConversation(ports: ConversationPorts): Conversation {
       read(event) {
         dialect ??= DIALECTS.find((candidate) => candidate.speaks(event));
         reply ??= dialect?.reply();
-        if (reply) ports.onUnderstood('receive');
-        tell(reply?.read(event));
+        if (!reply) return false;
+        unknownFormats.noteReply();
+        ports.onUnderstood('receive');
+        tell(reply.read(event));
+        return true;
       },
       end: () => tell(reply?.end?.()),
     };
   }
 
-  function open({ path }: Head, recognised: Listener['recognised']): Reader {
+  function open(head: Head, recognised: Listener['recognised']): Reader {
+    const { pid, channel, stream, direction } = current;
+    const exchange = `${pid} ${channel} ${stream} ${head.stream}`;
     const reply = openReply();
+    // An agent may also be a server, as for its IDE.
+    const asClient = channel !== 'stdio' && (direction === 'send') === (head.path !== undefined);
+    const watch = asClient ? unknownFormats.watch(head, exchange) : undefined;
+
+    function understands(value: Fields): boolean {
+      const mcp = mcpContent(value);
+      if (mcp) {
+        recognised('mcp');
+        emit(mcp);
+        return true;
+      }
+      if (channel === 'stdio') return false;
+      if (direction === 'send') return readRequest(head.path ?? '', value, exchange);
+      return head.path === undefined && reply.read(value);
+    }
+
     return {
-      read(value) {
-        if (!isFields(value)) return;
-        const mcp = mcpContent(value);
-        if (mcp) {
-          recognised('mcp');
-          emit(mcp);
-        } else if (current.channel === 'stdio') return;
-        else if (current.direction === 'send') readRequest(path ?? '', value);
-        else if (path === undefined) reply.read(value);
+      read: (value) => (isFields(value) && understands(value) ? watch?.known() : watch?.unknown(fieldsOf(value))),
+      skip: () => watch?.unknown(),
+      end() {
+        reply.end();
+        watch?.end();
       },
-      end: reply.end,
     };
   }
 

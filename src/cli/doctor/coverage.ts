@@ -1,5 +1,6 @@
 /** How much of an agent's conversation can be read. */
 import { closeSync, openSync } from 'node:fs';
+import { NOTHING_YET } from '../../model/attachment';
 import type { SessionView } from '../../model/events';
 import { directionOf } from '../../model/probes';
 import { agentNamed } from '../../sensors/agents';
@@ -37,6 +38,8 @@ async function expected(path: string): Promise<Judgement> {
 
 /** What the daemon has seen of the agent; or else, what its program promises. `sessions` are oldest first. */
 export async function coverageOf(command: string, path: string, sessions: SessionView[]): Promise<Judgement> {
-  const latest = sessions.findLast(({ agent }) => agent === agentNamed(command));
+  const latest = sessions.findLast(
+    ({ agent, coverage_cause }) => agent === agentNamed(command) && coverage_cause !== NOTHING_YET,
+  );
   return latest ? observed(latest) : expected(path);
 }

@@ -32,24 +32,33 @@ export function openBody(head: Head, listener: Listener): Body {
   const budget = listener.budget.part();
   const reader = listener.open(head);
   let format = statedFormat(head);
+  let skipped = false;
   let whole: Input | undefined = new Input(budget);
   let events: Body['write'] | undefined = drive(budget, (input) =>
     readEvents(input, budget, (data) => {
       const value = parseJson(data);
       if (value !== undefined) reader.read(value);
       else if (data.startsWith('{')) throw new Undecodable('an event is not valid JSON');
+      else reader.read(data);
     }),
   );
   let decode: Body['write'] | undefined = decodeContent(head.contentEncoding, budget, (bytes) => {
     if (bytes.length > 0) format ??= formatOf(bytes);
     if (format === 'json') whole?.push(bytes);
     else if (format === 'events') events?.(bytes);
+    else if (format && !skipped) skip();
   });
 
   function abandon(): void {
     format = 'other';
+    skipped = true;
     whole = events = decode = undefined;
     budget.release();
+  }
+
+  function skip(): void {
+    skipped = true;
+    reader.skip?.();
   }
 
   function attempt(step: () => void): void {
@@ -73,7 +82,10 @@ export function openBody(head: Head, listener: Listener): Body {
   }
 
   return {
-    write: (bytes) => attempt(() => decode?.(bytes)),
+    write(bytes) {
+      if (format !== 'other') attempt(() => decode?.(bytes));
+      else if (bytes.length > 0 && !skipped) skip();
+    },
     end() {
       attempt(finish);
       abandon();

@@ -1,5 +1,5 @@
 /** Tells which HTTP a stream speaks. */
-import { readHttp1, START_LINE } from './http1';
+import { isTlsRecord, readHttp1, START_LINE } from './http1';
 import { CLIENT_PREFACE, FRAME_HEADER, isSettings, readHttp2 } from './http2';
 import type { Input, Reading } from './input';
 import { Undecodable } from './limits';
@@ -21,6 +21,8 @@ export function startsAfresh(bytes: Buffer, spoken?: Protocol): boolean {
 export function* readHttp(input: Input, listener: Listener, inRequestBody: (inside: boolean) => void): Reading {
   for (;;) {
     const start = yield* input.peek(FRAME_HEADER);
+    // A tunnel through an https:// proxy. The connection inside it is captured as one of its own.
+    if (isTlsRecord(start)) return yield* input.pass(Infinity);
     if (isSettings(start)) return yield* readHttp2(input, listener);
     if (start.equals(CLIENT_PREFACE.subarray(0, FRAME_HEADER))) {
       yield* input.pass(CLIENT_PREFACE.length);

@@ -12,8 +12,6 @@ export const START_LINE = /^(?:([A-Z]{3,7}) (\S+) HTTP\/1\.[01]|HTTP\/1\.[01] (\
 
 interface Message {
   head: Head;
-  /** Absent on a request. */
-  status?: number;
   length?: number;
   chunked: boolean;
   upgrade: boolean;
@@ -27,8 +25,8 @@ function* readHead(input: Input, listener: Listener): Reading<Message> {
   const [start, , target, status] = START_LINE.exec(yield* readLine(input)) ?? [];
   if (!start) throw new Undecodable('an HTTP message has no start line');
   listener.recognised('http/1.1');
-  const message: Message = { head: {}, status: status ? Number(status) : undefined, chunked: false, upgrade: false };
-  if (target) keepHeader(message.head, ':path', target);
+  const message: Message = { head: {}, chunked: false, upgrade: false };
+  keepHeader(message.head, target ? ':path' : ':status', target ?? status ?? '');
   for (let line; (line = yield* readLine(input));) {
     const colon = line.indexOf(':');
     if (colon < 1) throw new Undecodable('an HTTP header is malformed');
@@ -62,10 +60,16 @@ function* goesOnAsHttp(input: Input): Reading<boolean> {
   return /^[A-Z]{3}/.test((yield* input.peek(3)).toString('latin1'));
 }
 
-/** Reads the requests, or the responses, of an HTTP/1.1 connection. Returns when a WebSocket on it closes. */
+/** Whether these three bytes begin a TLS record: a content type, and then a version. */
+export function isTlsRecord([type = 0, major, minor = 0]: Buffer): boolean {
+  return type >= 20 && type <= 23 && major === 3 && minor <= 4;
+}
+
+/** Reads the requests, or the responses, of an HTTP/1.1 connection. Returns when a WebSocket closes or a tunnel opens. */
 export function* readHttp1(input: Input, listener: Listener, inRequestBody: (inside: boolean) => void): Reading {
-  for (;;) {
-    const { head, status, length, chunked, upgrade } = yield* readHead(input, listener);
+  while (!isTlsRecord(yield* input.peek(3))) {
+    const { head, length, chunked, upgrade } = yield* readHead(input, listener);
+    const { status } = head;
     if (upgrade && (status ? status === SWITCHING_PROTOCOLS : !(yield* goesOnAsHttp(input)))) {
       return yield* readWebSocket(input, head, listener);
     }

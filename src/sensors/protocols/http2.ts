@@ -69,13 +69,10 @@ export function* readHttp2(input: Input, listener: Listener): Reading {
     if (type === TYPE.headers || type === TYPE.promise) {
       fields.write(yield* readHeaderBlock(input, frame, listener));
       fields.execute();
-      const head: Head = {};
-      let status: string | undefined;
-      for (let field; (field = fields.read());) {
-        keepHeader(head, field.name, field.value);
-        if (field.name === ':status') status = field.value;
-      }
-      if (type === TYPE.promise || status?.startsWith('1')) continue;
+      const head: Head = { stream };
+      for (let field; (field = fields.read());) keepHeader(head, field.name, field.value);
+      const { status } = head;
+      if (type === TYPE.promise || (status && status < 200)) continue;
       // Anything else is a trailer.
       if (status ?? head.path) {
         close(stream, 'abandon');

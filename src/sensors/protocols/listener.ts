@@ -4,6 +4,10 @@ import type { Budget } from './limits';
 export interface Head {
   /** Without its query. Absent on a response. */
   path?: string;
+  /** Absent on a request. */
+  status?: number;
+  /** In HTTP/2, the number that a request shares with its response. */
+  stream?: number;
   contentType?: string;
   contentEncoding?: string;
 }
@@ -11,6 +15,8 @@ export interface Head {
 /** Takes the JSON values of one body, or of one direction of a WebSocket. */
 export interface Reader<Value = unknown> {
   read(value: Value): void;
+  /** The body holds something other than JSON values, and is skipped. */
+  skip?(): void;
   end?(): void;
 }
 
@@ -33,6 +39,7 @@ const VALUE_LIMIT = 1024;
 export function keepHeader(head: Head, name: string, whole: string): void {
   const value = whole.slice(0, VALUE_LIMIT);
   if (name === ':path') head.path = value.split('?', 1)[0];
+  else if (name === ':status') head.status = Number(value);
   else if (name === 'content-type') head.contentType = value.toLowerCase();
   else if (name === 'content-encoding') head.contentEncoding = value.toLowerCase();
 }

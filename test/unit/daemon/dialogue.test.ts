@@ -195,12 +195,36 @@ describe('coverage', () => {
   });
 
   test('does not fall for an idle agent, but does for one that talks unheard', async () => {
-    const { dialogue, does, view, session, agent } = await talking();
+    const { dialogue, ask, does, view, session, agent } = await talking();
+    ask([]);
     dialogue.tick(3600e9);
     expect(view(session).coverage).toBe('full');
     does(agent, 'connect', '192.0.2.1:443', { facts: ['upkeep'], timeNs: 3600e9 });
     dialogue.tick(3646e9);
     expect(view(session)).toMatchObject({ coverage: 'degraded', coverage_cause: expect.stringContaining('45 s') });
+  });
+
+  test('is not full, and a rule on it holds, until a message to the model has been read', async () => {
+    const blind = rule('blind', { condition: { coverage: ['none', 'degraded'] } });
+    const { feed, ask, armed, view, session } = await talking([blind]);
+    feed(chunk(post('/oauth/token', { grant_type: 'refresh_token' })));
+    expect(view(session)).toMatchObject({ coverage: 'none', coverage_cause: 'no model traffic has been seen yet' });
+    expect(await armed()).toEqual([0]);
+    ask([]);
+    expect([view(session).coverage, await armed()]).toEqual(['full', []]);
+  });
+
+  test('is degraded by a request in an unknown format', async () => {
+    const { feed, view, session } = await talking();
+    feed(chunk(post('/v9/ponder', { question: 'Why?' })));
+    expect(view(session)).toMatchObject({ coverage: 'degraded', coverage_cause: expect.stringContaining('/ponder') });
+  });
+
+  test("is degraded while another of the agent's processes talks unread", async () => {
+    const { listener, ask, view, session } = await talking();
+    ask([]);
+    listener.onCapture(session, { ...BOTH, unread: 'no TLS code' });
+    expect(view(session)).toMatchObject({ coverage: 'degraded', coverage_cause: 'no TLS code' });
   });
 
   test('needs no probe where the model is reached without TLS', async () => {

@@ -1,11 +1,11 @@
-import type { CaptureReport } from '../../../model/attachment';
+import { type CaptureReport, NOTHING_YET } from '../../../model/attachment';
 import type { Direction } from '../../../model/capture';
 import type { Coverage } from '../../../model/events';
 
 const SILENCE_NS = 45e9;
 const SILENT = 'the agent connected to its model, and nothing was captured in 45 s';
 
-/** Works out how much of a session's conversation is being read. An agent that says nothing changes nothing. */
+/** Works out how much of a session's conversation is being read. Probes alone prove nothing: `full` needs a message. */
 export class CoverageMeter {
   report?: CaptureReport;
   private readonly understood = new Set<Direction>();
@@ -37,13 +37,14 @@ export class CoverageMeter {
 
   /** A model that is reached without TLS needs no probe. */
   read(nowNs: number): { coverage: Coverage; cause?: string } {
-    const { attached = 'none', cause } = this.report ?? {};
+    const { attached = 'none', cause, unread } = this.report ?? {};
     if (attached !== 'both' && !this.heardBothWays) {
       return { coverage: attached === 'one' || this.understood.size > 0 ? 'degraded' : 'none', cause };
     }
-    const [trouble] = this.troubles.values();
+    const [trouble = unread] = this.troubles.values();
     if (trouble) return { coverage: 'degraded', cause: trouble };
     const silent = this.expectedNs !== undefined && nowNs - this.expectedNs > SILENCE_NS;
-    return silent ? { coverage: 'degraded', cause: SILENT } : { coverage: 'full' };
+    if (silent) return { coverage: 'degraded', cause: SILENT };
+    return this.understood.size > 0 ? { coverage: 'full' } : { coverage: 'none', cause: NOTHING_YET };
   }
 }

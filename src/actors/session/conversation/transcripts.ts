@@ -2,6 +2,7 @@
 import { monotonicNs } from './payloads';
 import type { Log } from '../../ports';
 import type { SupervisedSession } from '../session';
+import { NOTHING_YET } from '../../../model/attachment';
 import type { OperationEvent } from '../../../model/kernel';
 import { filesWrittenBy } from '../../../sensors/processes';
 import { FORMATS } from '../../../sensors/transcripts/formats';
@@ -11,6 +12,8 @@ import type { Conversations } from './decoding';
 const POLL_MS = 1000;
 /** An agent may write its transcript this long after the wire missed something. */
 const LAG_MS = 5000;
+/** An agent writes a prompt down before it sends it, so the wire gets this long to tell the first one. */
+const FIRST_REQUEST_MS = 15_000;
 const FILES_PER_SESSION = 64;
 /** So that a huge file cannot hold up the end of its session. */
 const PORTIONS_PER_POLL = 8;
@@ -25,6 +28,8 @@ interface Followed {
 
 interface Writer {
   files: Map<string, Followed>;
+  /** When its first transcript was opened. */
+  sinceMs: number;
   /** The dialogue's count of gaps at the last poll. */
   gaps: number;
   /** When the wire last fell short. */
@@ -87,7 +92,9 @@ export function openTranscripts(
     const { gaps, heardBothWays } = session.dialogue;
     const isNewGap = gaps !== writer.gaps;
     writer.gaps = gaps;
-    return session.snapshot.value.coverage === 'full' && !isNewGap && (heardBothWays || !joinedLate.has(session));
+    const { value, context } = session.snapshot;
+    const isEarly = context.coverageCause === NOTHING_YET && performance.now() - writer.sinceMs < FIRST_REQUEST_MS;
+    return (value.coverage === 'full' || isEarly) && !isNewGap && (heardBothWays || !joinedLate.has(session));
   }
 
   /** Reads the files if the wire has fallen short within the last `withinMs`. */
@@ -106,7 +113,13 @@ export function openTranscripts(
     } = session.snapshot.context;
     const format = FORMATS[agent];
     if (!format?.path.test(path)) return;
-    const writer: Writer = writers.get(session) ?? { files: new Map(), gaps: 0, work: Promise.resolve(), busy: false };
+    const writer: Writer = writers.get(session) ?? {
+      files: new Map(),
+      sinceMs: performance.now(),
+      gaps: 0,
+      work: Promise.resolve(),
+      busy: false,
+    };
     if (writer.files.has(path) || writer.files.size >= FILES_PER_SESSION) return;
     // A reply may have passed before the probes were back, however whole the wire is by the next poll.
     if (joinedLate.has(session)) writer.doubtedMs ??= performance.now();
@@ -138,7 +151,8 @@ export function openTranscripts(
     async finish(session) {
       const writer = writers.get(session);
       writers.delete(session);
-      if (writer) await poll(session, writer, Infinity);
+      // No first request is to come.
+      if (writer) await poll(session, Object.assign(writer, { sinceMs: -Infinity }), Infinity);
     },
     close: () => clearInterval(timer),
   };
