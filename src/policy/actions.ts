@@ -3,7 +3,6 @@ import { TOOL_CLASSES } from '../model/intent';
 import { ACTIONS, MARKERS, type ActionName, type Fact, type Marker } from '../model/operation';
 import type { Rule } from '../model/rule';
 import { refuses } from '../model/verdict';
-import { refuses } from '../model/verdict';
 import { matchesCall } from './match/message';
 import { subjectOf } from './subject';
 
