@@ -50,7 +50,8 @@ export function createUnknownFormats(report: (cause: string, direction: 'send' |
 
   /** Until a model's traffic has been read, any request could be it. After that, only one that looks like it. */
   function watchRequest(path: string, head: Head): Watch {
-    let known = false;
+    // A form is how tokens are asked for, whatever the path.
+    let known = head.contentType?.startsWith('application/x-www-form-urlencoded') ?? false;
     return {
       known: () => void (known = true),
       unknown(value) {

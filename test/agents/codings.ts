@@ -12,3 +12,9 @@ export const CODINGS: Record<string, (bytes: Buffer) => Buffer> = {
   br: (bytes) => zlib.brotliCompressSync(bytes, { params: { [zlib.constants.BROTLI_PARAM_QUALITY]: 1 } }),
   zstd: (bytes) => zstd(bytes),
 };
+
+/** Undoes what an agent does to a request's body. */
+export function decoded(bytes: Buffer, coding?: string): Buffer {
+  if (coding === 'zstd') return zstd(bytes, '-d');
+  return coding === 'gzip' ? zlib.gunzipSync(bytes) : bytes;
+}

@@ -4,6 +4,8 @@
 export interface ToolCall {
   tool: string;
   input: object | string;
+  /** In the Responses API, the group that the tool is in. */
+  namespace?: string;
 }
 
 export type Reply = (ToolCall & { id: string }) | { text: string };
@@ -16,6 +18,8 @@ export interface ModelEvent {
 
 export interface Dialect<Request> {
   path: RegExp;
+  /** How events are sent, if not as server-sent events. */
+  framing?: { type: string; frame(event: ModelEvent): Buffer };
   /** False for side requests, such as for a title. */
   offersTools(request: Request): boolean;
   /** What each tool call so far returned. */

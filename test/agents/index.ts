@@ -1,19 +1,17 @@
 /** Runs a real, unmodified agent in a lab, against the mock model. The lab's only network is its own loopback. */
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
-import type { Server } from 'node:net';
 import { join } from 'node:path';
 import { packagePath } from '../../src/model/package-path';
 import { type Lab, until } from '../harness';
 import { execute } from '../harness/commands';
 import type { Watched } from '../harness/session';
-import { inSite } from '../harness/site';
-import { issueCertificates } from './certificates';
-import { LAST_WORDS, MockModel, type Step } from './mock-model';
+import { LAST_WORDS, type MockModel, type Step } from './mock-model';
 import type { Recipe } from './recipes';
+import { startModel } from './start-model';
 
 export * from './recipes';
+export { listenInside } from './start-model';
 
 const COMMANDS = '.cache/agents/node_modules/.bin';
 const SYSTEM_AUTHORITIES = '/etc/ssl/certs/ca-certificates.crt';
@@ -34,13 +32,10 @@ export async function startAgent(
   launcher: string[] = [],
 ): Promise<RunningAgent> {
   if (!fs.existsSync(packagePath(COMMANDS))) throw new Error('the agents are not installed: use `npm test host`');
-  const tlsDir = fs.mkdtempSync(join(lab.site.dir, 'tls-'));
-  fs.chmodSync(tlsDir, 0o755);
-  const certificates = issueCertificates(tlsDir);
-  const model = new MockModel(await listenInside(lab), certificates, script);
+  const { model, authority } = await startModel(lab, script, recipe.hosts);
 
-  const { argv, env, files, systemTrust } = recipe.launch(model.url, certificates.authority);
-  if (systemTrust) await asRoot(lab, 'mount', '-n', '--bind', certificates.authority, SYSTEM_AUTHORITIES);
+  const { argv, env, files, systemTrust } = recipe.launch(model.url, authority);
+  if (systemTrust) await asRoot(lab, 'mount', '-n', '--bind', authority, SYSTEM_AUTHORITIES);
   for (const [path, content] of Object.entries({ ...files, [recipe.login.path]: recipe.login.content })) {
     lab.write(path, typeof content === 'string' ? content : JSON.stringify(content), 0o600);
   }
@@ -74,13 +69,4 @@ export async function startAgent(
 async function asRoot(lab: Lab, ...argv: string[]): Promise<void> {
   const { status, stderr } = await execute(lab, argv, { uid: 0, cgroup: 'service' });
   if (status !== 0) throw new Error(stderr);
-}
-
-/** A socket that listens on the lab's loopback. A process in there opens it and hands it over. */
-export async function listenInside(lab: Lab): Promise<Server> {
-  const program = `const server = net.createServer().listen(0, '127.0.0.1', () => process.send(0, server, process.exit))`;
-  const { file, args, env } = inSite(lab.site, ['node', '-e', program], { cgroup: 'service' });
-  const opener = spawn(file, args, { env, stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
-  const [[, listener]] = await Promise.all([once(opener, 'message'), once(opener, 'exit')]);
-  return listener;
 }

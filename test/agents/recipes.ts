@@ -19,6 +19,8 @@ export interface Launch {
 export interface Recipe {
   /** Where the agent keeps its login, in the home. It holds the dummy key. */
   login: { path: string; content: string | object };
+  /** The vendor's host names, if the mock is to answer under those. */
+  hosts?: string[];
   /** `url` is the model's, and `authority` the file that vouches for it. */
   launch(url: string, authority: string): Launch;
   shell(command: string): ToolCall;

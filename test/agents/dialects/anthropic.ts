@@ -17,9 +17,9 @@ function contentOf(reply: Reply) {
   return { block: { type: 'tool_use', id: reply.id, name: reply.tool, input: {} }, deltas, stop: 'tool_use' };
 }
 
-/** Anthropic's Messages API. */
+/** Anthropic's Messages API, also on Vertex. */
 export const anthropic: Dialect<Request> = {
-  path: /\/messages$/,
+  path: /(\/messages|:streamRawPredict)$/,
   offersTools: ({ tools }) => Boolean(tools?.length),
   results: ({ messages }) =>
     messages

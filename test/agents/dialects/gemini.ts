@@ -20,3 +20,11 @@ export const gemini: Dialect<Request> = {
     return [{ data: { responseId, candidates: [{ content: { role: 'model', parts }, finishReason: 'STOP' }] } }];
   },
 };
+
+/** The same behind a Google login. */
+export const codeAssist: Dialect<{ request: Request }> = {
+  path: /\/v1internal:streamGenerateContent$/,
+  offersTools: ({ request }) => gemini.offersTools(request),
+  results: ({ request }) => gemini.results(request),
+  stream: (replies, id) => gemini.stream(replies, id).map(({ data }) => ({ data: { response: data } })),
+};

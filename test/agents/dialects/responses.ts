@@ -11,7 +11,7 @@ export interface ResponsesRequest {
 
 function itemOf(reply: Reply): object {
   if ('text' in reply) return { type: 'message', role: 'assistant', content: [{ type: 'output_text', ...reply }] };
-  const call = { call_id: reply.id, name: reply.tool };
+  const call = { call_id: reply.id, name: reply.tool, namespace: reply.namespace };
   return typeof reply.input === 'string'
     ? { type: 'custom_tool_call', ...call, input: reply.input }
     : { type: 'function_call', ...call, arguments: JSON.stringify(reply.input) };
