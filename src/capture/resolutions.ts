@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { Log } from '../actors/ports';
+import { growingCache } from '../model/cache';
 import type { Overrides, Resolution } from '../model/probes';
 import type { HeldFile } from './tls/mappings';
 import { readOffsetDb, readSignatures, signaturesBeside } from './tls/overrides';
@@ -23,7 +24,7 @@ export function openResolutions(
   log: Log,
 ): Resolutions {
   const cacheDir = join(stateDir, 'resolved');
-  const known = new Map<string, Promise<Resolution>>();
+  const known = growingCache<string, Promise<Resolution>>(FILES_KEPT);
   const judge = identityJudge();
   // The pool's other thread stays free for arming.
   const oneAtATime = pLimit(1);
@@ -44,7 +45,6 @@ export function openResolutions(
   function start({ path, identity }: HeldFile): Promise<Resolution> {
     const request = { path, overrides, cacheDir };
     const resolving = oneAtATime(() => pool.resolve(request));
-    if (known.size >= FILES_KEPT) known.clear();
     known.set(identity, resolving);
     resolving.catch(() => known.delete(identity));
     return resolving;

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { growingCache } from '../model/cache';
 import type { Reporter } from './event-log';
 import { type Owner, readOwnedPart } from './owned-file';
 import { redactSecrets } from './secrets';
@@ -62,17 +63,14 @@ async function writePair(target: string, content: Buffer, meta: string): Promise
 
 /** Keeps what sessions wrote and then ran. */
 export function openScriptArchive({ dir, log }: { dir: string; log: Reporter }): ScriptArchive {
-  const sessions = new Map<string, Holdings>();
+  const sessions = growingCache<string, Holdings>(SESSIONS_KEPT);
   let queue: Promise<unknown> = Promise.resolve();
   let queued = 0;
   let overloaded = false;
 
   function holdingsOf(id: string): Holdings {
     const holdings = sessions.get(id) ?? { hashes: new Set<string>(), bytes: 0 };
-    sessions.delete(id);
     sessions.set(id, holdings);
-    const [stalest] = sessions.keys();
-    if (sessions.size > SESSIONS_KEPT && stalest) sessions.delete(stalest);
     return holdings;
   }
 

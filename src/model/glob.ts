@@ -1,4 +1,6 @@
 /** The pattern language of policies: Go's `path.Match`, plus `**` and `{a,b}`. */
+import type { LRUCache } from 'lru-cache';
+import { growingCache } from './cache';
 
 /**
  * In a `path`, `*` and `?` stop at a slash and `**` does not. In a `name`, `**` stops there too.
@@ -41,7 +43,8 @@ export function parseGlob(pattern: string, mode: GlobMode = 'path'): Glob {
   return readSequence(reader, 0).map((tokens) => simplify(tokens, mode));
 }
 
-const cache: Record<GlobMode, Map<string, Glob>> = { path: new Map(), name: new Map(), argument: new Map() };
+const cacheOfGlobs = (): LRUCache<string, Glob> => growingCache(MAX_CACHED);
+const cache = { path: cacheOfGlobs(), name: cacheOfGlobs(), argument: cacheOfGlobs() };
 
 /** What a pattern can match: as `parseGlob`, but a malformed pattern has no alternatives. Do not change the result. */
 export function alternativesOf(pattern: string, mode: GlobMode): Glob {
@@ -53,7 +56,6 @@ export function alternativesOf(pattern: string, mode: GlobMode): Glob {
     if (!(error instanceof GlobError)) throw error;
     glob = [];
   }
-  if (cache[mode].size >= MAX_CACHED) cache[mode].clear();
   cache[mode].set(pattern, glob);
   return glob;
 }

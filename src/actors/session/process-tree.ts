@@ -1,3 +1,4 @@
+import { growingCache } from '../../model/cache';
 import type { KernelEvent } from '../../model/kernel';
 import type { Observation, ProcessNode } from '../../model/session';
 
@@ -6,7 +7,7 @@ const CAPACITY = 32_768;
 
 /** One session's live processes, as its events tell of them. */
 export class ProcessTree {
-  private readonly nodes = new Map<number, ProcessNode>();
+  private readonly nodes = growingCache<number, ProcessNode>(CAPACITY);
 
   /** Applies the event, and returns it with the program that its process was running. */
   observe(event: KernelEvent): Observation {
@@ -32,7 +33,6 @@ export class ProcessTree {
   /** Records a process that was running before its session was adopted. */
   add(node: ProcessNode): void {
     this.nodes.set(node.pid, node);
-    if (this.nodes.size > CAPACITY) this.nodes.delete(this.nodes.keys().next().value as number);
   }
 
   node(pid: number): ProcessNode | undefined {

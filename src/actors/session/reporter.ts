@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { growingCache } from '../../model/cache';
 import type { Alert, Edge, Envelope } from '../../model/events';
 import type { Observation } from '../../model/session';
 import { alertsOf, answerPayload, edgeOf, operationPayload, type Stamp } from './payloads';
@@ -11,16 +12,10 @@ const REMEMBERED = 2048;
 
 export type ReporterPorts = Pick<SessionPorts, 'eventId' | 'nodeName' | 'ruleBook' | 'generations'>;
 
-function remember(memory: Map<string, number>, key: string, timeMs: number): void {
-  memory.delete(key);
-  memory.set(key, timeMs);
-  if (memory.size > REMEMBERED) memory.delete(memory.keys().next().value as string);
-}
-
 /** Turns one session's events into envelopes, leaving out edges already drawn and repeats of a refusal. */
 export class Reporter {
-  private readonly edges = new Map<string, number>();
-  private readonly refusals = new Map<string, number>();
+  private readonly edges = growingCache<string, number>(REMEMBERED);
+  private readonly refusals = growingCache<string, number>(REMEMBERED);
   /** Processes last seen acting as the agent itself. An answer carries no facts of its own. */
   private readonly agentPids = new Set<number>();
 
@@ -82,7 +77,7 @@ export class Reporter {
   private isNewEdge(edge: Edge, timeMs: number): boolean {
     const key = `${edge.kind} ${edge.src_pid} ${edge.resource}`;
     if (this.edges.has(key)) return false;
-    remember(this.edges, key, timeMs);
+    this.edges.set(key, timeMs);
     return true;
   }
 
@@ -94,7 +89,7 @@ export class Reporter {
     const key = createHash('sha256').update(what).digest('base64');
     const first = this.refusals.get(key);
     if (first !== undefined && Math.abs(timeMs - first) < BURST_MS) return true;
-    remember(this.refusals, key, timeMs);
+    this.refusals.set(key, timeMs);
     return false;
   }
 }

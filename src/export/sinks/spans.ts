@@ -1,6 +1,7 @@
 /** One session's records as spans, named by OpenTelemetry's GenAI conventions. */
 import { createHash } from 'node:crypto';
 import { type Attributes, SpanKind } from '@opentelemetry/api';
+import { growingCache } from '../../model/cache';
 import type { Action, Alert, SemanticEvent, SessionView, Time } from '../../model/events';
 
 const CALLS_KEPT = 128;
@@ -47,7 +48,9 @@ export class SessionTrace {
   ended = false;
   private readonly rootId: string;
   /** By the call's id. An answered call stays a while, as the parent of its effects and alerts. */
-  private readonly calls = new Map<string, { spanId: string; open?: Draft }>();
+  private readonly calls = growingCache<string, { spanId: string; open?: Draft }>(CALLS_KEPT, ({ open }) => {
+    if (open) this.finish({ ...open, attributes: { ...open.attributes, 'agentknox.unanswered': true } });
+  });
   private asked?: { time: Time; model?: string };
   private input: Message[] = [];
   private output: Message[] = [];
@@ -127,13 +130,7 @@ export class SessionTrace {
 
   /** Sends the calls whose result never came. */
   flush(): void {
-    for (const id of this.calls.keys()) this.forget(id);
-  }
-
-  private forget(id: string): void {
-    const { open } = this.calls.get(id) ?? {};
-    if (open) this.finish({ ...open, attributes: { ...open.attributes, 'agentknox.unanswered': true } });
-    this.calls.delete(id);
+    this.calls.clear();
   }
 
   private parentOf(callId: string | undefined): string {
@@ -150,10 +147,8 @@ export class SessionTrace {
       'gen_ai.tool.call.arguments': shown && use.input ? cut(JSON.stringify(use.input)) : undefined,
       'agentknox.intent_class': use.intent_class,
     };
-    this.forget(id);
     const open = { spanId, parentId: this.rootId, name: `execute_tool ${name}`, start: time, end: time, attributes };
     this.calls.set(id, { spanId, open });
-    if (this.calls.size > CALLS_KEPT) this.forget(this.calls.keys().next().value as string);
   }
 
   private answer({ time, text, tool_result: result }: SemanticEvent, shown: boolean): void {

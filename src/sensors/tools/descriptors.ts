@@ -1,6 +1,7 @@
 /** What each tool says of itself, so that a grant for one ends when its server changes it. */
 import { createHash } from 'node:crypto';
 import { canonicalJson } from '../../model/approval';
+import { growingCache } from '../../model/cache';
 import { type Fields, isFields } from '../protocols/json';
 
 const TOOLS_KEPT = 1024;
@@ -24,16 +25,14 @@ function descriptorsIn(value: unknown, depth: number): Fields[] {
 
 /** `isOwn` tells the agent's own tools, whose descriptions hold such things as today's date. */
 export function createDescriptors(isOwn: (name: string) => boolean): Descriptors {
-  const digests = new Map<string, string>();
+  const digests = growingCache<string, string>(TOOLS_KEPT);
   return {
     learn(tools) {
       for (const { name, ...descriptor } of descriptorsIn(tools, 0).slice(0, TOOLS_KEPT)) {
         if (typeof name !== 'string' || name.length > 256 || isOwn(name)) continue;
         // An agent moves this marker from tool to tool.
         delete descriptor.cache_control;
-        digests.delete(name);
         digests.set(name, createHash('sha256').update(canonicalJson(descriptor)).digest('hex'));
-        if (digests.size > TOOLS_KEPT) digests.delete(digests.keys().next().value as string);
       }
     },
     digestOf: (name) => (typeof name === 'string' ? digests.get(name) : undefined),
