@@ -20,9 +20,9 @@ build/simulator.bpf.o: test/harness/simulator.bpf.c $(wildcard bpf/*/*.h) | buil
 build/addon/%.o: native/addon/%.cc native/addon/addon.h | build/addon
 	$(CXX) $(ADDON_FLAGS) -c $< -o $@
 
-# libbpf is linked in. The distributions' libelf.a is not position-independent, so that one stays shared.
+# libbpf and nghttp2 are linked in. The distributions' libelf.a is not position-independent, so that one stays shared.
 build/agentknox.node: $(ADDON_OBJECTS)
-	$(CXX) $(SANITIZE) -shared $^ -Wl,--exclude-libs,ALL,--wrap=stderr -l:libbpf.a -lelf -lz -o $@.new && mv $@.new $@
+	$(CXX) $(SANITIZE) -shared $^ -Wl,--exclude-libs,ALL,--wrap=stderr -l:libbpf.a -l:libnghttp2.a -lelf -lz -o $@.new && mv $@.new $@
 
 build/gate: $(wildcard native/gate/*.c native/gate/*.h) bpf/shared/question.h bpf/shared/reason.h bpf/shared/tables.h | build/addon
 	$(CC) -O2 -pthread -D_GNU_SOURCE -I bpf $(WARN) $(filter %.c,$^) -o $@.new && mv $@.new $@

@@ -69,7 +69,17 @@ export interface Uprobes {
   cookies: number[];
 }
 
+/** The HPACK state of one direction of an HTTP/2 connection. */
+export interface HeaderDecoder {
+  /**
+   * A whole block's fields, each text cut to 1 KiB; or undefined if they come to more than `limit` bytes. Throws if
+   * the block is malformed or a field is over 64 KiB. After either, the decoder is of no more use.
+   */
+  decode(block: Uint8Array, limit: number): { name: string; value: string }[] | undefined;
+}
+
 interface Native {
+  HeaderDecoder: new (tableLimit: number) => HeaderDecoder;
   BpfObject: new (path: string) => BpfObject;
   Ring: new (mapFd: number) => Ring;
   /** Those of the names that the running kernel's BTF has as typedefs. */

@@ -1,7 +1,8 @@
 import { availableParallelism } from 'node:os';
 import { bundle } from './bundle.mjs';
 import { copyLibraryFiles } from './package/libraries.mjs';
-import { writeNotices } from './package/notices.mjs';
+import { librariesOf, writeNotices } from './package/notices.mjs';
+import { writeSbom } from './package/sbom.mjs';
 import { installModules, installPackages, PACKAGES } from './setup.mjs';
 import { exclusively, run } from './shell.mjs';
 
@@ -49,7 +50,8 @@ export async function buildBundles() {
   );
   const failed = results.find(({ status }) => status === 'rejected');
   if (failed) throw failed.reason;
-  await writeNotices(results.flatMap(({ value }) => value ?? []));
+  const libraries = librariesOf(results.flatMap(({ value }) => value ?? []));
+  await Promise.all([writeNotices(libraries), writeSbom(libraries)]);
 }
 
 /** Leaves the programs in bin/ runnable. */

@@ -5,7 +5,7 @@ import { asRoot, Failure, ROOT, run, say } from './shell.mjs';
 
 /** The Debian and Ubuntu packages that each job needs. Servers are unpacked instead: see test/fixtures.mjs. */
 export const PACKAGES = {
-  build: ['clang', 'llvm', 'g++', 'make', 'libbpf-dev', 'libelf-dev', 'zlib1g-dev'],
+  build: ['clang', 'llvm', 'g++', 'make', 'libbpf-dev', 'libelf-dev', 'libnghttp2-dev', 'zlib1g-dev'],
   deb: ['dpkg-dev'],
   installs: ['systemd', 'man-db', 'init-system-helpers'],
   lint: ['clang-format'],

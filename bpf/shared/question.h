@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 */
+/* SPDX-License-Identifier: GPL-2.0 OR Apache-2.0 */
 /* What the gate asks the decision code, as the context of the `answer` program (BPF_PROG_RUN). */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 */
+/* SPDX-License-Identifier: GPL-2.0 OR Apache-2.0 */
 /* What the kernel and the daemon give the reason writer (native/gate/reason_writer.c). */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 */
+/* SPDX-License-Identifier: GPL-2.0 OR Apache-2.0 */
 /* A compiled policy: one byte automaton, and the sets of rules that the decision combines. */
 #pragma once
 

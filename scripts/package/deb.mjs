@@ -6,6 +6,7 @@ import { installPackages, PACKAGES } from '../setup.mjs';
 import { capture, Failure, ROOT, run } from '../shell.mjs';
 import { manPage } from './man.mjs';
 import { loadPrograms } from './programs.mjs';
+import { component, npmComponent, SBOM } from './sbom.mjs';
 
 const LIB = 'usr/lib/agentknox';
 const DOC = 'usr/share/doc/agentknox';
@@ -42,6 +43,11 @@ function addProduct({ copy, write, link }) {
   copy(licence, `${DOC}/LICENSE.node`);
   copy('NOTICE', `${DOC}/copyright`);
   link('../../../lib/agentknox/dist/NOTICES.txt', `${DOC}/NOTICES.txt`);
+  const sbom = JSON.parse(read(SBOM));
+  const { node: version } = process.versions;
+  sbom.components.push(npmComponent(CEDAR), component('node', version, 'MIT', `pkg:generic/node@${version}`));
+  write(`${LIB}/${SBOM}`, `${JSON.stringify(sbom, null, 2)}\n`);
+  link(`../../../lib/agentknox/${SBOM}`, `${DOC}/sbom.cdx.json`);
 }
 
 async function addManuals({ write }) {

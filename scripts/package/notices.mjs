@@ -18,9 +18,13 @@ function noticeOf(folder) {
   return [`== ${name} ${version}`, lines.join('\n'), ...texts].join('\n\n');
 }
 
-/** Writes dist/NOTICES.txt: the terms of each library that one of the files in `shipped` belongs to. */
-export async function writeNotices(shipped) {
+/** The folder of each library that one of the files in `shipped` belongs to. */
+export function librariesOf(shipped) {
   const folders = shipped.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
-  const notices = [...new Set([...COPIED_FROM, ...folders])].sort().map(noticeOf);
-  await replaceFile(join(ROOT, 'dist/NOTICES.txt'), `${notices.join('\n\n\n')}\n`);
+  return [...new Set([...COPIED_FROM, ...folders])].sort();
+}
+
+/** Writes dist/NOTICES.txt: the terms of the libraries in these folders. */
+export async function writeNotices(folders) {
+  await replaceFile(join(ROOT, 'dist/NOTICES.txt'), `${folders.map(noticeOf).join('\n\n\n')}\n`);
 }

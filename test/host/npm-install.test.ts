@@ -88,7 +88,7 @@ describe.each([
     const { types } = JSON.parse(fs.readFileSync(join(installed, 'package.json'), 'utf8'));
     const wasm = ['iced-x86/iced_x86_bg.wasm', 'sql.js/dist/sql-wasm.wasm'].map((file) => `dist/node_modules/${file}`);
     const page = fs.readdirSync(packagePath('dist/ui')).map((file) => `dist/ui/${file}`);
-    const terms = ['LICENSE', 'NOTICE', 'bpf/LICENSE', 'bpf/agentknox.bpf.c', 'dist/NOTICES.txt'];
+    const terms = ['LICENSE', 'NOTICE', 'bpf/LICENSE', 'bpf/agentknox.bpf.c', 'dist/NOTICES.txt', 'dist/sbom.cdx.json'];
     expect([types, ...wasm, ...page, ...terms].filter((file) => !fs.existsSync(join(installed, file)))).toEqual([]);
   });
 });

@@ -25,6 +25,18 @@ test('it depends on no Node, and all that it puts in /etc is a conffile', () => 
   expect(read('DEBIAN/conffiles').trim().split('\n').sort()).toEqual([...settings, ...pack].sort());
 });
 
+test('its bill of materials names Node, the linked libraries and every library in a bundle', () => {
+  const { components } = JSON.parse(read('usr/share/doc/agentknox/sbom.cdx.json'));
+  const bundles = ['agentknox', 'aggregator', 'akctl', 'index', 'sinks', 'worker'];
+  // esbuild puts each file's path in a comment above its code.
+  const paths = bundles.map((name) => read(`usr/lib/agentknox/dist/${name}.js`)).join('\n');
+  const bundled = [...paths.matchAll(/^\/\/ .*node_modules\/((?:@[^/]+\/)?[^/]+)/gm)].map(([, name]) => name);
+  expect(bundled).toContain('@grpc/grpc-js');
+  const listed = components.filter(({ version, purl }) => version && purl).map(({ name }) => name);
+  const wanted = new Set([...bundled, 'node', 'libbpf', 'nghttp2', 'preact', '@cedar-policy/cedar-wasm']);
+  expect([...wanted].filter((name) => !listed.includes(name))).toEqual([]);
+});
+
 test('systemd-analyze has nothing to say about the units', () => {
   // The units that these two name come from this host.
   execFileSync('cp', ['-an', '/lib/systemd/system', join(tree, 'lib/systemd')]);

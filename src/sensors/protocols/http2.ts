@@ -1,4 +1,4 @@
-import { decompressor } from 'hpack.js';
+import { native } from '../../../native/binding';
 import { type Body, openBody } from './body';
 import { Input, type Reading } from './input';
 import { Undecodable } from './limits';
@@ -9,9 +9,11 @@ export const FRAME_HEADER = 9;
 
 const TYPE = { data: 0, headers: 1, reset: 3, settings: 4, promise: 5, continuation: 9 };
 const FLAG = { endStream: 1, endHeaders: 4, padded: 8, priority: 0x20 };
-/** Entries are numbered from the newest, so a table larger than the one agreed in the other direction reads the same. */
+/** The size that the peers agree on travels in the other direction, so any up to this one is accepted. */
 const TABLE_LIMIT = 256 * 1024;
+/** Before and after decompression. */
 const HEADER_LIMIT = 256 * 1024;
+const TOO_LARGE = `HTTP/2 headers are over ${HEADER_LIMIT} bytes`;
 /** A reset travels in the other direction, unseen, so past this number the oldest body is taken to be dead. */
 const OPEN_LIMIT = 128;
 
@@ -46,7 +48,7 @@ function* readHeaderBlock(input: Input, first: Frame, { budget }: Listener): Rea
   const priority = first.flags & FLAG.priority ? 5 : 0;
   block.push(first.payload.subarray(first.type === TYPE.promise ? 4 : priority));
   for (let frame = first; ; block.push(frame.payload)) {
-    if (block.length > HEADER_LIMIT) throw new Undecodable(`HTTP/2 headers are over ${HEADER_LIMIT} bytes`);
+    if (block.length > HEADER_LIMIT) throw new Undecodable(TOO_LARGE);
     if (frame.flags & FLAG.endHeaders) return block.shift();
     frame = yield* readFrame(input);
     if (frame.type !== TYPE.continuation) throw new Undecodable('HTTP/2 headers are cut short');
@@ -56,7 +58,7 @@ function* readHeaderBlock(input: Input, first: Frame, { budget }: Listener): Rea
 /** Reads one direction of an HTTP/2 connection, from its first frame on. */
 export function* readHttp2(input: Input, listener: Listener): Reading {
   listener.recognised('h2');
-  const fields = decompressor.create({ table: { maxSize: TABLE_LIMIT } });
+  const decoder = new native.HeaderDecoder(TABLE_LIMIT);
   const bodies = new Map<number, Body>();
   const close = (stream: number, how: 'end' | 'abandon'): void => {
     bodies.get(stream)?.[how]();
@@ -67,10 +69,10 @@ export function* readHttp2(input: Input, listener: Listener): Reading {
     const frame = yield* readFrame(input);
     const { type, stream } = frame;
     if (type === TYPE.headers || type === TYPE.promise) {
-      fields.write(yield* readHeaderBlock(input, frame, listener));
-      fields.execute();
+      const fields = decoder.decode(yield* readHeaderBlock(input, frame, listener), HEADER_LIMIT);
+      if (!fields) throw new Undecodable(TOO_LARGE);
       const head: Head = { stream };
-      for (let field; (field = fields.read());) keepHeader(head, field.name, field.value);
+      for (const { name, value } of fields) keepHeader(head, name, value);
       const { status } = head;
       if (type === TYPE.promise || (status && status < 200)) continue;
       // Anything else is a trailer.

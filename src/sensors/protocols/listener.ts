@@ -32,7 +32,6 @@ export interface Listener {
   trouble(cause: string): void;
 }
 
-/** In HTTP/2 one byte repeats a header, however long it is. */
 const VALUE_LIMIT = 1024;
 
 /** Copies a header into `head` if it is one of those that are kept. `name` is in lower case. */
