@@ -9,6 +9,8 @@
 #define PROTOCOL_ICMP 1
 #define PROTOCOL_ICMP6 58
 #define PROTOCOL_UDP_LITE 136
+#define PROTOCOL_SMC 256
+#define PROTOCOL_MPTCP 262
 #define TCP_LISTEN 10
 #define MESSAGES_IN_SEGMENT 8
 
@@ -30,7 +32,9 @@ int on_socket(struct bpf_sock *ctx)
 	    protocol == PROTOCOL_ICMP6 || protocol == PROTOCOL_UDP_LITE || ctx->type == SOCK_RAW)
 		return 1;
 	/* MPTCP and SCTP send through sockets of the kernel's own. Programs fall back to TCP, so this is
-	 * quiet. */
+	 * quiet. Those that can reach a TCP listener would also pass the fences, which every session has. */
+	if (protocol == PROTOCOL_MPTCP || protocol == PROTOCOL_SMC)
+		return overloaded() ? 0 : 1;
 	if (!(s = open_case(&id, current_task(), member, STAGE_BEFORE)))
 		return 0;
 	restricted = restricts_network(id);

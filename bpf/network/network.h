@@ -7,6 +7,7 @@
 #define DNS_PORT 53
 #define PROTOCOL_TCP 6
 #define PROTOCOL_UDP 17
+#define FENCE_SLOTS 4
 
 /* What an allowed destination was judged under. If any of it changes, the socket is judged again. */
 struct stamp {
@@ -253,15 +254,19 @@ static __always_inline int judge_send(struct socket_tag *tag, struct destination
 	return close_case(s);
 }
 
-/* Whether some armed rule refuses connections by something other than a path. */
+/* Whether some armed rule, other than a fence, refuses connections by something other than a path. */
 STEP restricts_network(__u32 id)
 {
 	NEED_SCRATCH;
 	NEED_POLICY;
-	__u64 any = 0;
+	__u64 any = 0, fences = 0;
 
+#pragma unroll
+	for (int i = 0; i < FENCE_SLOTS; i++)
+		fences |= (__u64)(policy->rule[i].flags & RULE_FENCE) / RULE_FENCE << i;
 	EACH_WORD(i)
-	any |= s->armed.word[i] & policy->refusing.word[i] & policy->unconstrained[PLANE_PATH].word[i] &
+	any |= s->armed.word[i] & (i ? ~0ULL : ~fences) & policy->refusing.word[i] &
+	       policy->unconstrained[PLANE_PATH].word[i] &
 	       (policy->action[ACTION_CONNECT].word[i] | policy->action[ACTION_RESOLVE].word[i]);
 	return any != 0;
 }

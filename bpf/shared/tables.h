@@ -201,6 +201,8 @@ enum rule_flag {
 	RULE_SHADOW = 1,
 	/* Refuses without an event. */
 	RULE_QUIET = 2,
+	/* It closes a TCP port of the guard's own, and is among the first FENCE_SLOTS rules. */
+	RULE_FENCE = 4,
 };
 
 struct rule {

@@ -1,6 +1,7 @@
-/** What a client's certificate lets it do. Without TLS there is none, and every caller may do everything. */
+/** What a caller may do: by its certificate or, without TLS, by the user who holds its end of the connection. */
 import type { PeerCertificate } from 'node:tls';
 import { status } from '@grpc/grpc-js';
+import { type Caller, OVERSEERS } from '../control/access';
 import { Refusal } from '../control/unary';
 
 /** The organisational unit of a certificate that may read. Any other is a host's. */
@@ -26,4 +27,12 @@ export function checkSender(certificate: PeerCertificate | undefined, source: st
   if (names.length !== 1 || names[0] !== source) {
     throw denied(`the certificate is for "${names.join()}", not "${source.slice(0, 256)}". Set nodeName to its CN`);
   }
+}
+
+/** The store holds every user's sessions, so it is for those who see them all at a daemon, and for its own user. */
+export function checkPlainCaller({ uid, seesAll }: Caller): void {
+  if (seesAll || (uid !== undefined && uid === process.getuid?.())) return;
+  throw denied(
+    `only root, the group ${OVERSEERS} and the user that runs this aggregator may use it without a certificate`,
+  );
 }

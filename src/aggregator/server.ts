@@ -1,10 +1,13 @@
+import type { AddressInfo, Socket } from 'node:net';
 import { setTimeout as pause } from 'node:timers/promises';
-import { promisify } from 'node:util';
 import { Server, ServerCredentials } from '@grpc/grpc-js';
 import { ReflectionService } from '@grpc/reflection';
 import { HealthImplementation, protoPath as healthProto } from 'grpc-health-check';
+import { OVERSEERS, plainTcpCaller } from '../control/access';
 import { formatHostPort, type HostPort } from '../control/address';
+import { trackConnections } from '../control/connections';
 import { loadFleetProtocol } from '../control/fleet-protocol';
+import { listenTcp } from '../control/listeners';
 import { unixNow } from '../model/unix-time';
 import type { Database } from './database';
 import { prune } from './retention';
@@ -51,20 +54,20 @@ export async function startAggregator(options: AggregatorOptions): Promise<Aggre
   const { database, listen, tls, retentionNs, log } = options;
   const { definition, services } = loadFleetProtocol(healthProto);
   const health = new HealthImplementation({ '': 'SERVING' });
-  const server = new Server(OPTIONS);
-  const methods = aggregatorMethods(database, tls !== undefined, log);
-  for (const service of services) server.addService(service, methods);
-  for (const shared of [health, new ReflectionService(definition)]) shared.addToServer(server);
+  const reflection = new ReflectionService(definition);
+  const connections = trackConnections();
 
-  const host = listen.host || '::';
-  const wanted = formatHostPort({ ...listen, host });
-  const bind = promisify(server.bindAsync.bind(server));
-  const port = await bind(wanted, tls ?? ServerCredentials.createInsecure()).catch((error: Error) => {
-    const cause = error.message.includes('EADDRINUSE')
-      ? 'the address is in use. Name another with --listen'
-      : error.message;
-    throw new Error(`cannot listen on ${wanted}: ${cause}`, { cause: error });
-  });
+  function serve(socket: Socket): void {
+    const server = new Server(OPTIONS);
+    const methods = aggregatorMethods(database, log, tls ? undefined : plainTcpCaller(socket, OVERSEERS));
+    for (const service of services) server.addService(service, methods);
+    for (const shared of [health, reflection]) shared.addToServer(server);
+    connections.hold(socket, server, tls ?? ServerCredentials.createInsecure());
+  }
+
+  const listener = await listenTcp(formatHostPort(listen), serve, 'Name another with --listen');
+  listener.on('error', (error) => log.error({ error: error.message }, 'cannot accept a connection'));
+  const { address: host, port } = listener.address() as AddressInfo;
 
   const closing = new AbortController();
   async function probe(): Promise<void> {
@@ -84,9 +87,9 @@ export async function startAggregator(options: AggregatorOptions): Promise<Aggre
     address: formatHostPort({ host, port }),
     async close() {
       closing.abort();
-      const finished = new Promise((resolve) => server.tryShutdown(resolve));
+      const finished = new Promise((resolve) => listener.close(resolve));
+      connections.drain(GRACE_MS);
       await Promise.race([Promise.all([finished, ...chores]), pause(GRACE_MS, undefined, { ref: false })]);
-      server.forceShutdown();
     },
   };
 }

@@ -1,6 +1,7 @@
 import type { PeerCertificate } from 'node:tls';
 import { type handleUnaryCall, status, type UntypedServiceImplementation } from '@grpc/grpc-js';
 import type { Logger } from 'pino';
+import type { Caller } from '../control/access';
 import type { FleetCalls, IngestRequest } from '../control/fleet-protocol';
 import { jsonBytes } from '../control/protocol';
 import { type Handlers, Refusal, statusOf } from '../control/unary';
@@ -8,7 +9,7 @@ import { unixNow } from '../model/unix-time';
 import { batchOf } from './batch';
 import type { Database } from './database';
 import { ingest } from './ingest';
-import { checkReader, checkSender } from './roles';
+import { checkPlainCaller, checkReader, checkSender } from './roles';
 import { listSessions, search } from './search';
 import { describeSource, listSources } from './sources';
 
@@ -31,13 +32,14 @@ function handlersFor(database: Database): Handlers<FleetCalls> {
   };
 }
 
-/** The methods of both services. With `tls`, each call is held to its certificate. */
-export function aggregatorMethods(database: Database, tls: boolean, log: Log): UntypedServiceImplementation {
+/** The methods of both services. `plain` is the caller of a connection without TLS; otherwise a call is held to its certificate. */
+export function aggregatorMethods(database: Database, log: Log, plain?: Promise<Caller>): UntypedServiceImplementation {
   const handlers = handlersFor(database);
 
   async function answer(name: keyof FleetCalls, request: unknown, certificate?: PeerCertificate): Promise<unknown> {
-    if (tls && name === 'Ingest') checkSender(certificate, (request as IngestRequest).source);
-    else if (tls) checkReader(certificate);
+    if (plain) checkPlainCaller(await plain);
+    else if (name === 'Ingest') checkSender(certificate, (request as IngestRequest).source);
+    else checkReader(certificate);
     return handlers[name](request as never);
   }
 

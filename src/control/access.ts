@@ -6,18 +6,25 @@ import type { SessionView } from '../model/events';
 import { isLoopback } from './address';
 import { liveProcess } from './live-process';
 import type { ControlPorts, Credentials } from './ports';
-import { tcpOwner } from './tcp-owner';
+import { farEnd, holdsSocket } from './tcp-owner';
 import { Refusal } from './unary';
 
 export interface Caller {
   /** Absent for a caller that is not known to be on this host. */
   uid?: number;
   seesAll: boolean;
+  /** It was in a session when it connected, and is told nothing here. It has the worker's socket. */
+  inSession?: true;
   /** On the read-only socket. */
   readonly?: true;
   /** Present on the unix socket. `outside` tells whether the process is, right now, alive and in no session. */
   peer?: Credentials & { outside(): boolean };
 }
+
+/** The group whose members see every session. */
+export const OVERSEERS = 'agentknox';
+
+const MEMBER: Caller = { seesAll: false, inSession: true };
 
 /** How long a user's groups are remembered, so that a burst of connections costs one look-up. */
 const GROUPS_KEPT_MS = 2000;
@@ -55,21 +62,44 @@ export function peerOf(socket: Socket, ports: ControlPorts): { credentials: Cred
   return { credentials, isSame: () => started !== undefined && liveProcess(credentials.pid)?.started === started };
 }
 
-/** A process in a session sees no session here. It has the worker's socket. */
 export async function unixCaller(socket: Socket, ports: ControlPorts, group: string): Promise<Caller> {
   const { credentials, isSame } = peerOf(socket, ports);
   const outside = (): boolean => ports.sessionOf(credentials.pid) === undefined && isSame();
-  const sight = outside() ? await localCaller(credentials.uid, group) : { seesAll: false };
+  const unseeing = ports.sessionOf(credentials.pid) ? MEMBER : { seesAll: false };
+  const sight = outside() ? await localCaller(credentials.uid, group) : unseeing;
   return { ...sight, peer: { ...credentials, outside } };
 }
 
 /** For a connection without TLS. One from another host gets this far only where `insecure` is set. */
 export async function plainTcpCaller(socket: Socket, group: string): Promise<Caller> {
   const { remoteAddress, localAddress } = socket;
-  const uid = await tcpOwner(socket);
-  if (uid !== undefined) return localCaller(uid, group);
+  const far = await farEnd(socket);
+  if (far) return localCaller(far.uid, group);
   const remote = [remoteAddress, localAddress].every((address) => address && !isLoopback(address));
   return { seesAll: remote };
+}
+
+async function isMembersConnection(socket: Socket, sessions: SessionView[]): Promise<boolean> {
+  const far = await farEnd(socket);
+  if (!far) return false;
+  const members = sessions.flatMap((session) => session.members ?? []);
+  return (await Promise.all(members.map((pid) => holdsSocket(pid, far)))).includes(true);
+}
+
+/** The kernel refuses the port to sessions. In a dry run it refuses nothing, so there the connection is traced. */
+export async function tcpCaller(socket: Socket, ports: ControlPorts, group: string, tls: boolean): Promise<Caller> {
+  if (ports.status().dry_run && (await isMembersConnection(socket, ports.sessions()))) return MEMBER;
+  return tls ? { seesAll: true } : plainTcpCaller(socket, group);
+}
+
+/** For what every user may see: the rules, the charts and the daemon's status. */
+export async function checkOutsider(identified: Promise<Caller>): Promise<void> {
+  if ((await identified).inSession) {
+    throw new Refusal(
+      status.PERMISSION_DENIED,
+      'a caller in an agent session has only the worker role: see `akctl mcp`',
+    );
+  }
 }
 
 export function sees(caller: Caller, uid: number): boolean {

@@ -2,6 +2,8 @@ import { isIPv4 } from 'node:net';
 import { dirname, join } from 'node:path';
 
 export const DEFAULT_GRPC_ADDRESS = '127.0.0.1:36920';
+export const AGGREGATOR_PORT = 36930;
+export const DEFAULT_AGGREGATOR_ADDRESS = `127.0.0.1:${AGGREGATOR_PORT}`;
 export const DEFAULT_STATE_DIR = '/var/lib/agentknox';
 export const DEFAULT_SOCKET = socketIn(DEFAULT_STATE_DIR);
 

@@ -4,7 +4,7 @@ import type { Reporter } from '../export/event-log';
 import type { Hub } from '../export/hub';
 import type { SessionView } from '../model/events';
 import { AGENTS } from '../model/operation';
-import { type Caller, changer, findSession } from './access';
+import { type Caller, changer, checkOutsider, findSession } from './access';
 import { evidenceHandlers } from './evidence-calls';
 import { approvalHandlers } from './approval-calls';
 import { liveProcess } from './live-process';
@@ -84,13 +84,13 @@ export function controlMethods(
   const handlers: Handlers<ControlCalls> = {
     ...evidenceHandlers(ports, identified),
     ...approvalHandlers(ports.approvals, identified),
-    Status: () => reply(statusWithLosses(services)),
+    Status: () => checkOutsider(identified).then(() => reply(statusWithLosses(services))),
     Inspect: async ({ id }) => reply(await ports.inspect((await find(id)).id)),
     Kill: ({ id }) => change('kill', id),
     Untaint: ({ id }) => change('untaint', id),
     Quarantine: ({ id }) => change('quarantine', id),
     Release: ({ id }) => change('release', id),
-    Charts: () => reply(ports.charts()),
+    Charts: () => checkOutsider(identified).then(() => reply(ports.charts())),
     Dashboard: async () => reply(await dashboard.link(await identified)),
     async Reload() {
       return reply(await ports.reload(changer(await identified)));

@@ -2,7 +2,7 @@ import { Metadata, type ServerWritableStream, status, type UntypedServiceImpleme
 import type { Hub } from '../export/hub';
 import { EVENT_KINDS, type EventRecord } from '../export/record';
 import { unixNanos } from '../model/unix-time';
-import { type Caller, sees } from './access';
+import { type Caller, checkOutsider, sees } from './access';
 import type { ControlPorts } from './ports';
 import { type ExportCalls, jsonBytes, type WireEnvelope } from './protocol';
 import { type Handlers, unaryMethods } from './unary';
@@ -60,9 +60,10 @@ export function createExportService(ports: ControlPorts, hub: Hub): ExportServic
         const sessions = ports.sessions().filter((session) => sees(caller, session.uid));
         return { sessions: sessions.map(jsonBytes) };
       },
-      ListPolicies: ({ all }) => ({
-        summaries: jsonBytes(ports.rules().filter((rule) => all || rule.origin === 'policy')),
-      }),
+      async ListPolicies({ all }) {
+        await checkOutsider(identified);
+        return { summaries: jsonBytes(ports.rules().filter((rule) => all || rule.origin === 'policy')) };
+      },
     };
   }
 

@@ -3,9 +3,6 @@ import { loadSync, type PackageDefinition, type ServiceDefinition } from '@grpc/
 import { packagePath } from '../model/package-path';
 import type * as rpc from './generated/rpc';
 
-export const AGGREGATOR_PORT = 36930;
-export const DEFAULT_AGGREGATOR_ADDRESS = `127.0.0.1:${AGGREGATOR_PORT}`;
-
 export type { IngestRequest, QueryRequest, Record as WireRecord, SearchRequest } from './generated/rpc';
 export type FleetCalls = rpc.AggregatorCalls & rpc.FleetCalls;
 export type ReadCalls = Omit<FleetCalls, 'Ingest'>;

@@ -2,7 +2,7 @@ import { Readable, type Writable } from 'node:stream';
 import { type handleServerStreamingCall, status, type UntypedServiceImplementation } from '@grpc/grpc-js';
 import type { EventKind } from '../model/events';
 import { type Exception, type History, HistoryError } from '../model/history';
-import { type Caller, changer, sees } from './access';
+import { type Caller, changer, checkOutsider, sees } from './access';
 import type { Services } from './control-service';
 import { type HistoryCalls, type HistoryRequest, jsonBytes } from './protocol';
 import { type Handlers, Refusal, statusOf, unaryMethods } from './unary';
@@ -60,7 +60,7 @@ export function historyMethods(services: Services, identified: Promise<Caller>):
     RecordedSessions: () => answer((history) => history.sessions()),
     Story: ({ id }) => answer((history) => history.story(id)),
     Explain: ({ id }) => answer((history) => history.explain(id)),
-    PolicyVersion: ({ id }) => answer((history) => history.policy(id)),
+    PolicyVersion: ({ id }) => checkOutsider(identified).then(() => answer((history) => history.policy(id))),
     Allow: ({ id }) => answer(async () => allowAlert(services, await identified, id)),
   };
   return { ...unaryMethods(handlers), Lines };

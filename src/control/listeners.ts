@@ -11,14 +11,14 @@ import type { ListenerSettings } from './listener-settings';
 
 type OnConnection = (socket: Socket) => void;
 
-async function listen(options: ListenOptions, name: string, onConnection: OnConnection): Promise<Server> {
+async function listen(options: ListenOptions, name: string, onConnection: OnConnection, ifTaken = ''): Promise<Server> {
   const server = createServer({ noDelay: true }, onConnection);
   try {
     await once(server.listen(options), 'listening');
     return server;
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
-    const taken = 'the address is in use. Stop the daemon that has it, or set grpcAddr to another port or to off';
+    const taken = `the address is in use. ${ifTaken}`;
     throw new Error(`cannot listen on ${name}: ${code === 'EADDRINUSE' && !options.path ? taken : message}`, {
       cause: error,
     });
@@ -47,10 +47,11 @@ export async function listenUnix(path: string, onConnection: OnConnection): Prom
   return listen({ path, readableAll: true, writableAll: true }, path, onConnection);
 }
 
-export function listenTcp(address: string, onConnection: OnConnection): Promise<Server> {
+/** `ifTaken` is the advice for an address that is in use. */
+export function listenTcp(address: string, onConnection: OnConnection, ifTaken: string): Promise<Server> {
   const parsed = parseHostPort(address);
   if (!parsed) throw new Error(`cannot listen on ${address}: expected host:port`);
-  return listen({ host: parsed.host || undefined, port: parsed.port }, address, onConnection);
+  return listen({ host: parsed.host || undefined, port: parsed.port }, address, onConnection, ifTaken);
 }
 
 /** Undefined unless the settings ask for mutual TLS. Throws if the files cannot be used. */

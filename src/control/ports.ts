@@ -45,6 +45,8 @@ export interface DaemonStatus {
   scope?: string;
   /** Variables that `agentknox run` passes on besides its own list. */
   keep_env?: string[];
+  /** The setting `capturePrompts`. */
+  capture_prompts?: boolean;
   policy: PolicyStatus;
   /** Events lost so far, by where. The server adds the hub's own counts. */
   losses: Record<string, number>;

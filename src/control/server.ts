@@ -2,8 +2,9 @@ import type { AddressInfo, Server as Listener, Socket } from 'node:net';
 import { Server, ServerCredentials } from '@grpc/grpc-js';
 import { ReflectionService } from '@grpc/reflection';
 import { HealthImplementation, protoPath as healthProto } from 'grpc-health-check';
-import { type Caller, plainTcpCaller, unixCaller } from './access';
+import { type Caller, OVERSEERS, tcpCaller, unixCaller } from './access';
 import { formatHostPort, socketFor } from './address';
+import { trackConnections } from './connections';
 import { controlMethods, type Services } from './control-service';
 import { createExportService } from './export-service';
 import { historyMethods } from './history-service';
@@ -17,6 +18,7 @@ import { dashboardOnDemand } from './web';
 const CONNECTION_LIMIT = 2048;
 /** How long calls in flight get to finish when the server closes. */
 const GRACE_MS = 1000;
+const IF_TAKEN = 'Stop the daemon that has it, or set grpcAddr to another port or to off';
 const OPTIONS = {
   'grpc.enable_channelz': 0,
   'grpc.max_concurrent_streams': 128,
@@ -38,7 +40,7 @@ export interface ControlServer {
 
 /** Serves both services, health and reflection on the unix socket and on TCP. If it throws, nothing is left open. */
 export async function startControlServer(options: ControlServerOptions): Promise<ControlServer> {
-  const { ports, hub, log, settings, group = 'agentknox' } = options;
+  const { ports, hub, log, settings, group = OVERSEERS } = options;
   const fault = checkListenerSettings(settings);
   if (fault) throw new Error(`${fault.key}: ${fault.message}`);
   const tls = mutualTls(settings);
@@ -47,18 +49,21 @@ export async function startControlServer(options: ControlServerOptions): Promise
   const shared = [new HealthImplementation({ '': 'SERVING' }), new ReflectionService(protocol.definition)];
   const exported = createExportService(ports, hub);
   const dashboard = dashboardOnDemand(options);
-  const connections = new Map<Socket, { server: Server; caller?: Caller }>();
+  const connections = trackConnections();
+  const callers = new Map<Socket, Caller>();
   const listeners: Listener[] = [];
 
   function admit(socket: Socket, caller: Caller): Caller {
-    const connection = connections.get(socket);
-    if (connection) connection.caller = caller;
-    const held = [...connections.values()].filter((other) => other.caller && other.caller.uid === caller.uid);
+    if (socket.destroyed) return caller;
+    callers.set(
+      socket.once('close', () => callers.delete(socket)),
+      caller,
+    );
+    const held = [...callers.values()].filter((other) => other.uid === caller.uid);
     if (caller.uid !== 0 && held.length > CONNECTION_LIMIT) socket.destroy();
     return caller;
   }
 
-  /** grpc-js does not tell a handler which socket a call came on, so each connection gets a server of its own. */
   function serve(socket: Socket, credentials: ServerCredentials, identified: Promise<Caller>): void {
     const caller = identified.then(
       (known) => admit(socket, known),
@@ -72,13 +77,13 @@ export async function startControlServer(options: ControlServerOptions): Promise
     server.addService(protocol.controlService, controlMethods(options, caller, dashboard));
     server.addService(protocol.historyService, historyMethods(options, caller));
     for (const service of shared) service.addToServer(server);
-    hold(socket, server, credentials);
+    connections.hold(socket, server, credentials);
   }
 
   function serveWorker(socket: Socket): void {
     const server = new Server(OPTIONS);
     server.addService(protocol.workerService, workerMethods(ports, socket));
-    hold(socket, server, plain);
+    connections.hold(socket, server, plain);
     // Under no user, so that a session cannot use up its user's connections.
     admit(socket, { seesAll: false });
   }
@@ -92,34 +97,22 @@ export async function startControlServer(options: ControlServerOptions): Promise
     );
   }
 
-  function hold(socket: Socket, server: Server, credentials: ServerCredentials): void {
-    connections.set(socket, { server });
-    socket.on('error', () => socket.destroy());
-    socket.once('close', () => {
-      connections.delete(socket);
-      server.forceShutdown();
-    });
-    server.createConnectionInjector(credentials).injectConnection(socket);
-  }
-
   function serveTcp(socket: Socket): void {
-    serve(socket, tls ?? plain, tls ? Promise.resolve({ seesAll: true }) : plainTcpCaller(socket, group));
+    serve(socket, tls ?? plain, tcpCaller(socket, ports, group, tls !== undefined));
   }
 
   async function close(): Promise<void> {
     const closed = listeners.splice(0).map((listener) => new Promise((resolve) => listener.close(resolve)));
     exported.endStreams();
-    for (const { server } of connections.values()) server.tryShutdown(() => undefined);
-    const cutOff = setTimeout(() => connections.forEach((_, socket) => socket.destroy()), GRACE_MS);
+    connections.drain(GRACE_MS);
     await Promise.all([...closed, dashboard.close()]);
-    clearTimeout(cutOff);
   }
 
   try {
     listeners.push(
       await listenUnix(settings.socketPath, (socket) => serve(socket, plain, unixCaller(socket, ports, group))),
     );
-    if (settings.grpcAddr) listeners.push(await listenTcp(settings.grpcAddr, serveTcp));
+    if (settings.grpcAddr) listeners.push(await listenTcp(settings.grpcAddr, serveTcp, IF_TAKEN));
     listeners.push(await listenUnix(socketFor(settings.socketPath, 'readonly'), serveReadonly));
     listeners.push(await listenUnix(socketFor(settings.socketPath, 'worker'), serveWorker));
   } catch (error) {

@@ -118,6 +118,7 @@ export const settingsSchema = z.object({
   logRetentionDays: count.optional(),
   logRetentionMiB: count.optional(),
   archiveDir: path.optional(),
+  archiveMiB: count.optional(),
   /** Empty when there is to be no TCP listener. */
   grpcAddr: address.default(DEFAULT_GRPC_ADDRESS),
   tlsCertFile: path.optional(),
@@ -179,6 +180,7 @@ export const settingsSchema = z.object({
   otlpHeadersFile: path.optional(),
   otlpContent: flag.optional(),
   ocsfFile: path.optional(),
+  ocsfFileMiB: count.optional(),
   webhookUrl: url.optional(),
   webhookHeadersFile: path.optional(),
   webhookFormat: oneOf(['alert', 'ocsf']).optional(),

@@ -15,13 +15,13 @@ import type { PolicySet, Rule } from '../model/rule';
 import type { Backend } from '../model/verdict';
 import { packageVersion } from '../model/version';
 import { enforcement } from '../policy';
-import { dashboardRule } from '../policy/builtins';
 import { argumentsOf, statusOf } from '../sensors/processes';
 import { redactArguments } from '../sensors/redaction';
 import { launch } from '../sessions/adoption';
 import { takeLeftAudits } from './audits';
 import type { Approvals } from './approvals';
 import type { Config } from './config';
+import type { Fences } from './fences';
 import { addException } from '../reload/exceptions';
 import type { Generations } from '../reload/generations';
 import type { Sessions } from './sessions';
@@ -32,6 +32,7 @@ const COMMAND_LIMIT = 512;
 export interface ControlParts {
   approvals: Approvals;
   config: Config;
+  fences: Fences;
   kernel: LoadedKernel;
   generations: Generations;
   sessions: Sessions;
@@ -133,6 +134,7 @@ export function controlPorts(parts: ControlParts): ControlPorts {
       dry_run: config.dryRun,
       scope: config.scope,
       keep_env: config.keepEnv,
+      capture_prompts: config.capturePrompts,
       policy: generations.status(),
       losses: parts.losses(),
       recursion_misses: kernel.recursionMisses(),
@@ -147,10 +149,7 @@ export function controlPorts(parts: ControlParts): ControlPorts {
       return readAudit(config.walDir, query, visible);
     },
     expand: (handle, sees) => openBodies(config.stateDir, log).expand(handle, sees),
-    async fence(port) {
-      generations.extraBuiltins = [dashboardRule(port)];
-      await generations.reload();
-    },
+    fence: (port) => parts.fences.dashboard(port),
     launch: async (request) => supervisor.view(await launch({ kernel, supervisor, log }, request)),
     async ended(id) {
       const session = supervisor.named(id);

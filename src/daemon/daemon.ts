@@ -19,6 +19,7 @@ import { openCapture } from '../capture/capture';
 import type { Config } from './config';
 import { controlPorts } from './control-ports';
 import { openExceptions } from '../reload/exceptions';
+import { openFences } from './fences';
 import { startForwarding } from './forwarding';
 import { Generations } from '../reload/generations';
 import { NO_JOURNAL, openJournal } from '../sessions/journal';
@@ -124,6 +125,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
       for (const session of supervisor.living()) session.attempt((actor) => actor.syncCharts());
     },
   });
+  const fences = openFences(config, options.role, generations);
   const approvals: Approvals = await openApprovals({
     config,
     kernel,
@@ -187,8 +189,8 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
   };
   defer(watchPolicies(paths, () => generations.fingerprint, reload));
 
-  const local = controlPorts({ approvals, config, kernel, generations, sessions, hub, log, losses });
-  const forwarding = host ? startForwarding({ config, configFile, ports: local, hub, log }) : undefined;
+  const local = controlPorts({ approvals, config, fences, kernel, generations, sessions, hub, log, losses });
+  const forwarding = host ? startForwarding({ config, configFile, fences, ports: local, hub, log }) : undefined;
   defer(() => forwarding?.close());
   const ports = { ...local, ...forwarding?.ports };
   read = () => ({
@@ -199,6 +201,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
   defer(() => (read = undefined));
   const server = await startControlServer({ ports, hub, log, settings: config });
   defer(() => server.close());
+  await fences.add(server.tcpAddress ?? '');
   // A whole batch of events is alive at once, so V8 would learn to allocate events among the long-lived objects. That
   // adds a third to their cost. This comes last because a changed flag voids Node's cache of compiled modules.
   setFlagsFromString('--no-allocation-site-pretenuring');

@@ -9,11 +9,13 @@ import { type Forwarder, startForwarder } from '../export/forward/forwarder';
 import type { Hub } from '../export/hub';
 import type { Fleet, Heartbeat } from '../model/fleet';
 import { type Config, loadConfig } from './config';
+import type { Fences } from './fences';
 import { fingerprint, watchPolicies } from '../reload/policy-watcher';
 
 export interface ForwardingParts {
   config: Config;
   configFile?: string;
+  fences: Pick<Fences, 'add'>;
   ports: Pick<ControlPorts, 'status' | 'sessions'>;
   hub: Pick<Hub, 'flush' | 'losses'>;
   log: Reporter;
@@ -100,6 +102,7 @@ export function startForwarding(parts: ForwardingParts): Forwarding {
     const settings = settingsOf(loadConfig({ file: configFile }).config, config.nodeName);
     if (isDeepStrictEqual(settings, running?.settings)) return;
     if (running && !settings.address) log.info({}, 'forwarding is off');
+    await parts.fences.add(settings.address);
     await stop(false);
     start(settings);
   }

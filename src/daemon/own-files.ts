@@ -21,6 +21,7 @@ export function builtinsFor(config: Config, settingFiles: string[]): Rule[] {
   ];
   const tlsKeys = [tlsKeyFile, config.aggregatorKeyFile, config.aggregatorReaderKeyFile];
   const headers = [config.otlpHeadersFile, config.webhookHeadersFile];
+  const findings = config.ocsfFile ? [config.ocsfFile, `${config.ocsfFile}.1`] : [];
   return builtinRules({
     protectedPaths: [
       process.execPath,
@@ -28,7 +29,7 @@ export function builtinsFor(config: Config, settingFiles: string[]): Rule[] {
       ...settingFiles,
       signaturesBeside(offsetDBPath),
       ...(config.cedarPolicies ? [config.cedarPolicies] : []),
-      ...[...configured, ...forwarding, ...headers, config.ocsfFile].filter((path) => path !== undefined),
+      ...[...configured, ...forwarding, ...headers, ...findings].filter((path) => path !== undefined),
     ],
     keyFiles: [
       join(stateDir, KEY_FILE),

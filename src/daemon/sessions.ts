@@ -55,7 +55,7 @@ export interface Sessions {
 
 export function openSessions(parts: SessionParts): Sessions {
   const { config, kernel, pool, generations, journal, hub, approvalService, log } = parts;
-  const archive = openScriptArchive({ dir: config.archiveDir, log });
+  const archive = openScriptArchive({ dir: config.archiveDir, limitMiB: config.archiveMiB, log });
   const cgroupParent = config.manageCgroup ? join(config.scope ?? cgroupRoot(), config.cgroupParent) : undefined;
   const endings = new EventEmitter().setMaxListeners(0);
   const conversations = openConversations((serial) => supervisor.find(serial), log);

@@ -7,6 +7,7 @@ import type { SemanticContent } from '../model/events';
 import type { Reporter } from './event-log';
 import { readIfThere } from './log-files';
 import { redactSecrets } from './secrets';
+import { trimFolder } from './trim-folder';
 
 const MIB = 1024 * 1024;
 /** As JSON, in characters. */
@@ -27,18 +28,10 @@ const digestOf = (bytes: Buffer): string => createHash('sha256').update(bytes).d
 export function openBodies(stateDir: string, log: Reporter, storeBytes = STORE_BYTES): Bodies {
   const dir = join(stateDir, 'bodies');
 
-  /** The oldest go first. */
-  function makeRoom(bytes: number): void {
-    const files = fs.readdirSync(dir).map((name) => ({ name, stats: fs.lstatSync(join(dir, name)) }));
-    for (const { name, stats } of files.sort((a, b) => b.stats.mtimeMs - a.stats.mtimeMs)) {
-      if ((bytes += stats.size) > storeBytes) fs.rmSync(join(dir, name));
-    }
-  }
-
   function write(handle: string, bytes: Buffer): void {
     fs.mkdirSync(dir, { recursive: true, mode: 0o700 });
     if (fs.lstatSync(dir).isSymbolicLink()) throw new Error(`${dir} is a link`);
-    makeRoom(bytes.length);
+    trimFolder(dir, { bytes: storeBytes }, bytes.length);
     writeAtomicSync(join(dir, handle), bytes);
   }
 

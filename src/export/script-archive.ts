@@ -2,14 +2,18 @@ import { createHash } from 'node:crypto';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { growingCache } from '../model/cache';
+import { type ArchiveRoom, diskBytes, META, openArchiveRoom } from './archive-room';
 import type { Reporter } from './event-log';
 import { type Owner, readOwnedPart } from './owned-file';
 import { redactSecrets } from './secrets';
 
-const FILE_LIMIT = 5 * 1024 * 1024;
-/** What one session may add to the archive, so that an agent cannot fill the disk through it. */
-const SESSION_LIMIT = 256 * 1024 * 1024;
-const BLOCK = 4096;
+const MIB = 1024 * 1024;
+const FILE_LIMIT = 5 * MIB;
+const DEFAULT_MIB = 512;
+/** The part of the archive that one session may hold. */
+const SESSION_SHARE = 0.5;
+/** Of a compiled program that a session builds again and again, the first copy stays, and this many of the latest. */
+const REBUILDS_KEPT = 2;
 const QUEUE_LIMIT = 1024;
 /** Sessions whose hashes are remembered. */
 const SESSIONS_KEPT = 1024;
@@ -35,9 +39,26 @@ export interface ScriptArchive {
   idle(): Promise<void>;
 }
 
+interface Build {
+  copy: string;
+  sha256: string;
+}
+
 interface Holdings {
   hashes: Set<string>;
-  bytes: number;
+  /** The copies of each compiled program, by its path, oldest first. */
+  builds: Map<string, Build[]>;
+}
+
+const isCompiled = (content: Buffer): boolean => content.toString('latin1', 0, 4) === '\x7fELF';
+
+/** Returns the copy that this build makes one too many, if any. */
+function noteBuild(holdings: Holdings, path: string, build: Build): string | undefined {
+  const builds = [...(holdings.builds.get(path) ?? []), build];
+  const [superseded] = builds.length > 1 + REBUILDS_KEPT ? builds.splice(1, 1) : [];
+  holdings.builds.set(path, builds);
+  if (superseded) holdings.hashes.delete(superseded.sha256);
+  return superseded?.copy;
 }
 
 function archiveName(path: string, modified: Date, sha256: string): string {
@@ -52,24 +73,33 @@ async function writePair(target: string, content: Buffer, meta: string): Promise
   const options = { flag: 'wx', mode: 0o600 };
   try {
     await writeFile(target, content, options);
-    await writeFile(`${target}.meta.json`, meta, options);
+    await writeFile(target + META, meta, options);
     return true;
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'EEXIST') return false;
-    await Promise.all([target, `${target}.meta.json`].map((path) => rm(path, { force: true })));
+    await Promise.all([target, target + META].map((path) => rm(path, { force: true })));
     throw error;
   }
 }
 
+export interface ArchiveOptions {
+  dir: string;
+  limitMiB?: number;
+  log: Reporter;
+}
+
 /** Keeps what sessions wrote and then ran. */
-export function openScriptArchive({ dir, log }: { dir: string; log: Reporter }): ScriptArchive {
+export function openScriptArchive({ dir, limitMiB = DEFAULT_MIB, log }: ArchiveOptions): ScriptArchive {
+  const sessionLimit = limitMiB * MIB * SESSION_SHARE;
+  // Read at the first copy, so that it does not hold up the start.
+  let opened: ArchiveRoom | undefined;
   const sessions = growingCache<string, Holdings>(SESSIONS_KEPT);
   let queue: Promise<unknown> = Promise.resolve();
   let queued = 0;
   let overloaded = false;
 
   function holdingsOf(id: string): Holdings {
-    const holdings = sessions.get(id) ?? { hashes: new Set<string>(), bytes: 0 };
+    const holdings = sessions.get(id) ?? { hashes: new Set<string>(), builds: new Map() };
     sessions.set(id, holdings);
     return holdings;
   }
@@ -83,16 +113,23 @@ export function openScriptArchive({ dir, log }: { dir: string; log: Reporter }):
 
     const facts = { session_id: sessionId, pid, path, reason, argv: redactSecrets(argv), sha256, size: content.length };
     const meta = `${JSON.stringify({ ...facts, archived_at: new Date().toISOString() }, undefined, 2)}\n`;
-    const bytes = holdings.bytes + content.length + Buffer.byteLength(meta) + 2 * BLOCK;
-    if (bytes > SESSION_LIMIT) throw new Error(`its session has used up its ${SESSION_LIMIT} bytes`);
+    const bytes = diskBytes(content.length, Buffer.byteLength(meta));
+    const room = (opened ??= await openArchiveRoom(dir, limitMiB * MIB));
+    if (room.heldBy(sessionId) + bytes > sessionLimit)
+      throw new Error(`its session has used up its ${sessionLimit} bytes`);
+    const copies = await room.makeRoom(bytes);
+    if (copies > 0) log.info({ copies }, 'the script archive is full, so earlier copies were removed');
 
     const folder = join(dir, sessionId);
     const target = join(folder, archiveName(path, modified, sha256));
     await mkdir(folder, { recursive: true, mode: 0o700 });
     const written = await writePair(target, content, meta);
     holdings.hashes.add(sha256);
-    holdings.bytes = bytes;
-    return written ? target : undefined;
+    if (!written) return undefined;
+    room.add(sessionId, target, bytes);
+    const superseded = isCompiled(content) && noteBuild(holdings, path, { copy: target, sha256 });
+    if (superseded) await room.remove(sessionId, superseded);
+    return target;
   }
 
   function report(script: Script, cause: string): undefined {

@@ -1,12 +1,13 @@
 /** The policy versions that have decided, one file each in the state directory. */
-import { mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { trimFolder } from '../export/trim-folder';
 import { writeAtomicSync } from '../model/atomic-write';
 import type { PolicyVersion } from '../model/history';
 import type { LoadedPolicies } from '../policy';
 
-const VERSIONS_KEPT = 256;
+const KEPT = { files: 256, bytes: 128 * 1024 * 1024 };
 export const VERSIONS_FOLDER = 'policy-versions';
 
 export function versionOf({ set, files }: LoadedPolicies, paths: string[]): PolicyVersion {
@@ -21,8 +22,7 @@ export function keepVersion(stateDir: string, version: PolicyVersion): void {
   const dir = join(stateDir, VERSIONS_FOLDER);
   mkdirSync(dir, { recursive: true, mode: 0o750 });
   writeAtomicSync(join(dir, `${version.set.version}.json`), JSON.stringify(version));
-  const files = readdirSync(dir).map((name) => ({ path: join(dir, name), ms: statSync(join(dir, name)).mtimeMs }));
-  for (const { path } of files.sort((a, b) => b.ms - a.ms).slice(VERSIONS_KEPT)) rmSync(path);
+  trimFolder(dir, KEPT);
 }
 
 /** Undefined if there is no such version, or a crash has cut its file short. */

@@ -76,6 +76,8 @@ export interface Rule {
   last?: true;
   /** A built-in rule that refuses without an event. */
   quiet?: true;
+  /** A built-in rule that closes a TCP port of the guard's own. It does not count as restricting the network. */
+  fence?: true;
   /** A built-in rule that leaves the agent its model and its own files. */
   sparing?: true;
   /** A built-in rule that decides nothing and raises this signal when it matches. Its effect is Allow. */

@@ -147,14 +147,6 @@ export function builtinRules(settings: BuiltinSettings): Rule[] {
   ];
 }
 
-export function dashboardRule(port: number): Rule {
-  return builtin('protect-dashboard', {
-    effect: 'Block',
-    reason: "A session cannot use its guard's dashboard.",
-    system: { op: ['connect'], cidr: ['127.0.0.1/32'], port: [port] },
-  });
-}
-
 function toolRules({ provider, unclassifiedTools: effect = 'Allow' }: BuiltinSettings): Rule[] {
   const external = builtin('decision-provider', { effect: 'Block', external: true, semantic: { tool: ['*'] } });
   const unknown = builtin('unclassified-tool', {

@@ -90,6 +90,14 @@ test('--report holds the status, the session and only its own alerts', async () 
   });
 });
 
+test('the report is private, and its command has no secrets', async () => {
+  for (const report of [lab.write('earlier.json', '{}'), join(lab.home, 'new.json')]) {
+    await execute(lab, run('--report', report, '--', 'true', '--api-key', 'hunter2'));
+    expect(JSON.parse(fs.readFileSync(report, 'utf8')).command).toEqual(['true', '--api-key', '<redacted:secret>']);
+    expect(fs.statSync(report).mode & 0o777).toBe(0o600);
+  }
+});
+
 test('the report survives a session that puts a link in its place', async () => {
   const [report, victim] = [join(lab.workspace, 'out.json'), lab.write('victim', 'intact')];
   await execute(lab, sh(`ln -sf ${victim} out.json`, '--report', 'out.json'));

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { DEFAULT_AGGREGATOR_ADDRESS } from '../../control/address';
 import { fleetOver, linkTo } from '../../control/fleet-client';
-import { DEFAULT_AGGREGATOR_ADDRESS } from '../../control/fleet-protocol';
 import type { Fleet, FleetRecord, FleetSource } from '../../model/fleet';
 import { unixNanos, unixNow } from '../../model/unix-time';
 import { parseDuration } from '../../policy/load/duration';

@@ -10,7 +10,7 @@ import { launch, type Launch } from '../run/launcher';
 import { OWN_FAILURE, tell } from '../run/notices';
 import { followSession, type Outcome } from '../run/outcome';
 import { relaySignals } from '../run/relay-signals';
-import { openReport } from '../run/report';
+import { openReport, redactedCommand } from '../run/report';
 import { metRefusal, summarize } from '../run/summary';
 
 const REFUSAL_MET = 3;
@@ -117,6 +117,12 @@ export async function run(command: string[], flags: RunFlags): Promise<number> {
     tell(`for more: ${inspectCommand(outcome.session.id, flags.stateDir)}`);
   }
   const { backend, dry_run } = guard.status;
-  writeReport?.({ command, exit_status: status, backend, dry_run, ...outcome });
+  writeReport?.({
+    command: await redactedCommand(command, guard.status),
+    exit_status: status,
+    backend,
+    dry_run,
+    ...outcome,
+  });
   return status === 0 && flags.failOn && metRefusal(outcome) ? REFUSAL_MET : status;
 }

@@ -10,6 +10,7 @@ export interface SinkSettings {
   otlpHeadersFile?: string;
   otlpContent?: boolean;
   ocsfFile?: string;
+  ocsfFileMiB?: number;
   webhookUrl?: string;
   webhookHeadersFile?: string;
   webhookFormat?: 'alert' | 'ocsf';

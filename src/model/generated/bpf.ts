@@ -237,7 +237,7 @@ export const START = {
   COUNT: 20,
 };
 
-export const RULE_FLAG = { SHADOW: 1, QUIET: 2 };
+export const RULE_FLAG = { SHADOW: 1, QUIET: 2, FENCE: 4 };
 
 export const EVENT_TYPE = { OPERATION: 0, START: 1, FORK: 2, ANSWER: 3, END: 4, STEP: 5 };
 

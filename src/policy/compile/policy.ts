@@ -80,11 +80,12 @@ function writeEvent(target: Buffer, { index, verdicts = [] }: ChartEvent, slot: 
   target.writeUInt16LE(index, RULE.at.event);
 }
 
-function writeRule(target: Buffer, { effect, signal, shadow, quiet, condition = {} }: Rule): void {
+function writeRule(target: Buffer, { effect, signal, shadow, quiet, fence, condition = {} }: Rule): void {
   const after = markersNamed(condition.after ?? []).reduce((mask, marker) => mask | (1 << MARKERS.indexOf(marker)), 0);
   target.writeUInt8(EFFECTS.indexOf(effect), RULE.at.effect);
   target.writeUInt8(signal ? 1 << SIGNALS.indexOf(signal) : 0, RULE.at.signal);
-  target.writeUInt8((shadow ? RULE_FLAG.SHADOW : 0) | (quiet ? RULE_FLAG.QUIET : 0), RULE.at.flags);
+  const flags = (shadow ? RULE_FLAG.SHADOW : 0) | (quiet ? RULE_FLAG.QUIET : 0) | (fence ? RULE_FLAG.FENCE : 0);
+  target.writeUInt8(flags, RULE.at.flags);
   target.writeUInt32LE(after, RULE.at.after);
   target.writeBigUInt64LE(BigInt(Math.floor(Math.min(condition.withinNs ?? 0, LONGEST_WAIT_NS))), RULE.at.within_ns);
 }

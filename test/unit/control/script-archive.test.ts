@@ -8,11 +8,11 @@ import { recordingLog, scratch } from './fixtures';
 /** Root may read anything, so a run as root plays another user. */
 const USER = process.getuid() || 61001;
 
-function setUp() {
-  const [home, dir, log] = [scratch(), join(scratch(), 'scripts'), recordingLog()];
+function setUp({ dir = join(scratch(), 'scripts'), limitMiB = undefined } = {}) {
+  const [home, log] = [scratch(), recordingLog()];
   const own = (path) => (fs.lchownSync(path, USER, -1), path);
   own(home);
-  const archive = openScriptArchive({ dir, log });
+  const archive = openScriptArchive({ dir, limitMiB, log });
   const write = (name, content = 'echo hi\n') => (fs.writeFileSync(join(home, name), content), own(join(home, name)));
   const store = (path, fields = {}) =>
     archive.store({
@@ -101,4 +101,33 @@ test('an archive that cannot be written is reported, and the next script is trie
   expect(log.lines).toMatchObject([{ level: 'warn', cause: expect.stringContaining('ENOTDIR') }]);
   fs.rmSync(dir);
   expect(await store(write('a'))).toMatch(/_a$/);
+});
+
+const copiesIn = (folder) => fs.readdirSync(folder).filter((name) => !name.endsWith('.meta.json'));
+
+test('twenty builds of one program leave the first and the last two, and every version of a script stays', async () => {
+  const { dir, write, store } = setUp();
+  for (let build = 0; build < 20; build++) {
+    await store(write('app', `\x7fELF ${build}`));
+    await store(write('run.sh', `echo ${build}`));
+  }
+  const contents = copiesIn(join(dir, 's1')).map((name) => fs.readFileSync(join(dir, 's1', name), 'utf8'));
+  expect(contents.filter((text) => text.includes('ELF')).sort()).toEqual(['\x7fELF 0', '\x7fELF 18', '\x7fELF 19']);
+  expect(contents).toHaveLength(23);
+});
+
+test('the archive keeps within its bound across restarts, at the cost of the sessions that hold most', async () => {
+  const first = setUp({ limitMiB: 1 });
+  const quiet = await first.store(first.write('a'), { sessionId: 'a-quiet' });
+  fs.writeFileSync(join(first.dir, 'a-quiet/notes'), 'not a copy');
+  for (const sessionId of ['b', 'c', 'd', 'e']) {
+    const { write, store, log } = setUp({ dir: first.dir, limitMiB: 1 });
+    const large = (fill) => store(write('large', Buffer.alloc(200_000, fill)), { sessionId });
+    expect([await large(1), await large(2), await large(3)].map(Boolean)).toEqual([true, true, false]);
+    expect(log.lines.at(-1).cause).toMatch('used up');
+  }
+  const files = fs.readdirSync(first.dir, { recursive: true }).map((name) => fs.statSync(join(first.dir, name)));
+  expect(files.reduce((sum, { size }) => sum + size, 0)).toBeLessThan(2 ** 20);
+  expect([quiet, join(first.dir, 'a-quiet/notes')].map(fs.existsSync)).toEqual([true, true]);
+  expect(copiesIn(join(first.dir, 'e'))).toHaveLength(2);
 });

@@ -8,7 +8,7 @@ import { credentials, status } from '@grpc/grpc-js';
 import { plainTcpCaller } from '../../../src/control/access';
 import { STREAM_LIMIT } from '../../../src/control/export-service';
 import { liveProcess } from '../../../src/control/live-process';
-import { ownerInTable, tcpOwner } from '../../../src/control/tcp-owner';
+import { farEnd, farEndInTable } from '../../../src/control/tcp-owner';
 import { ALICE, BOB, fakeDaemon, IDS, session, subscribe } from './fake-daemon';
 import { envelope, scratch, until } from './fixtures';
 
@@ -128,6 +128,17 @@ describe('who sees what', () => {
     expect((await (await as(BOB)).inspect('019000')).session.id).toBe(IDS.bob);
   });
 
+  test('a process in a session is told nothing on the sockets, not even the rules', async () => {
+    const { state, as, client, dir } = await fakeDaemon();
+    state.members.add(process.pid);
+    for (const member of [await as(0), client(`unix:${join(dir, 'agentknox.ro')}`)]) {
+      expect(await member.sessions()).toEqual([]);
+      for (const ask of [member.status, member.rules, member.charts]) {
+        await expect(ask()).rejects.toThrow('only the worker role');
+      }
+    }
+  });
+
   test('a user on loopback sees only their own sessions', async () => {
     const { state, server, client } = await fakeDaemon();
     const user = process.getuid() || ALICE;
@@ -146,7 +157,7 @@ describe('who sees what', () => {
     await once(listener, 'listening');
     const far = connectTcp(listener.address().port, '127.0.0.1');
     const [near] = await once(listener, 'connection');
-    expect(await tcpOwner(near)).toBe(process.getuid());
+    expect((await farEnd(near)).uid).toBe(process.getuid());
     far.destroy();
     await once(far, 'close');
     expect(await plainTcpCaller(near, 'agentknox')).toEqual({ seesAll: false });
@@ -162,8 +173,10 @@ describe('who sees what', () => {
   ])("for %s listed as %s, the owner is the caller's end, not the daemon's", (address, hex) => {
     const row = (from, to, uid) => `   1: ${hex}:${from} ${hex}:${to} 01 0:0 00:0 0 ${uid} 0 4242 1\n`;
     const ends = { localAddress: address, localPort: 0x9038, remoteAddress: address, remotePort: 0xc001 };
-    expect(ownerInTable(row('9038', 'C001', 0) + row('C001', '0050', 7) + row('C001', '9038', BOB), ends)).toBe(BOB);
-    expect(ownerInTable(row('9038', 'C001', 0), ends)).toBeUndefined();
+    expect(farEndInTable(row('9038', 'C001', 0) + row('C001', '0050', 7) + row('C001', '9038', BOB), ends).uid).toBe(
+      BOB,
+    );
+    expect(farEndInTable(row('9038', 'C001', 0), ends)).toBeUndefined();
   });
 
   test('a caller from another host, which only `insecure` lets in, sees all', async () => {

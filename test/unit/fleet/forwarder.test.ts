@@ -224,7 +224,9 @@ test('the daemon follows aggregatorAddr in its config file, and reports how forw
   configure('');
   const { version, started, backend, canary, dry_run } = HEARTBEAT;
   const policy = { version: 'abc123', rules: 4, diagnostics: [{ severity: 'error' }, { severity: 'warning' }] };
+  const fenced = [];
   const { ports, close } = startForwarding({
+    fences: { add: async (address) => void fenced.push(address) },
     ...{ configFile, config: loadConfig({ file: configFile }).config, log: host.log },
     hub: { flush() {}, losses: () => ({ log: 2 }) },
     ports: {
@@ -254,6 +256,8 @@ test('the daemon follows aggregatorAddr in its config file, and reports how forw
   configure(`aggregatorAddr: ${second.address}`);
   await until(async () => (await numbersIn(second)).length === 3);
   expect([await numbersIn(first), await numbersIn(second)]).toEqual([range(1, 3), range(4, 6)]);
+
+  expect(new Set(fenced.filter(Boolean))).toEqual(new Set([first.address, second.address]));
 
   configure('aggregatorAddr: off');
   await until(() => !ports.fleet());

@@ -150,6 +150,15 @@ test('an alert is a Detection Finding, the same in the file and at the webhook',
   ]);
 });
 
+test('a full findings file moves aside, in place of the one before', async () => {
+  const ocsfFile = saved('x'.repeat(2 ** 20));
+  fs.writeFileSync(`${ocsfFile}.1`, 'older');
+  const { hub, sinks } = await sinksWith({ ocsfFile, ocsfFileMiB: 1 });
+  hub.publish([alert('a')]);
+  await sinks.close();
+  expect([linesOf(ocsfFile).length, fs.statSync(`${ocsfFile}.1`).size]).toEqual([1, 2 ** 20]);
+});
+
 test('the findings file follows no link, and begins anew once it is moved away', async () => {
   const [ocsfFile, other] = [join(scratch(), 'findings'), saved('')];
   fs.symlinkSync(other, ocsfFile);
