@@ -1,13 +1,15 @@
-/** Everything that the actors need from outside. */
+/** Everything that the actors need from outside. Any of it may throw, and each port does only what its name says. */
 import type { SessionContext } from '../../statecharts/session';
 import type { Authority } from '../model/approval';
 import type { Envelope, SemanticContent } from '../model/events';
-import type { Kernel, KernelEvent, NamedFile, OperationEvent } from '../model/kernel';
+import type { Kernel, KernelEvent, NamedFile, OperationEvent, SessionKey } from '../model/kernel';
 import type { Root, SessionFacts } from '../model/operation';
 import type { PolicySet } from '../model/rule';
 import type { Message, Source } from '../model/semantic';
 import type { Profile, RuleBook } from '../model/session';
-import type { Verdict } from '../model/verdict';
+import type { MessageVerdict } from '../policy';
+import type { TranscriptPorts } from '../sensors/transcripts/reader';
+import type { Clock } from './clock';
 import type { Snapshot } from './session/snapshot';
 
 export interface Generation {
@@ -19,7 +21,7 @@ export interface PolicyPool {
   armedRules(set: PolicySet, facts: SessionFacts): Promise<number[]>;
   /** What has the kernel stop this session's queries of denied tables, if it has any. */
   tableGuard(set: PolicySet, facts: SessionFacts): Promise<Uint8Array | undefined>;
-  decideMessages(set: PolicySet, facts: SessionFacts, messages: Message[]): Promise<Verdict[]>;
+  decideMessages(set: PolicySet, facts: SessionFacts, messages: Message[]): Promise<MessageVerdict[]>;
   findNamedFiles(set: PolicySet, facts: SessionFacts): Promise<{ roots: Root[]; files: NamedFile[] }>;
 }
 
@@ -29,6 +31,7 @@ export interface SessionPorts {
   kernel: Kernel;
   pool: PolicyPool;
   authority?: Authority;
+  clock: Clock;
   log: Log;
   nodeName: string;
   dryRun: boolean;
@@ -42,10 +45,31 @@ export interface SessionPorts {
   /** The id of this kernel event, the same each time it is asked for; with no event, a new id. */
   eventId(event?: Pick<KernelEvent, 'seq'>): string;
   /** Reads who runs the session and where. */
-  profile(context: SessionContext): Promise<Profile>;
+  readProfile(context: SessionContext): Promise<Profile>;
+  /** Moves the session's processes to a cgroup of their own. Present if that is configured. */
+  confine?(session: SessionContext['session']): void;
+  /** Whether nobody is there to be asked for an approval. */
+  isUnattended(snapshot: Snapshot): boolean;
+  /** Tells the kernel so, whose refusals then promise no approval. */
+  markUnattended(session: SessionKey): void;
+  /** Present unless the conversation is not to be read. */
+  transcripts?: {
+    /** Reads only a file that the owner could read. */
+    read(
+      path: string,
+      owner: { uid: number; gids: number[] },
+      from: number,
+      most: number,
+    ): ReturnType<TranscriptPorts['read']>;
+    readStore: TranscriptPorts['readStore'];
+  };
   publish(envelopes: Envelope[]): void;
+  /** Counts events that reached the daemon, and were never exported or judged. */
+  countLost(events: number, sessionId?: string): void;
   /** Keeps a copy of the session-written file that the event runs. */
   archive(context: SessionContext, event: OperationEvent): void;
-  /** Called at each change of state, so that a later daemon can carry on from it. */
+  /** Keeps a live session's state, so that a later daemon can carry on from it. */
   save(snapshot: Snapshot): void;
+  /** Drops what was saved of a session. */
+  discard(sessionId: string): void;
 }

@@ -1,7 +1,7 @@
 /** The sessions' side of approvals: a refusal raises one, and a signed grant settles it. */
 import { ApprovalError, type Approval, type Claims, type Decider, type ExactAction } from '../model/approval';
-import type { Authority, Grant, Terms } from '../model/approval';
-import type { Envelope, SyscallEvent } from '../model/events';
+import type { ApprovalRequest, Authority, Grant, Terms } from '../model/approval';
+import type { SyscallEvent } from '../model/events';
 import type { Rule } from '../model/rule';
 import { isGrantable, judgesMessages } from '../policy';
 import { actionIn, actionSchema, isSaid } from './action';
@@ -38,11 +38,6 @@ export class ApprovalService implements Authority {
     this.ledger = new Ledger(ports, living);
   }
 
-  /** Follows what is about to be published, and marks each refusal with its approval. Never throws. */
-  observe(envelopes: Envelope[]): void {
-    for (const envelope of envelopes) this.safely(() => this.follow(envelope));
-  }
-
   objection(id: string, action: ExactAction, intents: string[]): string | undefined {
     const session = this.ports.provider && this.holder(id);
     return session && objectionOf(this.ports.provider, { ...questionOf('callTool', session, action), intents });
@@ -60,11 +55,22 @@ export class ApprovalService implements Authority {
     );
   }
 
-  ask(id: string, rule: Rule, action: ExactAction): string | undefined {
-    const session = this.holder(id);
+  ask(id: string, request: ApprovalRequest): void {
+    if (!('rule' in request)) return this.onRefusal(request);
+    const [session, { rule, action }] = [this.holder(id), request];
     const approval = session && actionSchema.safeParse(action).success ? this.raise(session, rule, action) : undefined;
     if (approval) approval.attempts++;
-    return approval?.id;
+    request.approval_id = approval?.id;
+  }
+
+  welcome(id: string): void {
+    const session = this.holder(id);
+    if (session) this.ledger.welcome(session);
+  }
+
+  dismiss(id: string): void {
+    this.inbox.dismiss(id);
+    this.ledger.dismiss(id);
   }
 
   holder(id: string): Holder | undefined {
@@ -133,20 +139,6 @@ export class ApprovalService implements Authority {
 
   record(action: string, { session_id, uid }: Pick<Claims, 'session_id' | 'uid'>, by?: Decider, detail = {}): void {
     this.ports.audit({ action, by: by && { uid: by.uid, pid: by.pid }, session_id, uid, detail });
-  }
-
-  private follow({ kind, data }: Envelope): void {
-    if (kind === 'syscall' && data.verdict === 'Ask' && data.outcome !== 'dry-run') this.onRefusal(data);
-    if (kind === 'alert' && data.effect === 'Ask' && data.outcome !== 'dry-run') {
-      data.approval_id ??= data.syscall?.approval_id;
-      if (!data.approval_id && this.holder(data.session_id)?.unattended) data.effect = 'Block';
-    }
-    if (kind !== 'state') return;
-    const session = data.session.state === 'active' && this.holder(data.session_id);
-    if (session) this.ledger.welcome(session);
-    if (data.session.state !== 'ended') return;
-    this.inbox.dismiss(data.session_id);
-    this.ledger.dismiss(data.session_id);
   }
 
   private onRefusal(event: SyscallEvent): void {

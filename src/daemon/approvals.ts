@@ -72,14 +72,14 @@ export async function openApprovals(parts: ApprovalParts): Promise<Approvals> {
       sessions: () =>
         supervisor()
           .living()
-          .filter(({ snapshot }) => snapshot.value.lifecycle !== 'ended')
           .map(({ snapshot }) => holderOf(snapshot, config.approvals)),
       rules: () => generations.live()[0]?.set.rules ?? [],
       person: personOf,
       drain: () => kernel.drain(),
       reconnect(id, rule) {
-        const session = supervisor().named(id);
-        session.command((actor) => actor.send({ type: 'APPROVED', rule: keyOf(rule) }, 'approved'));
+        supervisor()
+          .named(id)
+          .send({ type: 'approved', rule: keyOf(rule) });
       },
       notify(approval) {
         for (const user of new Set([approval.user, ...named])) {

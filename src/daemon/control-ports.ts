@@ -17,7 +17,7 @@ import { packageVersion } from '../model/version';
 import { enforcement } from '../policy';
 import { argumentsOf, statusOf } from '../sensors/processes';
 import { redactArguments } from '../sensors/redaction';
-import { launch } from '../sessions/adoption';
+import { arm, failureOf, launch } from '../sessions/adoption';
 import { takeLeftAudits } from './audits';
 import type { Approvals } from './approvals';
 import type { Config } from './config';
@@ -66,12 +66,13 @@ function inspect(
   const session = supervisor.named(id);
   const view = supervisor.view(session);
   const [generation] = generations.live();
-  const { roots, rules } = session.written(generation?.number ?? 0);
+  const { roots } = session;
+  const rules = (generation && session.rulesIn(generation)) ?? [];
   const armed = rules
     .flatMap((index) => generation?.set.rules[index] ?? [])
     .filter((rule) => !rule.signal && !rule.event);
   const processes = (view.members ?? []).map((pid) => {
-    const node = session.tree.node(pid);
+    const node = session.process(pid);
     const argv = argumentsOf(pid);
     const shown = config.capturePrompts ? redactSecrets(argv) : argv && redactArguments(argv, true);
     const command = shown?.join(' ').slice(0, COMMAND_LIMIT) ?? node?.exe ?? '';
@@ -89,17 +90,17 @@ export function controlPorts(parts: ControlParts): ControlPorts {
     // An event still in the rings must not undo the order, or seem to come after it.
     kernel.drain();
     const session = supervisor.named(id);
-    session.command((actor) => actor[verb](`${verb} ordered by uid ${by.uid}`));
-    const { uid } = session.snapshot.context.session;
+    const done = session.send({ type: verb, cause: `${verb} ordered by uid ${by.uid}` });
+    const { uid } = session.key;
     parts.hub.audit({ action: `session.${verb}`, by: { uid: by.uid, pid: by.pid }, session_id: id, uid });
     log.info({ session: id, uid: by.uid, pid: by.pid }, `${verb} ordered`);
-    return Promise.resolve();
+    return done ? Promise.resolve() : Promise.reject(failureOf(session));
   }
 
   /** A posture restricts through the rules that it arms. */
   async function changePosture(id: string, verb: Order, by: Credentials): Promise<void> {
     await order(id, verb, by);
-    await supervisor.named(id).armed();
+    await arm(supervisor.named(id));
   }
 
   const ports: Omit<ControlPorts, 'worker'> = {
@@ -153,7 +154,7 @@ export function controlPorts(parts: ControlParts): ControlPorts {
     launch: async (request) => supervisor.view(await launch({ kernel, supervisor, log }, request)),
     async ended(id) {
       const session = supervisor.named(id);
-      await sessions.ended(id);
+      await session.finished;
       // The end travels in the urgent ring, and can overtake the session's last ordinary events.
       kernel.drain();
       return supervisor.view(session);

@@ -54,7 +54,7 @@ type Defer = (step: () => unknown) => void;
 /** Takes up the journal's sessions, then whatever the kernel recorded while no daemon was there. */
 function resume(kernel: LoadedKernel, supervisor: Supervisor, earlier: Snapshot[]): void {
   for (const snapshot of earlier) supervisor.restore(snapshot);
-  supervisor.reconcile(() => kernel.drain());
+  if (!supervisor.reconcile(() => kernel.drain())) throw new Error("the kernel's sessions could not be read");
   learnMembers(kernel, supervisor.living());
 }
 
@@ -100,7 +100,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
       hub.flush();
     },
     onGateLost(serials) {
-      for (const serial of serials) supervisor.find(serial)?.attempt((actor) => actor.kill('the gate was lost'));
+      for (const serial of serials) supervisor.find(serial)?.send({ type: 'kill', cause: 'the gate was lost' });
     },
   });
   defer(async () => {
@@ -122,7 +122,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
       }
     },
     onFlipped() {
-      for (const session of supervisor.living()) session.attempt((actor) => actor.syncCharts());
+      for (const session of supervisor.living()) session.send({ type: 'flipped' });
     },
   });
   const fences = openFences(config, options.role, generations);
@@ -153,7 +153,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
   const capture = openCapture({
     ...{ config, kernel, pool, log },
     listener: sessions.captureListener,
-    route: sessions.route,
+    route: (events) => supervisor.route(events),
   });
   defer(() => capture.close());
   await generations.reload(() => resume(kernel, supervisor, earlier));
@@ -171,7 +171,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
 
   const losses = (): Record<string, number> => ({
     ...kernel.losses(),
-    actors: supervisor.dropped(),
+    actors: sessions.lost(),
     ...sinks?.losses(),
   });
   const reportLosses = lossReporter(log, () => ({ ...losses(), ...hub.losses() }));

@@ -50,7 +50,7 @@ async function start(request: PrivateRequest, stateDir: string): Promise<[Daemon
 }
 
 function allEnded({ sessions }: Daemon): Promise<unknown> {
-  return Promise.all(sessions.supervisor.living().map(({ snapshot }) => sessions.ended(snapshot.context.session.id)));
+  return Promise.all(sessions.supervisor.living().map(({ finished }) => finished));
 }
 
 /** Serves until `run` has let go and the session has ended, or until a signal, which ends the session too. */
@@ -62,7 +62,7 @@ async function serve(daemon: Daemon, lifeline: Socket, letGo: Promise<unknown>, 
     return allEnded(daemon);
   });
   await Promise.race([done, stop]);
-  for (const session of supervisor.living()) session.command((actor) => actor.kill('the private daemon was stopped'));
+  for (const session of supervisor.living()) session.send({ type: 'kill', cause: 'the private daemon was stopped' });
   await allEnded(daemon);
 }
 

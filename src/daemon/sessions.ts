@@ -1,8 +1,8 @@
 /** The supervisor, wired to the kernel, the pool, the log and the host. */
-import { EventEmitter, once } from 'node:events';
 import { rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { SessionContext } from '../../statecharts/session';
+import { SYSTEM_CLOCK } from '../actors/clock';
 import type { Log } from '../actors/ports';
 import type { Snapshot } from '../actors/session/snapshot';
 import { Supervisor } from '../actors/supervisor';
@@ -15,11 +15,11 @@ import { cgroupRoot } from '../kernel-maps';
 import type { CaptureKernel } from '../kernel-maps/capture';
 import type { CaptureListener } from '../model/attachment';
 import type { ReasonWriter } from '../kernel-maps/reason-writer';
-import type { Kernel, KernelEvent, OperationEvent } from '../model/kernel';
+import type { Kernel, OperationEvent } from '../model/kernel';
+import { filesWrittenBy } from '../sensors/processes';
 import { redactArguments, redactContent } from '../sensors/redaction';
 import { holderOf } from './approvals';
 import type { Config } from './config';
-import { openConversations } from '../actors/session/conversation/decoding';
 import { eventIds } from '../sessions/event-ids';
 import type { Generations } from '../reload/generations';
 import type { Journal } from '../sessions/journal';
@@ -27,7 +27,6 @@ import type { Pool } from '../workers/pool';
 import { withoutPrompts } from '../sessions/privacy';
 import { readProfile } from '../sessions/profile';
 import { moveSession, removeSessionCgroup } from '../sessions/cgroups';
-import { openTranscripts } from '../actors/session/conversation/transcripts';
 
 export interface SessionParts {
   config: Config;
@@ -43,12 +42,10 @@ export interface SessionParts {
 export interface Sessions {
   supervisor: Supervisor;
   captureListener: CaptureListener;
-  /** Takes the kernel's events. */
-  route(events: KernelEvent[]): void;
+  /** Events that reached the daemon, and were never exported or judged. */
+  lost(): number;
   /** Finds the transcripts of the sessions that are older than this daemon. */
   resumeTranscripts(capture: Pick<CaptureKernel, 'roleOf'>): void;
-  /** Resolves once the session has ended and its last event is published. */
-  ended(id: string): Promise<void>;
   /** Stops the actors, and waits for the copies and removals that they began. */
   close(): Promise<void>;
 }
@@ -57,37 +54,12 @@ export function openSessions(parts: SessionParts): Sessions {
   const { config, kernel, pool, generations, journal, hub, approvalService, log } = parts;
   const archive = openScriptArchive({ dir: config.archiveDir, limitMiB: config.archiveMiB, log });
   const cgroupParent = config.manageCgroup ? join(config.scope ?? cgroupRoot(), config.cgroupParent) : undefined;
-  const endings = new EventEmitter().setMaxListeners(0);
-  const conversations = openConversations((serial) => supervisor.find(serial), log);
-  const transcripts = config.semanticEnabled
-    ? openTranscripts(conversations, pool.readStore, log, readOwnedPart)
-    : undefined;
-  /** By session id: the reading and judging that is left of a session that has ended. */
-  const lastWords = new Map<string, Promise<void>>();
   let removals: Promise<unknown> = Promise.resolve();
+  let lost = 0;
 
-  /** A transcript is noticed before its session can end, and a connection is freed after its last chunk. */
-  function route(events: KernelEvent[]): void {
-    for (const event of events) {
-      if (event.type !== 'operation') continue;
-      const session = event.action === 'write' ? supervisor.find(event.serial) : undefined;
-      if (session && session.snapshot.value.lifecycle !== 'ended') transcripts?.notice(session, event);
-      if (event.action === 'exit') conversations.close(event.serial, event.pid);
-    }
-    supervisor.route(events);
-  }
-
-  async function hearOut({ id, serial }: SessionContext['session']): Promise<void> {
-    const session = supervisor.named(id);
-    await transcripts?.finish(session);
-    await session.dialogue.idle();
-    conversations.close(serial);
-    lastWords.delete(id);
-  }
-
-  function confine({ session }: SessionContext, parent: string): void {
+  function confine(parent: string, session: SessionContext['session']): void {
     try {
-      moveSession(parent, session.id, () => kernel.members(session));
+      if (kernel.session(session)) moveSession(parent, session.id, () => kernel.members(session));
     } catch (error) {
       log.warn({ session: session.id, err: error }, 'could not move the session to a cgroup of its own');
     }
@@ -115,14 +87,13 @@ export function openSessions(parts: SessionParts): Sessions {
       });
       removals = removals.then(() => removal);
     }
-    lastWords.set(session.id, hearOut(session));
-    endings.emit(session.id);
   }
 
   const supervisor = new Supervisor({
     kernel,
     pool,
     log,
+    clock: SYSTEM_CLOCK,
     authority: approvalService,
     nodeName: config.nodeName,
     dryRun: config.dryRun,
@@ -131,43 +102,38 @@ export function openSessions(parts: SessionParts): Sessions {
     generations: () => generations.live(),
     ruleBook: (generation) => generations.book(generation),
     eventId: eventIds(),
-    profile(context) {
-      const { id, agent, rootPid } = context.session;
-      log.info({ session: id, agent, pid: rootPid, origin: context.origin }, 'session started');
-      if (cgroupParent && kernel.session(context.session)) confine(context, cgroupParent);
-      return readProfile(context, kernel, config);
-    },
-    publish(envelopes) {
-      approvalService.observe(envelopes);
-      hub.publish(config.capturePrompts ? envelopes : envelopes.map(withoutPrompts));
-    },
+    readProfile: (context) => readProfile(context, kernel, config),
+    confine: cgroupParent ? (session) => confine(cgroupParent, session) : undefined,
+    isUnattended: (snapshot) => holderOf(snapshot, config.approvals).unattended,
+    markUnattended: (session) => kernel.reasonWriter.markUnattended(session),
+    transcripts: config.semanticEnabled ? { read: readOwnedPart, readStore: pool.readStore } : undefined,
+    publish: (envelopes) => hub.publish(config.capturePrompts ? envelopes : envelopes.map(withoutPrompts)),
+    countLost: (events) => void (lost += events),
     archive: store,
-    save(snapshot) {
-      const { id } = snapshot.context.session;
-      if (holderOf(snapshot, config.approvals).unattended) kernel.reasonWriter.markUnattended(snapshot.context.session);
-      if (snapshot.value.lifecycle === 'ended') journal.remove('session', id);
-      else journal.write('session', id, snapshot);
+    save: (snapshot) => journal.write('session', snapshot.context.session.id, snapshot),
+    discard: (id) => journal.remove('session', id),
+    onStarted({ context: { session, origin } }) {
+      log.info({ session: session.id, agent: session.agent, pid: session.rootPid, origin }, 'session started');
     },
     onEnded,
   });
 
   return {
     supervisor,
-    captureListener: conversations,
-    route,
+    captureListener: {
+      onChunk: ({ serial }, chunk) => supervisor.find(serial)?.send({ type: 'chunk', chunk }),
+      onCapture: ({ serial }, report) => supervisor.find(serial)?.send({ type: 'probes', report }),
+      onRefusal: ({ serial }, refusal) => supervisor.find(serial)?.send({ type: 'query-refused', refusal }),
+    },
+    lost: () => lost,
     resumeTranscripts({ roleOf }) {
       for (const session of supervisor.living()) {
-        const key = session.snapshot.context.session;
-        for (const pid of kernel.members(key)) if (roleOf(key, pid) === 'agent') transcripts?.resume(session, pid);
+        const agents = kernel.members(session.key).filter((pid) => roleOf(session.key, pid) === 'agent');
+        for (const pid of agents) session.send({ type: 'open-files', pid, paths: filesWrittenBy(pid) });
       }
     },
-    async ended(id) {
-      if (supervisor.named(id).snapshot.value.lifecycle !== 'ended') await once(endings, id);
-      await lastWords.get(id);
-    },
     async close() {
-      transcripts?.close();
-      await Promise.all(lastWords.values());
+      await supervisor.idle();
       supervisor.stop();
       await Promise.all([archive.idle(), removals]);
       // This fails, as it should, while the parent holds a session or a cgroup of someone else's.

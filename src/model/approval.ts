@@ -1,5 +1,5 @@
 /** Approvals and grants, in the JSON shapes that callers get. Their keys are a public format: add, never rename. */
-import type { Time } from './events';
+import type { SyscallEvent, Time } from './events';
 import type { Rule } from './rule';
 
 /** What a person can be asked about. `tool` is a call that the model made, and `mcp` a message to an MCP server. */
@@ -158,9 +158,16 @@ export interface Authority {
   objection(session: string, action: ExactAction, intents: string[]): string | undefined;
   /** Takes one use of a grant, if one covers the action. */
   useGrant(session: string, rule: Rule, action: ExactAction): boolean;
-  /** Raises an approval and returns its id, unless nobody can be asked. */
-  ask(session: string, rule: Rule, action: ExactAction): string | undefined;
+  /** Raises an approval and sets the request's `approval_id`, unless nobody can be asked. */
+  ask(session: string, request: ApprovalRequest): void;
+  /** Gives the session the grants that are remembered for its workspace, once that is known. */
+  welcome(session: string): void;
+  /** Drops the approvals and grants of a session that has ended. */
+  dismiss(session: string): void;
 }
+
+/** What an Ask rule has refused: an operation, by its record, or something said. */
+export type ApprovalRequest = SyscallEvent | { rule: Rule; action: ExactAction; approval_id?: string };
 
 /** The parts of `ip:port` or `[ip6]:port`. */
 export function destinationOf(resource: string): { address: string; port: number } | undefined {

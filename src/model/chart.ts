@@ -80,6 +80,18 @@ export interface ChartProgress {
   enteredMs: Record<string, number>;
 }
 
+/** A running chart. */
+export interface ChartState extends Omit<ChartProgress, 'count'> {
+  chart: Chart;
+}
+
+/** One of a chart's events or timers, and the Unix time at which it came. */
+export interface ChartStep {
+  type: 'step';
+  event: string;
+  atMs: number;
+}
+
 /** The node and everything in it, outermost first. */
 export function nodesOf(node: ChartNode): ChartNode[] {
   return [node, ...node.states.flatMap(nodesOf)];

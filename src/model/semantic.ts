@@ -8,7 +8,7 @@ export type Source = 'wire' | 'transcript';
 /** What was settled about a call or message when it was heard. Rules are named by `keyOf`. */
 export interface Standing {
   /** The rules that apply only sometimes, and do now: those whose rate is reached, and the decision provider's. */
-  due: string[];
+  due: string[] | 'all';
   /** Why the provider refuses it. */
   objection?: string;
   /** The Ask rule that a grant has lifted, or else the id of the approval that it raised. */

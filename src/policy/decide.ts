@@ -43,6 +43,13 @@ export function messageEvents({ rules }: PolicySet, session: SessionFacts, messa
   return rules.flatMap((rule, index) => (rule.event && matchesSaid(rule, session, message) ? [index] : []));
 }
 
+export type MessageVerdict = Verdict & { events: number[] };
+
+/** A message's verdict and the charts' events that it matches. */
+export function judgeMessage(set: PolicySet, session: SessionFacts, message: Message): MessageVerdict {
+  return { ...decideMessage(set, session, message), events: messageEvents(set, session, message) };
+}
+
 function matchesSaid(rule: Rule, session: SessionFacts, message: Message): boolean {
   return (
     judgesMessages(rule) &&

@@ -50,8 +50,8 @@ export function isGrantable(rule: Rule): boolean {
 }
 
 /** Whether the rule is passed over, because it applies only when it is among those that are due. */
-export function isDormant(rule: Rule, due: string[] = []): boolean {
-  return (rule.rateLimit ?? rule.external) !== undefined && !due.includes(keyOf(rule));
+export function isDormant(rule: Rule, due: string[] | 'all' = []): boolean {
+  return (rule.rateLimit ?? rule.external) !== undefined && due !== 'all' && !due.includes(keyOf(rule));
 }
 
 /** Fields of the rule that nothing has together, if there are any. */

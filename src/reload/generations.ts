@@ -14,6 +14,7 @@ import { reasonsOf } from './reason-texts';
 
 /** The rings are drained at each reload, so no event is older than this many generations. */
 const BOOKS_KEPT = 4;
+const ARMING_ATTEMPTS = 3;
 
 export interface GenerationPorts {
   kernel: Pick<Kernel, 'generation' | 'stage' | 'flip'> & { drain(): void; reasonWriter: Pick<ReasonWriter, 'learn'> };
@@ -23,8 +24,8 @@ export interface GenerationPorts {
   paths: string[];
   builtins: Rule[];
   compile(set: PolicySet): Promise<Tables>;
-  /** Arms every live session for the generations that `live` lists. */
-  armAll(): Promise<void>;
+  /** Arms every live session for the generations that `live` lists. Resolves with the ids of those that failed. */
+  armAll(): Promise<string[]>;
   /** The new generation is in force, and the old one's events are delivered. */
   onFlipped(set: PolicySet): void;
   /** Keeps a load on disk, before it decides anything. Never throws. */
@@ -81,8 +82,8 @@ export class Generations {
   }
 
   /**
-   * Resolves once the files' rules are in force for every session. If they cannot be compiled it rejects, and the old
-   * rules stay. `onStaged` runs before the sessions are armed.
+   * Resolves once the files' rules are in force for every session. If they cannot be compiled, or a session cannot be
+   * armed with them, it rejects and the old rules stay. `onStaged` runs before the sessions are armed.
    */
   reload(onStaged?: () => void, by?: AuditEntry['by']): Promise<PolicyStatus> {
     return this.oneAtATime(async () => {
@@ -104,7 +105,7 @@ export class Generations {
       );
       this.ports.keep(loaded);
       onStaged?.();
-      await this.ports.armAll();
+      await this.armStaged(by);
       kernel.flip();
       [this.current, this.staged, this.loaded] = [this.staged, undefined, loaded];
       this.forgetBooksBefore(number);
@@ -136,6 +137,22 @@ export class Generations {
       this.diagnostics.push({ severity: 'error', text });
       throw new Error(text, { cause: error });
     }
+  }
+
+  /** A session that is not armed at the flip falls back to its agent's template, and would lose a quarantine. */
+  private async armStaged(by?: AuditEntry['by']): Promise<void> {
+    let unarmed: string[] = [];
+    for (let attempt = 0; attempt < ARMING_ATTEMPTS; attempt++) {
+      unarmed = await this.ports.armAll();
+      if (unarmed.length === 0) return;
+    }
+    this.staged = undefined;
+    // A change of state that came meanwhile failed along with the staged rules.
+    await this.ports.armAll();
+    const text = `the policies cannot be loaded: they could not be armed for session ${unarmed.join(', ')}`;
+    this.diagnostics.push({ severity: 'error', text });
+    this.ports.audit({ action: 'policy.refuse', by, detail: { error: text } });
+    throw new Error(text);
   }
 
   private forgetBooksBefore(newest: number): void {

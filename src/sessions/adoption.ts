@@ -2,7 +2,7 @@
 import type { SessionInput } from '../../statecharts/session';
 import type { Log } from '../actors/ports';
 import type { Snapshot } from '../actors/session/snapshot';
-import type { SupervisedSession } from '../actors/session/session';
+import type { SessionRef } from '../actors/session/session';
 import type { Supervisor } from '../actors/supervisor';
 import type { LaunchRequest } from '../control/ports';
 import type { Adoption, Kernel, KernelSession } from '../model/kernel';
@@ -16,16 +16,26 @@ export interface Adopter {
 }
 
 /** Tells each session's tree of the members whose execs this daemon did not see. */
-export function learnMembers(kernel: Kernel, sessions: SupervisedSession[]): void {
+export function learnMembers(kernel: Kernel, sessions: SessionRef[]): void {
   const census = kernel.census();
-  for (const { snapshot, tree } of sessions) {
-    for (const pid of census.get(snapshot.context.session.serial) ?? []) {
-      tree.add({ pid, ppid: statusOf(pid)?.ppid ?? 0, exe: executableOf(pid) ?? '' });
-    }
+  for (const session of sessions) {
+    const pids = census.get(session.key.serial) ?? [];
+    const members = pids.map((pid) => ({ pid, ppid: statusOf(pid)?.ppid ?? 0, exe: executableOf(pid) ?? '' }));
+    session.send({ type: 'members', members });
   }
 }
 
-function adopt(adopter: Adopter, adoption: Adoption, details: Omit<SessionInput, 'session'>): SupervisedSession {
+export function failureOf({ key }: SessionRef): Error {
+  return new Error(`the actor of session ${key.id} failed; the daemon's log has the cause`);
+}
+
+/** Resolves once the kernel holds the rules for the session's present state. Rejects if it could not be given them. */
+export async function arm(session: SessionRef): Promise<void> {
+  session.send({ type: 'arm' });
+  if (!(await session.armed())) throw failureOf(session);
+}
+
+function adopt(adopter: Adopter, adoption: Adoption, details: Omit<SessionInput, 'session'>): SessionRef {
   const session = adopter.supervisor.admit(adopter.kernel.adopt(adoption), details);
   learnMembers(adopter.kernel, [session]);
   return session;
@@ -47,7 +57,7 @@ export function admitCarried({ kernel, supervisor }: Adopter, carried: KernelSes
     const { origin = 'adopted', cwd, workspace, profile } = context ?? {};
     return supervisor.admit(session, { origin, cwd, workspace, profile });
   });
-  for (const session of sessions) session.command((actor) => actor.reconcile());
+  for (const session of sessions) session.send({ type: 'tick' });
   if (sessions.length > 0) learnMembers(kernel, sessions);
 }
 
@@ -64,7 +74,7 @@ export function adoptRunningAgents(adopter: Adopter, signatures: string[], scope
 }
 
 /** Makes a session of a waiting `gate launch`. Resolves once its command may run; kills it if that cannot be. */
-export async function launch(adopter: Adopter, request: LaunchRequest): Promise<SupervisedSession> {
+export async function launch(adopter: Adopter, request: LaunchRequest): Promise<SessionRef> {
   const { kernel } = adopter;
   const { pid, agent, workspace, seccompFd } = request;
   if (kernel.backend === 'fallback' && seccompFd === undefined) {
@@ -72,11 +82,11 @@ export async function launch(adopter: Adopter, request: LaunchRequest): Promise<
   }
   const session = adopt(adopter, { pid, agent, launcher: true }, { origin: 'run', workspace });
   try {
-    await session.armed();
-    if (seccompFd !== undefined) await kernel.gate(session.snapshot.context.session, pid, seccompFd);
+    await arm(session);
+    if (seccompFd !== undefined) await kernel.gate(session.key, pid, seccompFd);
     return session;
   } catch (error) {
-    session.command((actor) => actor.kill('the launch failed'));
+    session.send({ type: 'kill', cause: 'the launch failed' });
     throw error;
   }
 }

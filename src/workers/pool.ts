@@ -6,10 +6,12 @@ import type { Resolution } from '../model/probes';
 import type { PolicySet, Tables } from '../model/rule';
 import type { ResolveRequest } from '../capture/tls/cache';
 import type { TranscriptPorts } from '../sensors/transcripts/reader';
-import type { Reply, Task } from './worker';
+import type { Evaluation, Reply, Task } from './worker';
 
-/** A second thread lets arming pass a long search for named files. It ends when idle, since each thread costs a heap. */
-const THREADS = 2;
+/** Threads past the first start on demand and end when idle, since each costs a heap. */
+const THREADS = 3;
+/** Tasks that decide what a session may do. The others can take a minute, and must leave a thread for these. */
+const URGENT: Task['kind'][] = ['arm', 'guard', 'judge'];
 /** A new thread loads and compiles its code afresh, so one is kept through an agent's pauses. */
 const IDLE_MS = 60_000;
 const ATTEMPTS = 3;
@@ -50,13 +52,18 @@ export function openPool({
   threads.on('error', (error: Error) => log.warn({ err: error }, 'an idle policy worker died'));
   // Tasks queue here, so that a deadline counts work and not waiting.
   const limit = pLimit(THREADS);
+  const slowLimit = pLimit(THREADS - 1);
+  const setIds = new WeakMap<PolicySet, number>();
+  let lastSetId = 0;
   let closed = false;
 
-  async function dispatch(task: Task): Promise<Reply> {
+  async function dispatch(task: Task, set?: PolicySet): Promise<Reply> {
     for (let attempt = 1; ; attempt++) {
       if (closed) throw new Error('the policy pool is closed');
       try {
-        return await threads.run(task, { signal: AbortSignal.timeout(deadlinesMs[task.kind]) });
+        const signal = AbortSignal.timeout(deadlinesMs[task.kind]);
+        const reply = await threads.run(task, { signal });
+        return 'needsSet' in reply ? await threads.run({ ...task, set } as Task, { signal }) : reply;
       } catch (error) {
         if (closed || attempt === ATTEMPTS) throw error;
         log.warn({ task: task.kind, attempt, err: error }, 'replaced a policy worker that died or hung');
@@ -64,21 +71,28 @@ export function openPool({
     }
   }
 
-  async function run<T>(task: Task): Promise<T> {
-    const reply = await limit(dispatch, task);
-    if ('failure' in reply) throw new Error(reply.failure);
-    return reply.result as T;
+  async function run<T>(task: Task, set?: PolicySet): Promise<T> {
+    const queue = (): Promise<Reply> => limit(dispatch, task, set);
+    const reply = await (URGENT.includes(task.kind) ? queue() : slowLimit(queue));
+    if ('result' in reply) return reply.result as T;
+    throw new Error('failure' in reply ? reply.failure : 'a policy worker did not keep its rules');
+  }
+
+  /** The set travels only to a thread that does not hold it yet. */
+  function evaluate<T>(set: PolicySet, evaluation: Evaluation): Promise<T> {
+    if (!setIds.has(set)) setIds.set(set, ++lastSetId);
+    return run({ ...evaluation, setId: setIds.get(set)! }, set);
   }
 
   return {
     compile: (set, signatures) => run({ kind: 'compile', set, signatures }),
-    armedRules: (set, facts) => run({ kind: 'arm', set, facts }),
-    tableGuard: (set, facts) => run({ kind: 'guard', set, facts }),
-    decideMessages: (set, facts, messages) => run({ kind: 'judge', set, facts, messages }),
+    armedRules: (set, facts) => evaluate(set, { kind: 'arm', facts }),
+    tableGuard: (set, facts) => evaluate(set, { kind: 'guard', facts }),
+    decideMessages: (set, facts, messages) => evaluate(set, { kind: 'judge', facts, messages }),
     readStore: (copy) => run({ kind: 'store', copy }),
-    findNamedFiles: (set, facts) => run({ kind: 'findNamedFiles', set, facts }),
+    findNamedFiles: (set, facts) => evaluate(set, { kind: 'findNamedFiles', facts }),
     resolve: (request) => run({ kind: 'resolve', request }),
-    waiting: () => limit.pendingCount,
+    waiting: () => limit.pendingCount + slowLimit.pendingCount,
     close() {
       closed = true;
       return threads.destroy();

@@ -1,23 +1,31 @@
 /** What the pool's threads run. */
+import { LRUCache } from 'lru-cache';
 import type { SessionFacts } from '../model/operation';
 import type { PolicySet } from '../model/rule';
 import type { Message } from '../model/semantic';
-import { armedRules, decideMessage, queryRules } from '../policy';
+import { armedRules, judgeMessage, queryRules } from '../policy';
 import { compile } from '../policy/compile';
 import { compileTableGuard } from '../policy/compile/table-guard';
 import { findNamedFiles } from '../policy/named-files';
 import type { ResolveRequest } from '../capture/tls/cache';
 import type { StoreCopy } from '../sensors/transcripts/store';
 
+/** A question about one session, under one set of rules. */
+export type Evaluation =
+  | { kind: 'judge'; facts: SessionFacts; messages: Message[] }
+  | { kind: 'arm' | 'findNamedFiles' | 'guard'; facts: SessionFacts };
+
 export type Task =
   | { kind: 'resolve'; request: ResolveRequest }
   | { kind: 'compile'; set: PolicySet; signatures: string[] }
   | { kind: 'store'; copy: StoreCopy }
-  | { kind: 'judge'; set: PolicySet; facts: SessionFacts; messages: Message[] }
-  | { kind: 'arm' | 'findNamedFiles' | 'guard'; set: PolicySet; facts: SessionFacts };
+  | (Evaluation & { setId: number; set?: PolicySet });
 
 /** A task's own failure comes back as a value, so that the pool can tell it from a thread's and not retry it. */
-export type Reply = { result: unknown } | { failure: string };
+export type Reply = { result: unknown } | { failure: string } | { needsSet: true };
+
+/** The set in force and the staged one, by id. */
+const sets = new LRUCache<number, PolicySet>({ max: 2 });
 
 export default async function perform(task: Task): Promise<Reply> {
   try {
@@ -25,11 +33,13 @@ export default async function perform(task: Task): Promise<Reply> {
     if (task.kind === 'resolve') return { result: (await import('../capture/tls/cache')).resolveFile(task.request) };
     if (task.kind === 'store')
       return { result: await (await import('../sensors/transcripts/store')).readStore(task.copy) };
-    if (task.kind === 'judge')
-      return { result: task.messages.map((said) => decideMessage(task.set, task.facts, said)) };
-    if (task.kind === 'guard') return { result: compileTableGuard(task.set, queryRules(task.set, task.facts)) };
     if (task.kind === 'compile') return { result: compile(task.set, task.signatures) };
-    return { result: await (task.kind === 'arm' ? armedRules : findNamedFiles)(task.set, task.facts) };
+    if (task.set) sets.set(task.setId, task.set);
+    const [set, facts] = [sets.get(task.setId), task.facts];
+    if (!set) return { needsSet: true };
+    if (task.kind === 'judge') return { result: task.messages.map((said) => judgeMessage(set, facts, said)) };
+    if (task.kind === 'guard') return { result: compileTableGuard(set, queryRules(set, facts)) };
+    return { result: await (task.kind === 'arm' ? armedRules : findNamedFiles)(set, facts) };
   } catch (error) {
     return { failure: (error as Error).message };
   }

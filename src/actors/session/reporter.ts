@@ -1,9 +1,13 @@
 import { createHash } from 'node:crypto';
 import { growingCache } from '../../model/cache';
 import type { Alert, Edge, Envelope } from '../../model/events';
+import type { KernelEvent } from '../../model/kernel';
+import type { Root } from '../../model/operation';
 import type { Observation } from '../../model/session';
 import { alertsOf, answerPayload, edgeOf, operationPayload, type Stamp } from './payloads';
 import type { SessionPorts } from '../ports';
+import type { Self } from './self';
+import { statesOf, viewOf, type Snapshot } from './snapshot';
 
 /** Identical refusals within this long of the first raise one alert. */
 const BURST_MS = 1000;
@@ -11,6 +15,50 @@ const BURST_MS = 1000;
 const REMEMBERED = 2048;
 
 export type ReporterPorts = Pick<SessionPorts, 'eventId' | 'nodeName' | 'ruleBook' | 'generations'>;
+
+interface Change {
+  snapshot: Snapshot;
+  roots: Root[];
+  timeMs: number;
+  cause?: string;
+  trigger?: KernelEvent;
+}
+
+/** The record of a change of state. Only full coverage comes without a cause. */
+export function stateRecord(ports: ReporterPorts, change: Change): Envelope {
+  const { snapshot, roots, trigger, cause = 'its traffic is read' } = change;
+  const { session, profile } = snapshot.context;
+  const time = new Date(change.timeMs).toISOString();
+  const data = {
+    event_id: ports.eventId(),
+    time,
+    session_id: session.id,
+    states: statesOf(snapshot),
+    cause,
+    ...(trigger && { ref_event: ports.eventId(trigger.type === 'step' ? trigger.cause : trigger) }),
+    session: viewOf(snapshot),
+    ...(profile && { profile: { groups: profile.groups, roots } }),
+  };
+  return { kind: 'state', time, uid: session.uid, data };
+}
+
+/** Asks for approval of each operation that an Ask rule refused, and puts the approval's id in its records. */
+export function askAbout(self: Self, envelopes: Envelope[]): Envelope[] {
+  for (const { kind, data } of envelopes) {
+    if (kind === 'alert') settleAsk(self, data);
+    if (kind === 'syscall' && data.verdict === 'Ask' && data.outcome !== 'dry-run') {
+      self.raise({ type: 'ASKED', request: data });
+    }
+  }
+  return envelopes;
+}
+
+/** Where nobody is there to be asked, an Ask is reported as the Block that it amounts to. */
+export function settleAsk({ ports, snapshot }: Self, alert: Alert): void {
+  if (alert.effect !== 'Ask' || alert.outcome === 'dry-run') return;
+  alert.approval_id ??= alert.syscall?.approval_id;
+  if (!alert.approval_id && ports.isUnattended(snapshot)) alert.effect = 'Block';
+}
 
 /** Turns one session's events into envelopes, leaving out edges already drawn and repeats of a refusal. */
 export class Reporter {
@@ -30,7 +78,7 @@ export class Reporter {
     return out;
   }
 
-  /** Frees what only a live session needs. */
+  /** Forgets what has been reported, so that nothing is left out as a repeat of an export that failed. */
   forget(): void {
     this.edges.clear();
     this.refusals.clear();

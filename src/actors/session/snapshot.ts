@@ -1,5 +1,6 @@
 /** A session's chart state as plain data, and the views of it that others read. */
-import type { SessionContext } from '../../../statecharts/session';
+import { initialTransition } from 'xstate';
+import { sessionMachine, type SessionContext, type SessionInput } from '../../../statecharts/session';
 import { NOT_ENDED, type Coverage, type Posture, type SessionView } from '../../model/events';
 import type { SessionFacts } from '../../model/operation';
 import type { Profile } from '../../model/session';
@@ -12,6 +13,12 @@ export interface Snapshot {
     posture: Posture;
   };
   context: SessionContext;
+}
+
+/** The snapshot of a session that has just begun. */
+export function firstSnapshot(input: SessionInput): Snapshot {
+  const [{ value, context }] = initialTransition(sessionMachine, input);
+  return { value, context };
 }
 
 /** The active states, as `session.<region>.<state>`; then the innermost ones of the policies' charts. */

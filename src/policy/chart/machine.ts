@@ -11,7 +11,7 @@ export interface Timer {
 }
 
 /** The one action in a chart's machine: a state with timers was entered. Its parameter is the state's path. */
-export const TIMED = 'timed';
+const TIMED = 'timed';
 
 /** The machine's event for a transition. No two states share a timer. */
 export function typeOf({ path }: ChartNode, { event, afterMs }: ChartTransition): string {

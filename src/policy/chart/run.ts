@@ -3,7 +3,7 @@ import type { SessionFacts } from '../../model/operation';
 import type { PolicySet, Rule } from '../../model/rule';
 import { refuses, type Effect } from '../../model/verdict';
 import { chartsFor } from '../arming';
-import { ChartRunner } from './runner';
+import { chartAt, nextTimer, stepChart } from './step';
 
 export interface ChartRun {
   /** The innermost active states, as `<chart>.<state path>`. */
@@ -21,20 +21,22 @@ export function firesOn({ event }: Rule, effect: Effect): boolean {
 
 export function openChartRun(set: PolicySet, facts: SessionFacts): ChartRun {
   let nowMs = 0;
-  const runners = chartsFor(set, facts).map((chart) => new ChartRunner(chart, chart.flat[0]?.leaves ?? [], {}, nowMs));
+  const states = chartsFor(set, facts).map((chart) => chartAt(chart, chart.flat[0]?.leaves ?? [], {}, nowMs));
+  const step = (at: number, event: string, atMs: number): void => {
+    states[at] = stepChart(states[at]!, { type: 'step', event, atMs });
+  };
   return {
-    states: () => runners.flatMap(({ leaves }) => leaves),
+    states: () => states.flatMap(({ leaves }) => leaves),
     wait(ms) {
       nowMs += ms;
-      for (const runner of runners) {
-        for (let timer = runner.nextTimer(); timer && timer.dueMs <= nowMs; timer = runner.nextTimer()) {
-          runner.send(timer.type, timer.dueMs);
-        }
+      for (const at of states.keys()) {
+        for (let timer; (timer = nextTimer(states[at]!)) && timer.dueMs <= nowMs;) step(at, timer.event, timer.dueMs);
       }
     },
     fire(matched, effect) {
       for (const rule of set.rules.filter((each, index) => matched.includes(index) && firesOn(each, effect))) {
-        runners.find(({ chart }) => chart.name === rule.policy)?.send(rule.name, nowMs);
+        const at = states.findIndex(({ chart }) => chart.name === rule.policy);
+        if (at >= 0) step(at, rule.name, nowMs);
       }
     },
   };

@@ -1,10 +1,9 @@
 /** Approvals, rates and the decision provider for what is said, through the real decoders, store and Cedar. */
-import { monotonicNs } from '../../../src/actors/session/conversation/payloads';
+import { monotonicNs } from '../../../src/actors/clock';
 import { openCedar } from '../../../src/approvals/cedar';
 import { openApproverApi } from '../../../src/approvals/approver-api';
 import { ApprovalService } from '../../../src/approvals/approval-service';
 import { openGrantStore } from '../../../src/approvals/store';
-import { openConversations } from '../../../src/actors/session/conversation/decoding';
 import { builtinRules, keyOf } from '../../../src/policy';
 import { anthropic } from '../../agents/dialects/anthropic';
 import { rig } from '../daemon/rig';
@@ -25,7 +24,7 @@ async function talking(written, { stateDir = folder(), provider = undefined, pro
       table: { put: () => {}, entries: () => [], remove: () => {}, rejudge: () => {} },
       sessions: () => [{ ...session, user: 'ann', groups: ['staff'], workspace: '/src/app', unattended: false }],
       person: async (uid) => ({ uid, name: 'ann', groups: [] }),
-      reconnect: (_, rule) => supervised.command((actor) => actor.send({ type: 'APPROVED', rule: keyOf(rule) }, '')),
+      reconnect: (_, rule) => supervised.send({ type: 'approved', rule: keyOf(rule) }),
       ...{ drain: () => {}, notify: () => {}, audit: () => {}, log: console },
     },
     new Map([[1, 'id-1']]),
@@ -33,14 +32,14 @@ async function talking(written, { stateDir = folder(), provider = undefined, pro
   const world = rig(rules, { authority: approvalService });
   const session = await world.start();
   const supervised = world.supervisor.named(session.id);
-  const listener = openConversations((serial) => world.supervisor.find(serial), world.ports.log);
-  const feed = (piece) => listener.onChunk(session, { ...piece, pid: session.rootPid, timeNs: monotonicNs() });
+  const feed = (piece) =>
+    supervised.send({ type: 'chunk', chunk: { ...piece, pid: session.rootPid, timeNs: monotonicNs() } });
   const approverApi = openApproverApi(approvalService);
   let calls = 0;
 
   async function refusing() {
-    await supervised.dialogue.idle();
-    await supervised.settled();
+    await supervised.judged();
+    await supervised.armed();
     const armed = world.maps.get(session.serial).armed[1].map((index) => rules[index]);
     return armed.filter(({ effect }) => ['Ask', 'Block'].includes(effect)).map(({ name }) => name);
   }

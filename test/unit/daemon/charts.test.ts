@@ -1,6 +1,5 @@
 /** The actor's side of the charts, on a kernel that holds one position. */
-import { monotonicNs } from '../../../src/actors/session/conversation/payloads';
-import { openConversations } from '../../../src/actors/session/conversation/decoding';
+import { monotonicNs } from '../../../src/actors/clock';
 import { anthropic } from '../../agents/dialects/anthropic';
 import { answer, sse } from '../decoders/wire';
 import { load } from '../policy/fixture';
@@ -89,28 +88,24 @@ test('a timer goes on counting across a crash of the actor', async () => {
   const { poke, inKernel, supervisor, session } = await running();
   poke()();
   jest.advanceTimersByTime(6000);
-  supervisor.named(session.id).attempt(() => {
-    throw new Error('fault');
-  });
+  supervisor.named(session.id).send({ type: 'failed', error: new Error('fault') });
   await jest.advanceTimersByTimeAsync(4000);
   expect(inKernel()).toBe('c.idle');
 });
 
 test('a tool call steps the kernel, and raises no alert', async () => {
-  const { supervisor, ports, session, inKernel, causes, exported } = await running();
-  const listener = openConversations((serial) => supervisor.find(serial), ports.log);
+  const { supervisor, session, inKernel, causes, exported } = await running();
   const call = answer(sse(anthropic.stream([{ id: 'a', tool: 'WebFetch', input: { url: 'https://a.test' } }], 'a')));
-  listener.onChunk(session, { ...call, pid: session.rootPid, timeNs: monotonicNs() });
-  await supervisor.named(session.id).dialogue.idle();
+  supervisor.named(session.id).send({ type: 'chunk', chunk: { ...call, pid: session.rootPid, timeNs: monotonicNs() } });
+  await supervisor.named(session.id).judged();
   expect([inKernel(), causes().at(-1), exported('alert')]).toEqual(['c.online', 'FETCH (tool WebFetch)', []]);
 });
 
 test('a tool call in a transcript steps no chart', async () => {
-  const { supervisor, ports, session, inKernel, exported } = await running();
+  const { supervisor, session, inKernel, exported } = await running();
   const supervised = supervisor.named(session.id);
   const call = { kind: 'tool_use', id: 'a', name: 'WebFetch', input: {} } as const;
-  const conversation = openConversations(() => supervised, ports.log).of(supervised);
-  conversation.recall([call], { provider: 'claude-transcript', pid: session.rootPid, timeNs: monotonicNs() });
-  await supervised.dialogue.idle();
+  supervised.send({ type: 'transcript', items: [call], provider: 'claude-transcript', pid: session.rootPid });
+  await supervised.judged();
   expect([exported('semantic').length, inKernel()]).toEqual([1, 'c.idle']);
 });

@@ -2,6 +2,7 @@
 const fs = require('node:fs');
 
 module.exports = ({ kind, set, facts }) => {
+  if (!set) return { needsSet: true };
   if (kind === 'findNamedFiles') return { result: { roots: [], files: [] } };
   if (facts.user === set.victim) {
     const [fault, ...rest] = fs.readFileSync(set.faults, 'utf8').split('\n');

@@ -1,11 +1,13 @@
 /** A supervisor on in-memory ports, with the real evaluator behind its pool. */
+import { SYSTEM_CLOCK } from '../../../src/actors/clock';
 import type { Generation } from '../../../src/actors/ports';
+import type { SessionMessage } from '../../../src/actors/session/messages';
 import { Supervisor, type SupervisorPorts } from '../../../src/actors/supervisor';
 import { eventIds } from '../../../src/sessions/event-ids';
 import type { Envelope, EventKind, Payloads } from '../../../src/model/events';
 import type { Control, KernelEvent, KernelSession, OperationEvent } from '../../../src/model/kernel';
 import type { Rule } from '../../../src/model/rule';
-import { armedRules, decideMessage } from '../../../src/policy';
+import { armedRules, judgeMessage } from '../../../src/policy';
 
 export function rule(name: string, fields: Partial<Rule> = {}): Rule {
   const selector = { agents: ['*'] };
@@ -35,6 +37,7 @@ export function rig(rules: Rule[], overrides: Partial<SupervisorPorts> = {}) {
   const published: Envelope[] = [];
   const logged: { message: string; session?: string; restart_in_ms?: number }[] = [];
   const generations: Generation[] = [{ number: 1, set: { version: 'v1', rules } }];
+  let lost = 0;
   const note = (fields: object, message: string) => void logged.push({ ...fields, message });
 
   const kernel = {
@@ -63,13 +66,14 @@ export function rig(rules: Rule[], overrides: Partial<SupervisorPorts> = {}) {
     pool: {
       armedRules: async (set, facts) => armedRules(set, facts),
       tableGuard: async () => undefined,
-      decideMessages: async (set, facts, messages) => messages.map((message) => decideMessage(set, facts, message)),
+      decideMessages: async (set, facts, messages) => messages.map((message) => judgeMessage(set, facts, message)),
       findNamedFiles: async (set, facts) => ({
         roots: facts.roots,
         files: [{ path: `/named/${set.version}`, linked: false }],
       }),
     },
     log: { info: note, warn: note, error: note },
+    clock: SYSTEM_CLOCK,
     nodeName: 'box',
     dryRun: false,
     generations: () => generations,
@@ -78,7 +82,7 @@ export function rig(rules: Rule[], overrides: Partial<SupervisorPorts> = {}) {
       return set && { generation, ...set };
     },
     eventId: eventIds(),
-    profile: async ({ session, cwd }) => ({
+    readProfile: async ({ session, cwd }) => ({
       user: `user-${session.serial}`,
       groups: [],
       gids: [],
@@ -88,7 +92,12 @@ export function rig(rules: Rule[], overrides: Partial<SupervisorPorts> = {}) {
     }),
     publish: (envelopes) => void published.push(...envelopes),
     archive: (_, event) => void calls.push(`archive ${event.resource}`),
+    countLost: (events) => void (lost += events),
+    isUnattended: () => false,
+    markUnattended: () => {},
     save: () => {},
+    discard: () => {},
+    onStarted: () => {},
     onEnded: () => {},
     ...overrides,
   };
@@ -116,6 +125,8 @@ export function rig(rules: Rule[], overrides: Partial<SupervisorPorts> = {}) {
       records.delete(session.serial);
       supervisor.route([{ ...stamp(session), type: 'end' }]);
     },
+    lost: () => lost,
+    send: ({ serial }: KernelSession, message: SessionMessage) => supervisor.find(serial).send(message),
     view: (session: KernelSession) => supervisor.view(supervisor.named(session.id)),
     exported: <K extends EventKind>(kind: K) =>
       published.filter((envelope) => envelope.kind === kind).map(({ data }) => data as Payloads[K]),

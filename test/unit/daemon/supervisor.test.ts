@@ -72,7 +72,7 @@ test('taint follows the kernel and arms the rules on that state; untaint takes b
     session: { tainted: true, taint_labels: ['sensitive'] },
   });
 
-  lab.supervisor.named(session.id).command((actor) => actor.untaint('asked'));
+  lab.send(session, { type: 'untaint', cause: 'asked' });
   await until('the taint rule to go', () => !lab.maps.get(session.serial).armed[1].includes(3));
   expect([session.taint, lab.view(session).tainted]).toEqual([[], undefined]);
 });
@@ -117,7 +117,7 @@ test('restarts back off, and a batch that keeps crashing the actor is counted an
   lab.supervisor.route([operation(session), operation(session)]);
   await jest.advanceTimersByTimeAsync(50 + 100 + 200);
   expect(crashes().map(({ restart_in_ms }) => restart_in_ms)).toEqual([50, 100, 200]);
-  expect(lab.supervisor.dropped()).toBe(2);
+  expect(lab.lost()).toBe(2);
 
   mend();
   lab.supervisor.route([operation(session, { resource: '/after' })]);
@@ -140,8 +140,8 @@ test('a snapshot carries a session over to another supervisor, through JSON', as
   const session = await lab.start();
   lab.supervisor.route([operation(session, REFUSED)]);
   const saved = JSON.stringify(lab.supervisor.named(session.id).snapshot);
-  const next = rig(RULES, { kernel: lab.ports.kernel, profile: () => Promise.reject(new Error('read twice')) });
-  await next.supervisor.restore(JSON.parse(saved)).armed();
+  const next = rig(RULES, { kernel: lab.ports.kernel, readProfile: () => Promise.reject(new Error('read twice')) });
+  expect(await next.supervisor.restore(JSON.parse(saved)).armed()).toBe(true);
   expect(next.view(session)).toEqual(lab.view(session));
 });
 

@@ -1,155 +1,219 @@
-/** Has the pool decide what a session said, and carries the verdicts out. */
-import type { SessionFacts } from '../../../model/operation';
-import type { PolicySet, Rule } from '../../../model/rule';
-import type { Message } from '../../../model/semantic';
-import { refuses, type Outcome, type Verdict } from '../../../model/verdict';
-import { firesOn, judgesMessages, keyOf, messageEvents } from '../../../policy';
+/** Has the pool decide what a session said, and carries the verdicts out in the order that it was said. */
+import { EventEmitter, once } from 'node:events';
+import { LRUCache } from 'lru-cache';
+import type { Rule } from '../../../model/rule';
+import type { Message, Source } from '../../../model/semantic';
+import type { Profile } from '../../../model/session';
+import { refuses, type Outcome } from '../../../model/verdict';
+import { firesOn, judgeMessage, judgesMessages, keyOf, type MessageVerdict } from '../../../policy';
 import { guardsTables } from '../../../policy/compile/table-guard';
+import type { Charts } from '../charts';
 import { alertKeys, type RuleEntry } from '../payloads';
-import type { SessionPorts } from '../../ports';
+import { settleAsk } from '../reporter';
+import type { Self } from '../self';
 import { factsOf } from '../snapshot';
-import type { Host } from './host';
 import { type Trigger, triggerKeys } from './payloads';
-import { Refusals } from './refusals';
 
-/** Each holds its event until it is decided. */
+/** How long a captured query may sit in its socket's queue before it counts as delivered. */
+export const QUEUED_MS = 5000;
+/** Each waiting case holds its event in memory. */
 const WAITING_LIMIT = 1024;
+const REFUSED_PROCESSES_KEPT = 64;
 
 const MISMATCH: RuleEntry = { name: 'intent-mismatch', policy: 'built-in', origin: 'built-in', effect: 'Allow' };
 
+/** A verdict, with the rules that its indices count in. */
+export interface Ruling extends MessageVerdict {
+  rules: Rule[];
+}
+
+const UNJUDGED: Ruling = { effect: 'Allow', events: [], rules: [] };
+
 export interface Case {
   message: Message;
-  trigger: Trigger;
-  /** Not for an action, which is its call over again; nor for a transcript, since a step may lift a rule. */
-  stepsCharts?: boolean;
+  /** `effects` is a call that was judged when it was made, and is judged again for what it did. */
+  origin: Source | 'effects';
+  pid: number;
+  timeNs: number;
+  /** The record that an alert holds. */
+  trigger(): Trigger;
+  /** Why the call's effects do not fit the call. */
+  mismatch?: string;
+  /** Present once it is decided. A case that comes with one is not evaluated again. */
+  ruling?: Ruling;
 }
 
 export class Judge {
-  readonly refusals = new Refusals();
-  /** Queries that the kernel may yet stop. */
-  private readonly undecided = new Set<Promise<void>>();
-  private waiting: Case[] = [];
-  /** The unknown tools that have been reported. */
-  private readonly strangers = new Set<string>();
-  private work: Promise<void> = Promise.resolve();
+  /** A case stays here until it has its ruling. */
+  private readonly waiting: Case[] = [];
+  private asking = false;
+  /** Denied queries that were sent over TCP, where the kernel may still drop their packets. */
+  private readonly queries = new Map<number, Case & { convict(): void }>();
+  private lastQuery = 0;
+  /** When the kernel last stopped a query, by process. */
+  private readonly refusedNs = new LRUCache<number, number>({ max: REFUSED_PROCESSES_KEPT });
+  private readonly reportedTools = new Set<string>();
+  private readonly progress = new EventEmitter().setMaxListeners(0);
 
   constructor(
-    private readonly ports: SessionPorts,
-    private readonly host: Host,
+    private readonly self: Self,
+    private readonly charts: Charts,
+    private readonly onLost: (cause: string) => void,
   ) {}
 
-  /** False if too many are waiting. */
-  submit(next: Case): boolean {
-    if (!this.ports.generations()[0]?.set.rules.some(judgesMessages)) {
-      this.conclude(next, { effect: 'Allow' }, []);
-      return true;
-    }
-    if (this.waiting.length >= WAITING_LIMIT) return false;
-    if (this.waiting.push(next) === 1) {
-      this.work = this.work.then(() => this.decideWaiting()).catch(this.onError);
-    }
-    return true;
+  submit(next: Case): void {
+    this.self.effects.attempt(() => {
+      if (!this.self.ports.generations()[0]?.set.rules.some(judgesMessages)) next.ruling ??= UNJUDGED;
+    });
+    if (this.waiting.length >= WAITING_LIMIT) return this.onLost('too much was said to judge');
+    this.waiting.push(next);
+    this.resume();
   }
 
-  /** Resolves once every case so far is concluded. */
+  /** Carries out the rulings that have come, and asks for the rest once the session's user is known. */
+  resume(): void {
+    for (let next = this.waiting[0]; next?.ruling; next = this.waiting[0]) {
+      this.waiting.shift();
+      if (!this.self.effects.attempt(this.conclude.bind(this, next, next.ruling))) this.onLost('a verdict was lost');
+    }
+    const { profile } = this.self.snapshot.context;
+    if (this.asking || !profile || this.waiting.length === 0) return;
+    this.asking = true;
+    const answer = (message: Parameters<Self['send']>[0]): void => {
+      this.asking = false;
+      this.self.send(message);
+      this.progress.emit('step');
+    };
+    // Waiting for the present turn to end gathers all that one chunk said into one task.
+    Promise.resolve(profile)
+      .then((known) => this.decideWaiting(known))
+      .then(
+        () => answer({ type: 'judged' }),
+        (error: unknown) => answer({ type: 'failed', error }),
+      );
+  }
+
+  /** Resolves once no verdict is on its way. */
   async idle(): Promise<void> {
-    await this.work;
-    await Promise.all(this.undecided);
+    while (this.asking || this.queries.size > 0) await once(this.progress, 'step');
   }
 
-  alert(trigger: Trigger, rule: RuleEntry, outcome: Outcome, approval_id?: string): void {
-    const { id, agent, uid } = this.session;
-    const data = { ...alertKeys(rule, outcome), session_id: id, agent, approval_id, ...triggerKeys(trigger) };
-    this.ports.publish([{ kind: 'alert', time: data.time, uid, data }]);
-  }
-
-  private get session(): Host['snapshot']['context']['session'] {
-    return this.host.snapshot.context.session;
-  }
-
-  private readonly onError = (error: unknown): void => {
-    this.ports.log.error({ session: this.session.id, err: error }, 'could not judge what a session said');
-  };
-
-  private async decideWaiting(): Promise<void> {
-    // The session's profile comes with its first arming.
-    await this.host.settled();
-    const cases = this.waiting;
-    this.waiting = [];
-    const { snapshot } = this.host;
-    const [generation] = this.ports.generations();
-    if (!generation) return;
-    const facts = factsOf(snapshot, snapshot.context.profile ?? (await this.ports.profile(snapshot.context)));
-    const messages = cases.map(({ message }) => message);
-    const verdicts = await this.ports.pool.decideMessages(generation.set, facts, messages);
-    for (const [at, next] of cases.entries()) {
-      this.conclude(next, verdicts[at]!, generation.set.rules);
-      if (next.stepsCharts) this.stepCharts(generation.set, facts, next.message, verdicts[at]!);
-    }
-  }
-
-  private stepCharts(set: PolicySet, facts: SessionFacts, message: Message, { effect }: Verdict): void {
-    const { call, mcpMethod, query } = message;
-    const cause = call ? `tool ${call.tools[0]}` : mcpMethod ? `MCP ${mcpMethod}` : query ? 'a query' : 'a message';
-    for (const rule of messageEvents(set, facts, message).flatMap((index) => set.rules[index] ?? [])) {
-      if (firesOn(rule, effect)) this.host.command((actor) => actor.charts.fire(rule.policy, rule.name, cause));
-    }
-  }
-
-  private conclude({ trigger, message }: Case, verdict: Verdict, rules: Rule[]): void {
-    const [shadow, rule] = [rules[verdict.shadow ?? -1], rules[verdict.rule ?? -1]];
-    // The call itself was judged when it was made. Of its effects, only their taint is news.
-    const isNews = (matched: Rule): boolean => 'semantic' in trigger || matched.semantic?.taint !== undefined;
-    if (shadow && shadow.effect !== 'Allow' && isNews(shadow)) {
-      this.alert(trigger, shadow, refuses(shadow.effect) ? 'dry-run' : 'happened');
-    }
-    if (rule && rule.effect !== 'Allow' && isNews(rule) && !this.isFamiliar(rule, message)) {
-      const isCall = 'semantic' in trigger && message.call !== undefined;
-      const { objection, approval } = message.standing ?? {};
-      const met = { ...rule, effect: verdict.effect, reason: rule.external ? objection : rule.reason };
-      this.unlessStopped(trigger, rule, () => this.alert(trigger, met, this.enforce(met, isCall), approval));
-    }
-    if ('action' in trigger && trigger.action.mismatch) {
-      const watched = rule?.semantic?.intentClass ?? rule?.semantic?.taint;
-      const reason = trigger.action.mismatch_reason;
-      this.alert(trigger, { ...MISMATCH, effect: watched ? 'Alert' : 'Allow', reason }, 'happened');
-    }
+  alert(trigger: () => Trigger, rule: RuleEntry, outcome: Outcome, approval_id?: string): void {
+    const { id, agent, uid } = this.self.key;
+    this.self.effects.report(1, () => {
+      const data = { ...alertKeys(rule, outcome), session_id: id, agent, approval_id, ...triggerKeys(trigger()) };
+      settleAsk(this.self, data);
+      return [{ kind: 'alert', time: data.time, uid, data }];
+    });
   }
 
   /** A query that the kernel stops has an alert of its own, and calls for nothing more. */
-  private unlessStopped(trigger: Trigger, rule: Rule, act: () => void): void {
-    const said = 'semantic' in trigger ? trigger.semantic : undefined;
-    const overTcp = said?.db_query?.endpoint.startsWith('unix:') === false;
-    if (!overTcp || !guardsTables(rule) || this.ports.dryRun || this.undecided.size >= WAITING_LIMIT) return act();
-    const outcome: Promise<void> = this.refusals
-      .follows(said.host_pid, said.timestamp_ns)
-      .then((stopped) => (stopped ? undefined : act()))
-      .catch(this.onError)
-      .finally(() => this.undecided.delete(outcome));
-    this.undecided.add(outcome);
+  onQueryRefused(pid: number, timeNs: number): void {
+    this.refusedNs.set(pid, timeNs);
+    for (const [id, query] of this.queries) {
+      if (!this.wasRefused(query)) continue;
+      this.queries.delete(id);
+      this.self.schedule(`query ${id}`);
+    }
+    this.progress.emit('step');
+  }
+
+  onQueryDelivered(id: number): void {
+    const query = this.queries.get(id);
+    this.queries.delete(id);
+    this.progress.emit('step');
+    query?.convict();
+  }
+
+  private wasRefused({ pid, timeNs }: Case): boolean {
+    return (this.refusedNs.get(pid) ?? 0) > timeNs;
+  }
+
+  /** If the pool fails, this thread runs the same evaluator: a late answer is better than a lost Kill. */
+  private async decideWaiting(profile: Profile): Promise<void> {
+    const { ports, key, snapshot, effects } = this.self;
+    const cases = this.waiting.filter(({ ruling }) => !ruling);
+    const { set } = ports.generations()[0]!;
+    const facts = factsOf(snapshot, profile);
+    const messages = cases.map(({ message }) => message);
+    let verdicts: MessageVerdict[] = [];
+    try {
+      verdicts = await ports.pool.decideMessages(set, facts, messages);
+    } catch (error) {
+      effects.attempt(() =>
+        ports.log.warn({ session: key.id, err: error }, 'the pool failed, so messages were judged without it'),
+      );
+    }
+    for (const [at, next] of cases.entries()) {
+      next.ruling = UNJUDGED;
+      const decide = (): void => {
+        next.ruling = { ...(verdicts[at] ?? judgeMessage(set, facts, next.message)), rules: set.rules };
+      };
+      if (!effects.attempt(decide)) this.onLost('a message could not be judged');
+    }
+  }
+
+  private conclude(judged: Case, ruling: Ruling): void {
+    const { trigger, message, origin, mismatch } = judged;
+    const [shadow, rule] = [ruling.rules[ruling.shadow ?? -1], ruling.rules[ruling.rule ?? -1]];
+    // The call itself was judged when it was made. Its effects add only their taint.
+    const isNews = (matched: Rule): boolean => origin !== 'effects' || matched.semantic?.taint !== undefined;
+    if (shadow && shadow.effect !== 'Allow' && isNews(shadow)) {
+      this.alert(trigger, shadow, refuses(shadow.effect) ? 'dry-run' : 'happened');
+    }
+    if (rule && rule.effect !== 'Allow' && isNews(rule) && !this.wasReported(rule, message)) {
+      const isCall = origin !== 'effects' && message.call !== undefined;
+      const { objection, approval } = message.standing ?? {};
+      const met = { ...rule, effect: ruling.effect, reason: rule.external ? objection : rule.reason };
+      this.unlessStopped(judged, rule, () => this.alert(trigger, met, this.enforce(met, isCall), approval));
+    }
+    if (mismatch) {
+      const watched = rule?.semantic?.intentClass ?? rule?.semantic?.taint;
+      this.alert(trigger, { ...MISMATCH, effect: watched ? 'Alert' : 'Allow', reason: mismatch }, 'happened');
+    }
+    // A step may lift a rule, and an agent can forge its transcript. So only the wire steps a chart.
+    if (origin === 'wire') this.stepCharts(message, ruling);
+  }
+
+  private stepCharts({ call, mcpMethod, query }: Message, { events, rules, effect }: Ruling): void {
+    const cause = call ? `tool ${call.tools[0]}` : mcpMethod ? `MCP ${mcpMethod}` : query ? 'a query' : 'a message';
+    for (const rule of events.flatMap((index) => rules[index] ?? [])) {
+      if (firesOn(rule, effect)) this.self.effects.retry(() => this.charts.fire(rule.policy, rule.name, cause));
+    }
+  }
+
+  /** A query is captured as its send returns, but over TCP the kernel may read and drop its packets only later. */
+  private unlessStopped(judged: Case, rule: Rule, convict: () => void): void {
+    const overTcp = judged.message.query?.endpoint.startsWith('unix:') === false;
+    const mayBeStopped = overTcp && guardsTables(rule) && !this.self.ports.dryRun;
+    if (!mayBeStopped || this.queries.size >= WAITING_LIMIT) return convict();
+    if (this.wasRefused(judged)) return;
+    const id = ++this.lastQuery;
+    this.self.schedule(`query ${id}`, QUEUED_MS, { type: 'query-delivered', id });
+    this.queries.set(id, { ...judged, convict });
   }
 
   /** An unknown tool that is let through is reported the first time only. */
-  private isFamiliar(rule: Rule, { call }: Message): boolean {
+  private wasReported(rule: Rule, { call }: Message): boolean {
     const name = call?.tools.join();
     if (!rule.last || refuses(rule.effect) || !name) return false;
-    if (this.strangers.has(name)) return true;
-    if (this.strangers.size < WAITING_LIMIT) this.strangers.add(name);
+    if (this.reportedTools.has(name)) return true;
+    if (this.reportedTools.size < WAITING_LIMIT) this.reportedTools.add(name);
     return false;
   }
 
-  /** What was said cannot be unsaid. A call's effects are refused by the armed rule; for the rest, the network is cut. */
+  /** A message has already been sent. A call's effects are refused by the armed rule; for the rest, the network is cut. */
   private enforce(rule: Rule, isCall: boolean): Outcome {
     if (!refuses(rule.effect)) return 'happened';
-    if (this.ports.dryRun) return 'dry-run';
+    if (this.self.ports.dryRun) return 'dry-run';
+    if (this.self.ended) return 'happened';
     const cause = `rule "${rule.name}" matched`;
-    if (this.host.snapshot.value.lifecycle === 'ended') return 'happened';
     if (rule.effect === 'Kill') {
-      this.host.command((actor) => actor.kill(cause));
+      this.self.raise({ type: 'KILL', cause });
       return 'killed';
     }
     const armed = isCall && (rule.semantic?.tool ?? rule.semantic?.intentClass);
-    if (!armed) this.host.command((actor) => actor.send({ type: 'TRIPPED', rule: keyOf(rule) }, cause));
+    if (!armed) this.self.raise({ type: 'TRIPPED', rule: keyOf(rule), cause });
     return 'happened';
   }
 }

@@ -17,10 +17,6 @@ export interface Speaker {
   cgroupId: number;
 }
 
-export function monotonicNs(): number {
-  return Number(process.hrtime.bigint());
-}
-
 /** A slice would keep the whole string alive, so this copies. */
 function cut(text: string, limit: number): string {
   return text.length > limit ? Buffer.from(text.slice(0, limit)).toString() : text;
@@ -42,8 +38,11 @@ function bounded(content: SemanticContent): SemanticContent & { truncated?: true
   return { ...(JSON.parse(json) as SemanticContent), text: text && cut(text, EXPORT_LIMIT), truncated: true };
 }
 
-export function semanticPayload(heard: Heard, speaker: Speaker, eventId: string, redacted: boolean): SemanticEvent {
-  const timeMs = Date.now() - (monotonicNs() - heard.timeNs) / 1e6;
+export function semanticPayload(
+  heard: Heard,
+  speaker: Speaker,
+  { eventId, timeMs, redacted }: { eventId: string; timeMs: number; redacted: boolean },
+): SemanticEvent {
   return {
     event_id: eventId,
     time: new Date(timeMs).toISOString(),
@@ -81,7 +80,7 @@ export function actionPayload(group: Group, sessionId: string, eventId: (event?:
     action_id: eventId(),
     session_id: sessionId,
     host_pid: group.pid,
-    time: new Date(effects[0]?.timeMs ?? Date.now()).toISOString(),
+    time: new Date(effects[0]!.timeMs).toISOString(),
     tool_use_id: cut(use.id, VALUE_LIMIT),
     tool_name: cut(use.name, VALUE_LIMIT),
     intent_class: use.intent_class,

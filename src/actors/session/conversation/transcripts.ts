@@ -1,24 +1,22 @@
-/** Reads the transcripts that each session's agent writes, whenever the wire does not tell everything. */
-import { monotonicNs } from './payloads';
-import type { Log } from '../../ports';
-import type { SupervisedSession } from '../session';
+/** Reads the transcripts that the session's agent writes, whenever the wire does not tell everything. */
 import { NOTHING_YET } from '../../../model/attachment';
 import type { OperationEvent } from '../../../model/kernel';
-import { filesWrittenBy } from '../../../sensors/processes';
 import { FORMATS } from '../../../sensors/transcripts/formats';
-import { followTranscript, type TranscriptPorts } from '../../../sensors/transcripts/reader';
-import type { Conversations } from './decoding';
+import { followTranscript } from '../../../sensors/transcripts/reader';
+import type { Self } from '../self';
+import type { CoverageMeter } from './coverage';
 
 const POLL_MS = 1000;
 /** An agent may write its transcript this long after the wire missed something. */
-const LAG_MS = 5000;
+const LAG_NS = 5e9;
 /** An agent writes a prompt down before it sends it, so the wire gets this long to tell the first one. */
-const FIRST_REQUEST_MS = 15_000;
+const FIRST_REQUEST_NS = 15e9;
 const FILES_PER_SESSION = 64;
 /** So that a huge file cannot hold up the end of its session. */
 const PORTIONS_PER_POLL = 8;
 
 interface Followed {
+  path: string;
   pid: number;
   next: ReturnType<typeof followTranscript>;
   /** Another session writes it too, so nothing in it can be put down to either. */
@@ -26,134 +24,119 @@ interface Followed {
   reported: boolean;
 }
 
-interface Writer {
-  files: Map<string, Followed>;
-  /** When its first transcript was opened. */
+export interface SharedTranscripts {
+  /** When this daemon started. An earlier one may have reported what is older. */
   sinceMs: number;
-  /** The dialogue's count of gaps at the last poll. */
-  gaps: number;
+  /** The files of every live session. */
+  followed: Set<Followed>;
+}
+
+export class Transcripts {
+  private readonly files = new Map<string, Followed>();
+  /** The session is older than this daemon. */
+  private joinedLate = false;
+  /** The wire has missed something since the last poll. */
+  private hasGap = false;
   /** When the wire last fell short. */
-  doubtedMs?: number;
-  work: Promise<void>;
-  busy: boolean;
-}
+  private doubtedNs?: number;
+  /** When the first transcript was seen. */
+  private firstNs?: number;
+  private reading?: Promise<void>;
 
-interface Opener {
-  pid: number;
-  uid: number;
-  gid?: number;
-}
+  constructor(
+    private readonly self: Self,
+    private readonly shared: SharedTranscripts,
+    private readonly meter: CoverageMeter,
+  ) {}
 
-export interface Transcripts {
-  /** Binds a file to the session, if this is its agent opening a transcript for writing. */
-  notice(session: SupervisedSession, event: OperationEvent): void;
-  /** Binds the transcripts that one of the agent's own processes opened before this daemon started. */
-  resume(session: SupervisedSession, pid: number): void;
-  /** Reads the session's files for the last time. Never rejects. */
-  finish(session: SupervisedSession): Promise<void>;
-  close(): void;
-}
+  /** Follows the file that was opened for writing, if it is a transcript of the agent's. */
+  notice({ resource, facts, outcome, pid, uid, gid }: OperationEvent): void {
+    if (!outcome && !facts.includes('child')) this.follow(resource, pid, uid, [gid]);
+  }
 
-export function openTranscripts(
-  conversations: Conversations,
-  readStore: TranscriptPorts['readStore'],
-  log: Log,
-  readOwnedPart: (
-    file: string,
-    owner: { uid: number; gids: number[] },
-    from: number,
-    most: number,
-  ) => ReturnType<TranscriptPorts['read']>,
-): Transcripts {
-  const writers = new Map<SupervisedSession, Writer>();
-  const joinedLate = new WeakSet<SupervisedSession>();
-  /** An earlier daemon may have reported what is older. */
-  const openedMs = Date.now();
+  /** Follows the transcripts that one of the agent's own processes opened before this daemon started. */
+  resume(pid: number, paths: string[]): void {
+    this.joinedLate = true;
+    for (const path of paths) this.follow(path, pid, this.self.key.uid, []);
+  }
 
-  async function readFiles(session: SupervisedSession, { files }: Writer): Promise<void> {
-    const { id, agent } = session.snapshot.context.session;
-    const provider = FORMATS[agent]?.provider ?? '';
-    for (const [path, file] of files) {
+  onGap(): void {
+    this.hasGap = true;
+  }
+
+  poll(): void {
+    if (this.self.ended) return;
+    this.self.schedule('transcripts', POLL_MS, { type: 'poll-transcripts' });
+    if (!this.reading) this.readIfDoubted(LAG_NS);
+  }
+
+  /** Reads the files for the last time. Never rejects. */
+  async finish(): Promise<void> {
+    this.release();
+    await this.reading;
+    this.self.effects.attempt(() => this.readIfDoubted(Infinity));
+    await this.reading;
+    this.files.clear();
+  }
+
+  /** Leaves the files to other sessions. */
+  release(): void {
+    this.self.schedule('transcripts');
+    for (const file of this.files.values()) this.shared.followed.delete(file);
+  }
+
+  private follow(path: string, pid: number, uid: number, gids: number[]): void {
+    const { key, snapshot, ports, effects } = this.self;
+    const { agent, startedMs } = key;
+    const { transcripts } = ports;
+    const format = FORMATS[agent];
+    if (!transcripts || !format?.path.test(path) || this.self.ended) return;
+    if (this.files.has(path) || this.files.size >= FILES_PER_SESSION) return;
+    // A reply may have passed before the probes were back, however whole the wire is by the next poll.
+    if (this.joinedLate) this.hasGap = true;
+    const others = [...this.shared.followed].filter((other) => other.path === path);
+    for (const other of others) other.shared = true;
+    const owner = { uid, gids: [...gids, ...(snapshot.context.profile?.gids ?? [])] };
+    const next = followTranscript(
+      { agent, format, path, sinceMs: Math.max(startedMs, this.shared.sinceMs) },
+      { read: (file, from, most) => transcripts.read(file, owner, from, most), readStore: transcripts.readStore },
+    );
+    const file = { path, pid, next, shared: others.length > 0, reported: false };
+    this.files.set(path, file);
+    this.shared.followed.add(file);
+    if (this.files.size === 1)
+      effects.retry(() => this.self.schedule('transcripts', POLL_MS, { type: 'poll-transcripts' }));
+  }
+
+  /** Reads the files if the wire has fallen short within the last `withinNs`. */
+  private readIfDoubted(withinNs: number): void {
+    const nowNs = this.self.ports.clock.monotonicNs();
+    const { value, context } = this.self.snapshot;
+    this.firstNs ??= nowNs;
+    const mayYetCome = !this.self.ended && nowNs - this.firstNs < FIRST_REQUEST_NS;
+    const isEarly = mayYetCome && context.coverageCause === NOTHING_YET;
+    const whole = (value.coverage === 'full' || isEarly) && (this.meter.heardBothWays || !this.joinedLate);
+    if (this.hasGap || !whole) this.doubtedNs = nowNs;
+    this.hasGap = false;
+    if (this.doubtedNs === undefined || nowNs - this.doubtedNs > withinNs) return;
+    this.reading = this.readFiles().then(() => (this.reading = undefined));
+  }
+
+  private async readFiles(): Promise<void> {
+    const { key, ports, effects } = this.self;
+    const provider = FORMATS[key.agent]?.provider ?? '';
+    for (const [path, file] of this.files) {
       try {
         for (let portion = 0, more = !file.shared; more && portion < PORTIONS_PER_POLL; portion++) {
           const read = await file.next();
-          conversations.of(session).recall(read.items, { provider, pid: file.pid, timeNs: monotonicNs() });
+          this.self.send({ type: 'transcript', items: read.items, provider, pid: file.pid });
           ({ more } = read);
         }
       } catch (error) {
-        if (!file.reported)
-          log.warn({ session: id, path, cause: (error as Error).message }, 'a transcript was not read');
+        const fields = { session: key.id, path, cause: (error as Error).message };
+        if (!file.reported) effects.attempt(() => ports.log.warn(fields, 'a transcript was not read'));
         file.reported = true;
       }
     }
   }
-
-  function isWireWhole(session: SupervisedSession, writer: Writer): boolean {
-    const { gaps, heardBothWays } = session.dialogue;
-    const isNewGap = gaps !== writer.gaps;
-    writer.gaps = gaps;
-    const { value, context } = session.snapshot;
-    const isEarly = context.coverageCause === NOTHING_YET && performance.now() - writer.sinceMs < FIRST_REQUEST_MS;
-    return (value.coverage === 'full' || isEarly) && !isNewGap && (heardBothWays || !joinedLate.has(session));
-  }
-
-  /** Reads the files if the wire has fallen short within the last `withinMs`. */
-  function poll(session: SupervisedSession, writer: Writer, withinMs: number): Promise<void> {
-    if (!isWireWhole(session, writer)) writer.doubtedMs = performance.now();
-    if (writer.doubtedMs === undefined || performance.now() - writer.doubtedMs > withinMs) return writer.work;
-    writer.busy = true;
-    writer.work = writer.work.then(() => readFiles(session, writer)).then(() => void (writer.busy = false));
-    return writer.work;
-  }
-
-  function bind(session: SupervisedSession, path: string, { pid, uid, gid }: Opener): void {
-    const {
-      session: { agent, startedMs },
-      profile,
-    } = session.snapshot.context;
-    const format = FORMATS[agent];
-    if (!format?.path.test(path)) return;
-    const writer: Writer = writers.get(session) ?? {
-      files: new Map(),
-      sinceMs: performance.now(),
-      gaps: 0,
-      work: Promise.resolve(),
-      busy: false,
-    };
-    if (writer.files.has(path) || writer.files.size >= FILES_PER_SESSION) return;
-    // A reply may have passed before the probes were back, however whole the wire is by the next poll.
-    if (joinedLate.has(session)) writer.doubtedMs ??= performance.now();
-    const others = [...writers.values()].flatMap(({ files }) => files.get(path) ?? []);
-    for (const other of others) other.shared = true;
-    const owner = { uid, gids: [gid ?? [], profile?.gids ?? []].flat() };
-    const next = followTranscript(
-      { agent, format, path, sinceMs: Math.max(startedMs, openedMs) },
-      { read: (file, from, most) => readOwnedPart(file, owner, from, most), readStore },
-    );
-    writer.files.set(path, { pid, next, shared: others.length > 0, reported: false });
-    writers.set(session, writer);
-  }
-
-  const timer = setInterval(() => {
-    for (const [session, writer] of writers) if (!writer.busy) void poll(session, writer, LAG_MS);
-  }, POLL_MS);
-
-  return {
-    notice(session, { action, resource: path, facts, outcome, pid, uid, gid }) {
-      if (action !== 'write' || outcome || facts.includes('child')) return;
-      bind(session, path, { pid, uid, gid });
-    },
-    resume(session, pid) {
-      const { uid } = session.snapshot.context.session;
-      joinedLate.add(session);
-      for (const path of filesWrittenBy(pid)) bind(session, path, { pid, uid });
-    },
-    async finish(session) {
-      const writer = writers.get(session);
-      writers.delete(session);
-      // No first request is to come.
-      if (writer) await poll(session, Object.assign(writer, { sinceMs: -Infinity }), Infinity);
-    },
-    close: () => clearInterval(timer),
-  };
 }

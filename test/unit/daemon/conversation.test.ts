@@ -1,6 +1,6 @@
-import { EXPORT_LIMIT, monotonicNs } from '../../../src/actors/session/conversation/payloads';
-import { QUEUED_MS } from '../../../src/actors/session/conversation/refusals';
-import { openConversations } from '../../../src/actors/session/conversation/decoding';
+import { monotonicNs, SYSTEM_CLOCK } from '../../../src/actors/clock';
+import { EXPORT_LIMIT } from '../../../src/actors/session/conversation/payloads';
+import { QUEUED_MS } from '../../../src/actors/session/conversation/judge';
 import { anthropic } from '../../agents/dialects/anthropic';
 import { bytes, postgres } from '../decoders/database-wire';
 import { answer, chunk, post, sse } from '../decoders/wire';
@@ -14,20 +14,25 @@ async function talking(rules = [], overrides = {}) {
   const world = rig(rules, overrides);
   const session = await world.start();
   const supervised = world.supervisor.named(session.id);
-  const listener = openConversations((serial) => world.supervisor.find(serial), world.ports.log);
-  const feed = (piece) => listener.onChunk(session, { ...piece, pid: session.rootPid, timeNs: monotonicNs() });
+  const probed = (report) => supervised.send({ type: 'probes', report });
+  function tick(nowNs: number): void {
+    world.ports.clock = { ...SYSTEM_CLOCK, monotonicNs: () => nowNs };
+    supervised.send({ type: 'tick' });
+  }
+  const feed = (piece) =>
+    supervised.send({ type: 'chunk', chunk: { ...piece, pid: session.rootPid, timeNs: monotonicNs() } });
   const ask = (messages, tools = [{}]) => feed(chunk(post('/v1/messages', { messages, tools })));
   let lastPid = session.rootPid;
   const does = (pid, action, resource, more = {}) =>
     world.supervisor.route([
       operation(session, { pid, action, resource, facts: pid === session.rootPid ? [] : ['child'], ...more }),
     ]);
-  listener.onCapture(session, BOTH);
+  probed(BOTH);
   return {
-    ...{ ...world, session, listener, feed, ask, does, dialogue: supervised.dialogue, agent: session.rootPid },
+    ...{ ...world, session, supervised, probed, tick, feed, ask, does, agent: session.rootPid },
     call: (id, tool, input) => feed(answer(sse(anthropic.stream([{ id, tool, input }], id)))),
     result: (id) => ask([{ role: 'user', content: [{ type: 'tool_result', tool_use_id: id, content: 'ok' }] }]),
-    recall: (item) => listener.of(supervised).recall([item], { provider: 'claude-transcript', pid: 1, timeNs: 1 }),
+    recall: (item) => supervised.send({ type: 'transcript', items: [item], provider: 'claude-transcript', pid: 1 }),
     spawn(ppid, ...argv) {
       const pid = ++lastPid;
       world.supervisor.route([{ ...stamp(session, pid), ppid, type: 'fork' }]);
@@ -35,13 +40,13 @@ async function talking(rules = [], overrides = {}) {
       return pid;
     },
     async armed() {
-      await supervised.dialogue.idle();
-      await supervised.settled();
+      await supervised.judged();
+      await supervised.armed();
       return world.maps.get(session.serial).armed[1];
     },
     /** What each call wrote, once all is flushed. */
     written() {
-      supervised.dialogue.tick(Infinity);
+      tick(Infinity);
       const writes = ({ effects }) => effects.filter(({ operation }) => operation === 'write');
       return world
         .exported('action')
@@ -125,7 +130,7 @@ describe('rules', () => {
     call('a', 'Bash', {});
     await armed();
     maps.get(session.serial).armed = {};
-    supervisor.named(session.id).attempt(() => JSON.parse('!'));
+    supervisor.named(session.id).send({ type: 'failed', error: new Error('fault') });
     await supervisor.armAll();
     expect(await armed()).toEqual([0]);
   });
@@ -148,14 +153,14 @@ describe('rules', () => {
     const { feed, armed, supervisor, session } = await talking([onCall('mcp', { semantic: { mcpMethod: ['ping'] } })]);
     feed(chunk('{"jsonrpc":"2.0","method":"ping"}\n', { channel: 'stdio' }));
     expect(await armed()).toEqual([0]);
-    supervisor.named(session.id).command((actor) => actor.untaint('ordered'));
+    supervisor.named(session.id).send({ type: 'untaint', cause: 'ordered' });
     expect(await armed()).toEqual([]);
   });
 
   test('on tampered are armed once a program is not in the reference set, for good', async () => {
-    const { listener, session, armed, view } = await talking([rule('odd', { condition: { tampered: true } })]);
+    const { probed, session, armed, view } = await talking([rule('odd', { condition: { tampered: true } })]);
     expect(await armed()).toEqual([]);
-    for (const tampered of [true, false]) listener.onCapture(session, { ...BOTH, tampered });
+    for (const tampered of [true, false]) probed({ ...BOTH, tampered });
     expect([await armed(), view(session).tampered]).toEqual([[0], true]);
   });
 });
@@ -195,12 +200,12 @@ describe('coverage', () => {
   });
 
   test('does not fall for an idle agent, but does for one that talks unheard', async () => {
-    const { dialogue, ask, does, view, session, agent } = await talking();
+    const { tick, ask, does, view, session, agent } = await talking();
     ask([]);
-    dialogue.tick(3600e9);
+    tick(3600e9);
     expect(view(session).coverage).toBe('full');
     does(agent, 'connect', '192.0.2.1:443', { facts: ['upkeep'], timeNs: 3600e9 });
-    dialogue.tick(3646e9);
+    tick(3646e9);
     expect(view(session)).toMatchObject({ coverage: 'degraded', coverage_cause: expect.stringContaining('45 s') });
   });
 
@@ -221,15 +226,15 @@ describe('coverage', () => {
   });
 
   test("is degraded while another of the agent's processes talks unread", async () => {
-    const { listener, ask, view, session } = await talking();
+    const { probed, ask, view, session } = await talking();
     ask([]);
-    listener.onCapture(session, { ...BOTH, unread: 'no TLS code' });
+    probed({ ...BOTH, unread: 'no TLS code' });
     expect(view(session)).toMatchObject({ coverage: 'degraded', coverage_cause: 'no TLS code' });
   });
 
   test('needs no probe where the model is reached without TLS', async () => {
-    const { listener, ask, call, view, session } = await talking();
-    listener.onCapture(session, { attached: 'none', cause: 'no TLS code', tampered: false });
+    const { probed, ask, call, view, session } = await talking();
+    probed({ attached: 'none', cause: 'no TLS code', tampered: false });
     expect(view(session)).toMatchObject({ coverage: 'none', coverage_cause: 'no TLS code' });
     ask([]);
     call('a', 'Bash', {});
@@ -255,7 +260,7 @@ describe('a denied query that was captured on its way to a TCP socket', () => {
     await jest.advanceTimersByTimeAsync(QUEUED_MS / 2);
     const outcomes = async () => {
       await jest.advanceTimersByTimeAsync(QUEUED_MS);
-      await world.dialogue.idle();
+      await world.supervised.judged();
       return world.exported('alert').map(({ outcome }) => outcome);
     };
     return { ...world, outcomes };
@@ -263,9 +268,10 @@ describe('a denied query that was captured on its way to a TCP socket', () => {
   afterEach(() => jest.useRealTimers());
 
   test('is only refused, if the kernel then drops it', async () => {
-    const { dialogue, agent, outcomes } = await sent();
+    const { supervised, agent, outcomes } = await sent();
     const query = { engine: 'postgres', endpoint, op: 'TABLE', table: 'a' } as const;
-    dialogue.onRefusal({ ...query, pid: agent, timeNs: monotonicNs(), generation: 1, rule: 0, outcome: 'refused' });
+    const refusal = { ...query, pid: agent, timeNs: monotonicNs(), generation: 1, rule: 0, outcome: 'refused' };
+    supervised.send({ type: 'query-refused', refusal });
     expect(await outcomes()).toEqual(['refused']);
   });
 
