@@ -1,6 +1,6 @@
 /** Has the pool decide what a session said, and carries the verdicts out in the order that it was said. */
 import { EventEmitter, once } from 'node:events';
-import { LRUCache } from 'lru-cache';
+import { growingCache } from '../../../model/cache';
 import type { Rule } from '../../../model/rule';
 import type { Message, Source } from '../../../model/semantic';
 import type { Profile } from '../../../model/session';
@@ -51,7 +51,7 @@ export class Judge {
   private readonly queries = new Map<number, Case & { convict(): void }>();
   private lastQuery = 0;
   /** When the kernel last stopped a query, by process. */
-  private readonly refusedNs = new LRUCache<number, number>({ max: REFUSED_PROCESSES_KEPT });
+  private readonly refusedNs = growingCache<number, number>(REFUSED_PROCESSES_KEPT);
   private readonly reportedTools = new Set<string>();
   private readonly progress = new EventEmitter().setMaxListeners(0);
 

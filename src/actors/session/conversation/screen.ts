@@ -1,5 +1,5 @@
 /** Settles a call's standing before its rules are armed: its rates, the decision provider's answer, and any grant. */
-import { LRUCache } from 'lru-cache';
+import { growingCache } from '../../../model/cache';
 import type { ExactAction, ApprovalRequest } from '../../../model/approval';
 import type { PolicySet, Rule } from '../../../model/rule';
 import type { Heard, Message, Standing } from '../../../model/semantic';
@@ -35,7 +35,7 @@ interface Screening {
 
 export class Screen {
   private readonly windows = new Windows();
-  private readonly known = new LRUCache<string, Standing>({ max: CALLS_REMEMBERED });
+  private readonly known = growingCache<string, Standing>(CALLS_REMEMBERED);
 
   constructor(private readonly self: Self) {}
 
