@@ -33,15 +33,16 @@ function bootModules({ tree, release }) {
 /** Shell code that gives the guest's scripts their settings, and the command as their arguments. */
 function describeJob(kernel, command, cwd) {
   const node = realpathSync(process.execPath);
-  // The guest has a /tmp of its own, and these parts of the host's stay visible in it.
-  const fromTmp = [ROOT, cwd, node, ...command].flatMap((path) => /^\/tmp\/[^/]+/.exec(path) ?? []).filter(existsSync);
+  // The guest has a /tmp and a /run of its own, and these parts of the host's stay visible in them.
+  const needed = [ROOT, cwd, node, ...command.filter((word) => word.startsWith('/tmp/'))];
+  const kept = needed.flatMap((path) => /^\/(?:tmp|run)\/[^/]+/.exec(path) ?? []).filter(existsSync);
   const path = [dirname(node), '/usr/local/sbin', '/usr/local/bin', '/usr/sbin', '/usr/bin'];
   const settings = {
     directory: cwd,
     node,
     modules: kernel.modules,
     search_path: [...new Set(path)].join(':'),
-    from_tmp: [...new Set(fromTmp)].join('\n'),
+    kept: [...new Set(kept)].join('\n'),
   };
   const assignments = Object.entries(settings).map(([name, value]) => `${name}=${quote(value)}\n`);
   return `${assignments.join('')}set -- ${command.map(quote).join(' ')}\n`;

@@ -10,16 +10,18 @@ for module in /guest/modules/*; do insmod "$module"; done
 
 mount -t 9p -o trans=virtio,version=9p2000.L,ro,cache=loose,msize=512000 root /host
 mount -t tmpfs -o mode=755 layer /layer
-mkdir /layer/upper /layer/work /layer/tmp
+mkdir /layer/upper /layer/work /layer/tmp /layer/run
 mount -t overlay -o lowerdir=/host,upperdir=/layer/upper,workdir=/layer/work root /new
 
 mount -t tmpfs tmp /layer/tmp
-echo "$from_tmp" | while IFS= read -r path; do
+mount -t tmpfs -o mode=755 run /layer/run
+echo "$kept" | while IFS= read -r path; do
 	[ -n "$path" ] || continue
 	if [ -d "/new$path" ]; then mkdir "/layer$path"; else touch "/layer$path"; fi
 	mount --bind "/new$path" "/layer$path"
 done
 mount --move /layer/tmp /new/tmp
+mount --move /layer/run /new/run
 
 cd /new
 mount -t proc proc proc
@@ -28,7 +30,6 @@ mount -t cgroup2 cgroup2 sys/fs/cgroup
 mount -t bpf bpf sys/fs/bpf
 mount -t securityfs securityfs sys/kernel/security
 mount -t tracefs tracefs sys/kernel/tracing
-mount -t tmpfs -o mode=755 run run
 mount -t devtmpfs dev dev
 mkdir -p dev/pts dev/shm dev/net
 mount -t devpts -o gid=5,mode=620,ptmxmode=666 devpts dev/pts

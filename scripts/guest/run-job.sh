@@ -9,8 +9,9 @@ port() {
 	echo "/dev/${found##*/}"
 }
 
-mkdir -p /lib/modules
-ln -sfn "$modules" "/lib/modules/${modules##*/}"
+# A link into the checkout would break in a mount namespace that hides it, as one with a private /tmp does.
+mkdir -p "/lib/modules/${modules##*/}"
+mount --bind "$modules" "/lib/modules/${modules##*/}"
 ip link set lo up
 hostname localhost
 

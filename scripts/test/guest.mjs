@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:
 import { basename, join, relative } from 'node:path';
 import { createInterface } from 'node:readline';
 import { PassThrough } from 'node:stream';
+import { pathToFileURL } from 'node:url';
 import { serialize } from 'node:v8';
 import { bundle } from '../bundle.mjs';
 import { runInGuest } from '../guest/boot.mjs';
@@ -68,7 +69,7 @@ async function prepareOutside(test, cwd) {
   if (!existsSync(join(ROOT, `${name}.prepare.ts`))) return;
   const compiled = join(cwd, `${name}.prepare.cjs`);
   await bundle(`${name}.prepare.ts`, relative(ROOT, compiled));
-  const { prepare } = await import(compiled);
+  const { prepare } = await import(pathToFileURL(compiled));
   writeFileSync(join(cwd, `${name}.prepared`), serialize(prepare()));
 }
 
