@@ -20,6 +20,12 @@ export interface LineFormat extends Common {
   entries(record: Fields): Entry[];
 }
 
+/** One JSON object, which is written again whole as it grows. Its entries need keys. */
+export interface DocumentFormat extends Common {
+  whole: true;
+  entries(document: Fields): Entry[];
+}
+
 /** An SQLite database, which all of a user's or a project's sessions share. */
 export interface StoreFormat extends Common {
   tables: string[];
@@ -28,4 +34,4 @@ export interface StoreFormat extends Common {
   entries(row: Fields): Entry[];
 }
 
-export type Format = LineFormat | StoreFormat;
+export type Format = LineFormat | DocumentFormat | StoreFormat;

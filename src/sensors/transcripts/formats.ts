@@ -1,5 +1,4 @@
 /** How each agent records its conversation. */
-import type { Agent } from '../../model/operation';
 import { anthropicItems } from '../dialects/anthropic';
 import { type Item, said, toolResult, toolUse } from '../dialects/dialect';
 import { geminiItems } from '../dialects/gemini';
@@ -55,7 +54,27 @@ function opencodeEntries({ id, part, message, time }: Fields): Entry[] {
   return dated(time, [toolUse(callID, tool, input), ...result], id);
 }
 
-export const FORMATS: Partial<Record<Agent, Format>> = {
+function piItems({ role, content, toolCallId, toolName }: Fields): Item[] {
+  if (role === 'toolResult') return [toolResult(toolCallId, content, toolName)];
+  if (role !== 'user' && role !== 'assistant') return [];
+  const calls = listOf(content).filter(({ type }) => type === 'toolCall');
+  return [...said(role, content), ...calls.map((call) => toolUse(call.id, call.name, call.arguments))];
+}
+
+/** Anthropic's blocks, except that what the user typed is inside a tag, and a result may be a list of records. */
+function clineEntries({ id, ts, role, content }: Fields): Entry[] {
+  const items = listOf(content).flatMap((block) => {
+    if (block.type === 'text')
+      return said(role, stringOf(block.text)?.replace(/^<user_input[^>]*>|<\/user_input>$/g, ''));
+    if (block.type === 'tool_use') return toolUse(block.id, block.name, block.input);
+    if (block.type !== 'tool_result') return [];
+    return toolResult(block.tool_use_id, stringOf(block.content) ?? JSON.stringify(block.content), block.name);
+  });
+  return dated(ts, items, id);
+}
+
+/** By the name that an agent's file gives. */
+export const FORMATS: Partial<Record<string, Format>> = {
   'claude-code': {
     provider: 'claude-transcript',
     // CLAUDE_CONFIG_DIR moves the folder. A project's name is its path, with dashes for slashes.
@@ -94,5 +113,22 @@ export const FORMATS: Partial<Record<Agent, Format>> = {
     query: `SELECT part.id AS id, part.data AS part, message.data AS message, part.time_created AS time
       FROM part JOIN message ON message.id = part.message_id WHERE time >= ? ORDER BY time, part.id`,
     entries: opencodeEntries,
+  },
+  qwen: {
+    provider: 'qwen-transcript',
+    path: /\/projects\/-[^/]*\/chats\/[^/]+\.jsonl$/,
+    entries: ({ type, timestamp, message }) =>
+      type === 'system' ? [] : dated(timestamp, geminiItems(fieldsOf(message))),
+  },
+  pi: {
+    provider: 'pi-transcript',
+    path: /\/sessions\/--[^/]*--\/[^/]+\.jsonl$/,
+    entries: ({ type, timestamp, message }) => (type === 'message' ? dated(timestamp, piItems(fieldsOf(message))) : []),
+  },
+  cline: {
+    provider: 'cline-transcript',
+    path: /\/sessions\/[^/]+\/[^/]+\.messages\.json$/,
+    whole: true,
+    entries: ({ messages }) => listOf(messages).flatMap(clineEntries),
   },
 };

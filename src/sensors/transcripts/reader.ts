@@ -6,9 +6,10 @@ import { fieldsOf, parseJson } from '../protocols/json';
 import type { Entry, Format } from './format';
 import type { StoreCopy } from './store';
 
-/** Read at a time from a file of lines. A longer line is passed over. */
-const PORTION = 8 * 1024 * 1024;
-const STORE_LIMIT = 64 * 1024 * 1024;
+const MIB = 1024 * 1024;
+/** The most that is parsed at a time. A longer line is passed over, and a longer document is refused. */
+const PORTION = 8 * MIB;
+const STORE_LIMIT = 64 * MIB;
 const KEYS_KEPT = 65_536;
 const LINE_FEED = 0x0a;
 
@@ -32,6 +33,7 @@ export function followTranscript(
   ports: TranscriptPorts,
 ): () => Promise<{ items: Item[]; more: boolean }> {
   const known = new LRUCache<string, true>({ maxSize: KEYS_KEPT * 64, sizeCalculation: (_, key) => key.length });
+  const limit = 'query' in format ? STORE_LIMIT : PORTION;
   let offset = 0;
   let version = '';
   let more = false;
@@ -46,16 +48,31 @@ export function followTranscript(
     );
   }
 
-  async function nextRows(): Promise<Entry[]> {
-    const readBoth = (most: number): Promise<(Awaited<ReturnType<TranscriptPorts['read']>> | undefined)[]> =>
-      Promise.all([ports.read(path, 0, most), ports.read(`${path}-wal`, 0, most).catch(() => undefined)]);
-    const files = await readBoth(0);
+  /** The whole of the transcript and of each file beside it, which may be missing. Undefined if none has changed. */
+  async function readIfChanged(...beside: string[]): Promise<Buffer[] | undefined> {
+    const readAll = (most: number): Promise<(Awaited<ReturnType<TranscriptPorts['read']>> | undefined)[]> =>
+      Promise.all([
+        ports.read(path, 0, most),
+        ...beside.map((file) => ports.read(file, 0, most).catch(() => undefined)),
+      ]);
+    const files = await readAll(0);
     const now = JSON.stringify(files.map((file) => [file?.size, file?.modified]));
-    if (now === version) return [];
-    if (files.some((file) => file && file.size > STORE_LIMIT)) throw new Error('it is larger than 64 MiB');
-    const [database, log] = (await readBoth(STORE_LIMIT)).map((file) => file?.content ?? Buffer.alloc(0));
+    if (now === version) return undefined;
+    if (files.some((file) => file && file.size > limit)) throw new Error(`it is larger than ${limit / MIB} MiB`);
+    const contents = (await readAll(limit)).map((file) => file?.content ?? Buffer.alloc(0));
     version = now;
-    return ports.readStore({ agent, database: database!, log: log!, sinceMs });
+    return contents;
+  }
+
+  async function nextRows(): Promise<Entry[]> {
+    const [database, log] = (await readIfChanged(`${path}-wal`)) ?? [];
+    return database && log ? ports.readStore({ agent, database, log, sinceMs }) : [];
+  }
+
+  /** A document that is half written gives nothing, and is read again once the rest has changed it. */
+  async function nextDocument(): Promise<Entry[]> {
+    const [content] = (await readIfChanged()) ?? [];
+    return content ? format.entries(fieldsOf(parseJson(content.toString()))) : [];
   }
 
   function isNew({ key, timeMs }: Entry): boolean {
@@ -65,7 +82,7 @@ export function followTranscript(
   }
 
   return async () => {
-    const entries = await ('query' in format ? nextRows() : nextLines());
+    const entries = await ('query' in format ? nextRows() : 'whole' in format ? nextDocument() : nextLines());
     return { items: entries.filter(isNew).map(({ item }) => item), more };
   };
 }
