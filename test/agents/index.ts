@@ -1,19 +1,16 @@
 /** Runs a real, unmodified agent in a lab, against the mock model. The lab's only network is its own loopback. */
 import { once } from 'node:events';
-import * as fs from 'node:fs';
-import { join } from 'node:path';
-import { packagePath } from '../../src/model/package-path';
 import { type Lab, until } from '../harness';
 import { execute } from '../harness/commands';
 import type { Watched } from '../harness/session';
 import { LAST_WORDS, type MockModel, type Step } from './mock-model';
+import { prepareAgent } from './prepare';
 import type { Recipe } from './recipes';
 import { startModel } from './start-model';
 
 export * from './recipes';
 export { listenInside } from './start-model';
 
-const COMMANDS = '.cache/agents/node_modules/.bin';
 const SYSTEM_AUTHORITIES = '/etc/ssl/certs/ca-certificates.crt';
 
 export interface RunningAgent {
@@ -31,17 +28,13 @@ export async function startAgent(
   script: Step[],
   launcher: string[] = [],
 ): Promise<RunningAgent> {
-  if (!fs.existsSync(packagePath(COMMANDS))) throw new Error('the agents are not installed: use `npm test host`');
   const { model, authority } = await startModel(lab, script, recipe.hosts);
 
-  const { argv, env, files, systemTrust } = recipe.launch(model.url, authority);
+  const launch = recipe.launch(model.url, authority);
+  const { argv, systemTrust } = launch;
   if (systemTrust) await asRoot(lab, 'mount', '-n', '--bind', authority, SYSTEM_AUTHORITIES);
-  for (const [path, content] of Object.entries({ ...files, [recipe.login.path]: recipe.login.content })) {
-    lab.write(path, typeof content === 'string' ? content : JSON.stringify(content), 0o600);
-  }
-  const PATH = `${join(lab.site.dir, 'product', COMMANDS)}:${lab.site.dir}/bin:/usr/bin:/bin`;
   const earlier = lab.daemon.states.length;
-  const agent = lab.spawn([...launcher, ...argv], { env: { ...env, PATH, SHELL: '/bin/bash' } });
+  const agent = lab.spawn([...launcher, ...argv], prepareAgent(lab, recipe, launch));
   agent.stdin.end();
   let output = '';
   for (const stream of [agent.stdout, agent.stderr]) stream.on('data', (text) => (output += text));

@@ -143,12 +143,13 @@ export class Lab {
     return watchSession(() => this.daemon, rootPid);
   }
 
-  /** Kills what `spawn` started, and everything else in the daemon's scope. */
+  /** Kills what `spawn` started, everything else in the daemon's scope, and whatever was left unguarded. */
   async killAll(): Promise<void> {
-    fs.writeFileSync(join(this.scope, 'cgroup.kill'), '1');
+    const cgroups = [this.scope, join(this.site.cgroup, 'unguarded')];
+    for (const cgroup of cgroups) fs.writeFileSync(join(cgroup, 'cgroup.kill'), '1');
     for (const child of this.children) child.kill('SIGKILL');
-    const empty = () => fs.readFileSync(join(this.scope, 'cgroup.events'), 'utf8').includes('populated 0');
-    await until('the scope to empty', () => this.children.size === 0 && empty());
+    const isEmpty = (cgroup: string) => fs.readFileSync(join(cgroup, 'cgroup.events'), 'utf8').includes('populated 0');
+    await until('the scope to empty', () => this.children.size === 0 && cgroups.every(isEmpty));
   }
 
   /** Kills every test process, and leaves a home that holds only an empty repository. */

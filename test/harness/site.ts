@@ -14,7 +14,7 @@ export const OTHER_USER = { name: 'akother', uid: 47202 };
 export interface Site {
   /** The same path inside the namespaces and out. */
   dir: string;
-  /** Holds the cgroups `scope`, for agents and their controls, and `service`, for the daemon. */
+  /** Holds the cgroups `scope`, for agents and their controls, `service`, for the daemon, and `unguarded`. */
   cgroup: string;
   /** The process that holds the namespaces. */
   holder: number;
@@ -77,7 +77,7 @@ export async function createSite(): Promise<{ site: Site; remove(): Promise<void
   try {
     if (inGuest) execFileSync('mount', ['-t', 'tmpfs', 'tmpfs', dir]);
     furnish(dir);
-    for (const name of ['scope', 'service']) fs.mkdirSync(join(cgroup, name), { recursive: true });
+    for (const name of ['scope', 'service', 'unguarded']) fs.mkdirSync(join(cgroup, name), { recursive: true });
     const script = [
       packagePath('test/harness/namespace.sh'),
       dir,
@@ -104,8 +104,8 @@ export interface Placement {
   env?: Record<string, string>;
   /** Runs the command under this one, such as `['unshare', '-n']`. */
   wrap?: string[];
-  /** `service` is out of the daemon's scope. */
-  cgroup?: 'scope' | 'service';
+  /** The last two are out of the daemon's scope. What is in `unguarded` is killed between tests. */
+  cgroup?: 'scope' | 'service' | 'unguarded';
 }
 
 /** The arguments of `child_process.spawn` that run `argv` in the site. The process id stays the same throughout. */
