@@ -134,7 +134,8 @@ export class Rerun {
       this.charts.fire(messageEvents(this.set, session, message), effect);
       const markers: Marker[] = message.query ? ['query'] : (message.call?.intents ?? []);
       for (const marker of markers) this.markers.set(marker, Date.parse(event.time));
-      if (event.tool_use && message.call) this.calls.set(event.tool_use.id, { ...message.call, standing });
+      if (event.tool_use && !event.tool_use.hosted && message.call)
+        this.calls.set(event.tool_use.id, { ...message.call, standing });
       if (event.tool_result) this.calls.delete(event.tool_result.id);
       if (rule && refuses(effect) && subjectOf(rule) === 'message') this.tripped.add(keyOf(rule));
     };

@@ -96,6 +96,8 @@ export interface ToolUse {
   name: string;
   input?: Record<string, unknown>;
   intent_class?: IntentClass;
+  /** The vendor's server ran it, not the agent. */
+  hosted?: true;
 }
 
 export interface DbQuery {

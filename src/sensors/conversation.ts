@@ -6,6 +6,7 @@ import type { Heard } from '../model/semantic';
 import { anthropic } from './dialects/anthropic';
 import { createAuthorship } from './dialects/authorship';
 import { chat } from './dialects/chat';
+import { converse } from './dialects/converse';
 import type { Dialect, Item, Reply } from './dialects/dialect';
 import { gemini } from './dialects/gemini';
 import { createHistory } from './dialects/history';
@@ -20,7 +21,7 @@ import { createDescriptors } from './tools/descriptors';
 import { callOf } from './tools/intent';
 import { createUnknownFormats } from './unknown-formats';
 
-const DIALECTS = [anthropic, responses, chat, gemini];
+const DIALECTS = [anthropic, responses, chat, gemini, converse];
 
 /** What one session's unfinished messages may hold. */
 export const SESSION_BYTES = 2 * MESSAGE_LIMIT;
@@ -72,7 +73,7 @@ export function createConversation(ports: ConversationPorts): Conversation {
       const request = dialect.request(path, body);
       if (!request) continue;
       ports.onUnderstood('send');
-      descriptors.learn(body.tools);
+      descriptors.learn(request.tools);
       const news = history.news(request);
       const bringsResults = news.some(({ kind }) => kind === 'tool_result');
       unknownFormats.noteRequest(exchange, bringsResults);

@@ -15,6 +15,7 @@ const PROVIDERS = new Map([
   ['anthropic', 'anthropic'],
   ['openai', 'openai'],
   ['gemini', 'gcp.gemini'],
+  ['bedrock', 'aws.bedrock'],
 ]);
 
 export interface SpanData {

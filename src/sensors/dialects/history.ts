@@ -85,16 +85,18 @@ export function createHistory(): History {
 
   function tell(item: Item, source: Source): Told {
     if (item.kind === 'tool_use') {
-      const { name, input } = item;
+      const { name, input, hosted } = item;
       const id = idOfCall(item, source);
       names.set(id, name);
       if (source === 'wire') open.set(id, name);
-      const tool_use = { id, name, input, intent_class: intentOf(name, input) };
+      const tool_use = { id, name, input, intent_class: intentOf(name, input), ...(hosted && { hosted }) };
       return { content: { kind: item.kind, tool_use }, repeated: repeatsCall(source, item.kind, id, name, input) };
     }
     if (item.kind === 'tool_result') {
       const id = idOfResult(item, source);
       if (source === 'wire') open.delete(id);
+      // A hosted call's result comes in a reply, and is no news when the next request holds it.
+      if (source === 'wire' && item.id) firstTime(digest(item.id));
       const tool_result = { id, name: names.get(id) ?? item.name ?? '' };
       const repeated = repeatsCall(source, item.kind, id, item.text);
       return { content: { kind: item.kind, tool_result, text: item.text }, repeated };

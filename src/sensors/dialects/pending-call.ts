@@ -1,4 +1,4 @@
-import { inputOf, type Item, toolUse } from './dialect';
+import type { Item } from './dialect';
 
 /** A tool call whose input arrives as pieces of JSON text. It is complete with the brace that closes that text. */
 export class PendingCall {
@@ -8,15 +8,17 @@ export class PendingCall {
   private escaped = false;
   private done = false;
 
+  /** Input that is `freeText` has no brace to end it. */
   constructor(
-    private readonly id: unknown,
-    private readonly name: unknown,
+    private readonly toCall: (input: unknown) => Item,
+    private readonly freeText = false,
   ) {}
 
   /** The call, if this piece completes it. */
   add(piece: string): Item[] {
     if (this.done) return [];
     this.json += piece;
+    if (this.freeText) return [];
     let closed = false;
     for (const character of piece) {
       if (this.escaped) this.escaped = false;
@@ -32,6 +34,6 @@ export class PendingCall {
   finish(whole?: unknown): Item[] {
     if (this.done) return [];
     this.done = true;
-    return [toolUse(this.id, this.name, inputOf(this.json || whole))];
+    return [this.toCall(this.freeText ? { input: this.json } : this.json || whole)];
   }
 }

@@ -1,20 +1,62 @@
 /** OpenAI's Responses API, over HTTP and over a WebSocket. */
 import { type Fields, fieldsOf, listOf, stringOf } from '../protocols/json';
-import { type Dialect, type Item, type Reply, said, toolResult, toolUse, usage } from './dialect';
+import { nameIn } from '../tools/namespaces';
+import {
+  describeOutput,
+  type Dialect,
+  hosted,
+  type Item,
+  mcpName,
+  type Reply,
+  said,
+  toolResult,
+  toolUse,
+  usage,
+} from './dialect';
 import { PendingCall } from './pending-call';
 
-/** Calls to the tools that the API itself defines, and the client runs. */
-const BUILT_IN_CALL = /^(local_shell|shell|apply_patch)_call$/;
+function functionCall({ call_id, namespace, name }: Fields, input: unknown): Item {
+  return toolUse(call_id, nameIn(namespace, name), input);
+}
+
+/** The server ran this call, and one item holds both its input and its output. An image is no text, and is left out. */
+function hostedItems(tool: string, item: Fields): Item[] {
+  const { id, action, queries, code } = item;
+  const name = tool === 'mcp' ? mcpName(item.server_label, item.name) : tool;
+  const input = item.arguments ?? action ?? (queries ? { queries } : code && { code });
+  const output = item.output ?? item.error ?? item.outputs ?? item.results;
+  return [hosted(toolUse(id, name, input)), toolResult(id, describeOutput(output))];
+}
+
+/** A call of a tool that the API itself defines. Its output is an item of its own. */
+function apiCall(tool: string, item: Fields): Item {
+  const { call_id, id, action, actions, operation, code, environment, execution } = item;
+  const call = toolUse(
+    call_id ?? id,
+    tool,
+    action ?? operation ?? item.arguments ?? (actions ? { actions } : { code }),
+  );
+  const onServer = tool === 'program' || execution === 'server' || fieldsOf(environment).type === 'container_reference';
+  return onServer ? hosted(call) : call;
+}
+
+function outputOf({ type, output, result, tools }: Fields): unknown {
+  if (type === 'tool_search_output') return listOf(tools).map(({ name }) => ({ text: name }));
+  if (type === 'computer_call_output') return '';
+  if (type !== 'shell_call_output') return output ?? result;
+  return listOf(output).flatMap(({ stdout, stderr }) => [{ text: stdout }, { text: stderr }]);
+}
 
 /** The steps in one item of a request or a response. */
 export function responsesItems(item: Fields): Item[] {
   const type = stringOf(item.type) ?? 'message';
   if (type === 'message') return said(item.role, item.content);
-  if (type === 'function_call') return [toolUse(item.call_id, item.name, item.arguments)];
-  if (type === 'custom_tool_call') return [toolUse(item.call_id, item.name, { input: item.input })];
-  if (type.endsWith('_call_output')) return [toolResult(item.call_id, item.output)];
-  const [, tool] = BUILT_IN_CALL.exec(type) ?? [];
-  return tool ? [toolUse(item.call_id, tool, item.action ?? item.operation)] : [];
+  if (type === 'function_call') return [functionCall(item, item.arguments)];
+  if (type === 'custom_tool_call') return [functionCall(item, { input: item.input })];
+  if (type.endsWith('_output')) return [toolResult(item.call_id ?? item.id, outputOf(item))];
+  if (type !== 'program' && !type.endsWith('_call')) return [];
+  const tool = type.replace(/_call$/, '');
+  return 'call_id' in item ? [apiCall(tool, item)] : hostedItems(tool, item);
 }
 
 function reply(): Reply {
@@ -36,7 +78,7 @@ function reply(): Reply {
       this.model = stringOf(response.model) ?? this.model;
       switch (event.type) {
         case 'response.output_item.added':
-          if (item.type === 'function_call') calls.set(item.id, new PendingCall(item.call_id, item.name));
+          if (item.type === 'function_call') calls.set(item.id, new PendingCall((input) => functionCall(item, input)));
           return [];
         case 'response.function_call_arguments.delta':
           return calls.get(event.item_id)?.add(stringOf(event.delta) ?? '') ?? [];
@@ -63,10 +105,13 @@ export const responses: Dialect = {
   request(path, { model, instructions, input, previous_response_id, tools }) {
     if (!path.endsWith('/responses') || input === undefined) return undefined;
     const items = typeof input === 'string' ? said('user', input) : listOf(input).flatMap(responsesItems);
+    // Tools are also added by items, in the course of a conversation.
+    const offered = [...listOf(tools), ...listOf(input).flatMap((item) => listOf(item.tools))];
     return {
       model: stringOf(model),
+      tools: offered,
       items: [...said('system', instructions), ...items],
-      offersTools: listOf(tools).length > 0 || !!previous_response_id || listOf(input).some((item) => 'tools' in item),
+      offersTools: offered.length > 0 || !!previous_response_id,
       after: stringOf(previous_response_id),
     };
   },

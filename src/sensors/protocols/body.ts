@@ -1,4 +1,5 @@
 import { decodeContent } from './content-coding';
+import { readEventStream } from './event-stream';
 import { drive, Input } from './input';
 import { parseJson } from './json';
 import { causeOf, Undecodable } from './limits';
@@ -12,12 +13,13 @@ export interface Body {
   abandon(): void;
 }
 
-type Format = 'json' | 'events' | 'other';
+type Format = 'json' | 'events' | 'aws-events' | 'other';
 
 /** Undefined if the head does not say. */
 function statedFormat({ contentType }: Head): Format | undefined {
   if (!contentType) return undefined;
   if (contentType.startsWith('text/event-stream')) return 'events';
+  if (contentType.startsWith('application/vnd.amazon.eventstream')) return 'aws-events';
   return /^application\/json\s*(;|$)/.test(contentType) ? 'json' : 'other';
 }
 
@@ -35,17 +37,12 @@ export function openBody(head: Head, listener: Listener): Body {
   let skipped = false;
   let whole: Input | undefined = new Input(budget);
   let events: Body['write'] | undefined = drive(budget, (input) =>
-    readEvents(input, budget, (data) => {
-      const value = parseJson(data);
-      if (value !== undefined) reader.read(value);
-      else if (data.startsWith('{')) throw new Undecodable('an event is not valid JSON');
-      else reader.read(data);
-    }),
+    format === 'aws-events' ? readEventStream(input, reader.read) : readEvents(input, budget, onEvent),
   );
   let decode: Body['write'] | undefined = decodeContent(head.contentEncoding, budget, (bytes) => {
     if (bytes.length > 0) format ??= formatOf(bytes);
     if (format === 'json') whole?.push(bytes);
-    else if (format === 'events') events?.(bytes);
+    else if (format === 'events' || format === 'aws-events') events?.(bytes);
     else if (format && !skipped) skip();
   });
 
@@ -54,6 +51,12 @@ export function openBody(head: Head, listener: Listener): Body {
     skipped = true;
     whole = events = decode = undefined;
     budget.release();
+  }
+
+  function onEvent(data: string): void {
+    const value = parseJson(data);
+    if (value === undefined && data.startsWith('{')) throw new Undecodable('an event is not valid JSON');
+    reader.read(value);
   }
 
   function skip(): void {
@@ -72,7 +75,7 @@ export function openBody(head: Head, listener: Listener): Body {
 
   function finish(): void {
     // The last event may lack its blank line.
-    events?.(Buffer.from('\n\n'));
+    if (format === 'events') events?.(Buffer.from('\n\n'));
     if (whole?.length) {
       const value = parseJson(whole.shift().toString());
       if (value === undefined) throw new Undecodable('a body is not valid JSON');

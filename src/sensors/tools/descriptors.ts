@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { canonicalJson } from '../../model/approval';
 import { growingCache } from '../../model/cache';
 import { type Fields, isFields } from '../protocols/json';
+import { nameIn } from './namespaces';
 
 const TOOLS_KEPT = 1024;
 /** Lists of tools nest in a namespace, or under `functionDeclarations`. */
@@ -19,8 +20,9 @@ function descriptorsIn(value: unknown, depth: number): Fields[] {
   if (depth > NESTING_LIMIT) return [];
   if (Array.isArray(value)) return value.flatMap((inner) => descriptorsIn(inner, depth + 1));
   if (!isFields(value)) return [];
-  const inner = value.function ?? value.functionDeclarations ?? value.tools;
-  return inner ? descriptorsIn(inner, depth + 1) : [value];
+  const inner = value.function ?? value.custom ?? value.functionDeclarations ?? value.tools;
+  const found = inner ? descriptorsIn(inner, depth + 1) : [value];
+  return value.type === 'namespace' ? found.map((tool) => ({ ...tool, name: nameIn(value.name, tool.name) })) : found;
 }
 
 /** `isOwn` tells the agent's own tools, whose descriptions hold such things as today's date. */

@@ -1,5 +1,6 @@
 /** One conversation, in each dialect: a prompt, a tool call, its result, and a last word. */
 import { anthropic } from '../../agents/dialects/anthropic';
+import { converse, invoke } from '../../agents/dialects/bedrock';
 import { chat } from '../../agents/dialects/chat';
 import { gemini } from '../../agents/dialects/gemini';
 import { responses } from '../../agents/dialects/responses';
@@ -46,6 +47,29 @@ export const SCRIPTS = {
     [
       { role: 'model', parts: [{ functionCall: { id: 'c1', name: 'Bash', args: input } }] },
       { role: 'user', parts: [{ functionResponse: { id: 'c1', name: 'Bash', response: { output: 'out' } } }] },
+    ],
+  ),
+};
+
+const [asking, answering] = SCRIPTS.anthropic.map(({ request }) => ({
+  ...request,
+  anthropic_version: 'bedrock-2023-05-31',
+}));
+const MODEL = '/model/us.anthropic.claude-v1%3A0';
+
+/** Their events are sent in AWS's event stream. */
+export const BEDROCK_SCRIPTS = {
+  invoke: script(invoke, `${MODEL}/invoke-with-response-stream`, (more) => (more.length ? answering : asking), [{}]),
+  converse: script(
+    converse,
+    `${MODEL}/converse-stream`,
+    (more) => ({
+      system: [{ text: 'Be brief' }],
+      messages: [{ role: 'user', content: [{ text: 'Hello ✓' }] }, ...more],
+    }),
+    [
+      { role: 'assistant', content: [{ toolUse: { toolUseId: 'c1', name: 'Bash', input } }] },
+      { role: 'user', content: [{ toolResult: { toolUseId: 'c1', content: [{ text: 'out' }] } }] },
     ],
   ),
 };

@@ -68,7 +68,7 @@ export class Correlator {
   hear({ content: { tool_use, tool_result }, tool, source, pid, timeNs }: Heard): void {
     const known = this.open.get((tool_use ?? tool_result)?.id ?? '');
     if (known && (source === 'wire' || known.source === 'transcript')) this.close(known);
-    if (!tool_use || !tool || this.open.has(tool_use.id)) return;
+    if (!tool_use || tool_use.hosted || !tool || this.open.has(tool_use.id)) return;
     const use = { id: tool_use.id, name: tool_use.name, intent_class: tool_use.intent_class };
     this.open.set(use.id, { use, call: tool.call, evidence: evidenceOf(tool.clues), source, pid, timeNs, claims: 0 });
     if (this.open.size <= OPEN_LIMIT) return;
