@@ -71,6 +71,7 @@ const volatile union {
 	struct table_guard table_guard;
 	struct reason_key reason_key;
 	struct reason_text reason_text;
+	enum chain_limit chain;
 	enum convention convention;
 	enum word word;
 	enum guard_limit guard_limit;

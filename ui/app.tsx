@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useEffect, useErrorBoundary } from 'preact/hooks';
+import { describeInvalid } from '../src/model/invalid-policy';
 import { count, counted } from './format';
 import { useAnswer, usePulse } from './live';
 import { lostEvents, type Overview } from './overview';
@@ -54,6 +55,11 @@ function Warnings({ overview }: { overview: Overview }): JSX.Element {
     <>
       {overview.status.dry_run && <Notice tone="warn">This is a dry run: nothing is refused.</Notice>}
       {overview.status.log_fault && <Notice tone="bad">The log cannot be written: {overview.status.log_fault}</Notice>}
+      {overview.status.policy.invalid.map((file) => (
+        <Notice key={file.path} tone={file.last_good ? 'warn' : 'bad'}>
+          {describeInvalid(file)}. <a href={href('policies')}>See why</a>
+        </Notice>
+      ))}
       {lost > 0 && (
         <Notice tone="warn">
           The record has gaps: {counted(lost, 'event')} lost. <a href={href('health')}>See where</a>

@@ -105,13 +105,12 @@ struct arguments {
 	__u32 width;
 	__u32 index;
 	__u32 total;
-	__u32 state;
-	__u32 subcommand_state;
 	__u32 option_start[2];
 	__u32 option_state[2];
 	bool inside;
 	bool past_subcommand;
 	bool is_value;
+	bool is_subcommand;
 	bool too_long;
 	bool unreadable;
 };
@@ -197,6 +196,8 @@ struct scratch {
 	struct set rated;
 	struct set plane[PLANE_COUNT];
 	struct reach reach;
+	/* Where each part has got to in the current argument, as any argument and as the subcommand. */
+	__u16 argument_state[2][PART_LIMIT];
 
 	/* Zeroed for each decision. */
 	struct {
@@ -231,6 +232,15 @@ struct scratch {
 			__u32 end;
 			__u32 passed;
 		} walk;
+		/* The component being turned, from `low` to before `high`; and the search for the next one's
+		 * end. */
+		struct {
+			__u32 low;
+			__u32 high;
+			__u32 begin;
+			__u32 at;
+			__u32 end;
+		} mirror;
 		struct {
 			__u64 value;
 			__u32 at;

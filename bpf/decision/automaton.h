@@ -119,6 +119,58 @@ static __always_inline __u32 start_state(struct scratch *s, __u32 start)
 	return policy ? policy->start[INDEX(start, START_COUNT)] : 0;
 }
 
+STEP mirror_byte(__u32 id)
+{
+	NEED_SCRATCH;
+	__u32 at = s->op.mirror.at;
+
+	if (s->op.mirror.low + 1 < s->op.mirror.high) {
+		char *low = text_at(s, s->op.mirror.low++), *high = text_at(s, --s->op.mirror.high),
+		     byte = *low;
+
+		*low = *high;
+		*high = byte;
+		return MORE;
+	}
+	if (at > s->op.mirror.end)
+		return DONE;
+	if (at == s->op.mirror.end || byte_at(s, at) == '/') {
+		s->op.mirror.low = s->op.mirror.begin;
+		s->op.mirror.high = at;
+		s->op.mirror.begin = at + 1;
+	}
+	s->op.mirror.at++;
+	return MORE;
+}
+
+STEP mirror_bytes(__u32 id)
+{
+	return REPEAT(64, mirror_byte(id));
+}
+
+/* Returns the first state of the part that follows this one, or 0, and readies the text for it. */
+STEP next_part(__u32 id, __u32 part, __u32 at, __u32 end)
+{
+	NEED_SCRATCH;
+	union row *row = row_at(s, part);
+
+	if (!row)
+		return 0;
+	if (row->state.mirrors) {
+		s->op.mirror.low = s->op.mirror.high = s->op.mirror.begin = s->op.mirror.at = at;
+		s->op.mirror.end = end;
+		/* A byte takes one step to be found, and half of one to be swapped. */
+		REPEAT(2 * AREA_SIZE / 64, mirror_bytes(id));
+	}
+	return row->state.next_part;
+}
+
+/* Runs the next statement with `part` at the first state of each part in a chain, over the text given. */
+#define EACH_PART(part, first, at, end)                                                                      \
+	_Pragma("nounroll") for (__u32 place = 0, part = (first); place < PART_LIMIT && part;                \
+				 place++, part = part > LAST_LONE_START ? next_part(id, part, at, end) : 0)
+
+/* For a start whose patterns are never split. */
 static __always_inline void walk_whole(__u32 id, struct scratch *s, __u32 start, __u32 at, __u32 end)
 {
 	finish(id, walk(id, start_state(s, start), at, end));
@@ -134,6 +186,13 @@ STEP value_of(__u32 id, __u32 start, __u32 at, __u32 end)
 	return is_touched(s, PLANE_VALUE) ? s->plane[PLANE_VALUE].word[0] : 0;
 }
 
+/* Sums of these are equal only by chance, unless the same states were added. */
+static __always_inline __u64 scattered(__u64 state)
+{
+	state *= 0x9e3779b97f4a7c15;
+	return (state ^ state >> 32) * 0x9e3779b97f4a7c15;
+}
+
 STEP finish_path(__u32 id, __u32 state, __u32 family)
 {
 	NEED_SCRATCH;
@@ -141,8 +200,8 @@ STEP finish_path(__u32 id, __u32 state, __u32 family)
 
 	if (!row)
 		return DONE;
-	finish(id, state);
-	s->op.ends[MASKED(family, 1)] += (__u64)state * state * 0x10001 + state;
+	add_marks(id, row->state.final);
+	s->op.ends[MASKED(family, 1)] += scattered(state);
 	if (s->op.below & (1 << family))
 		add_marks(id, row->state.below);
 	return DONE;
@@ -159,6 +218,20 @@ static __always_inline struct root *root_at(struct scratch *s, __u32 index)
 	return session && index < 2 ? &session->root[MASKED(index, 1)] : NULL;
 }
 
+/* Returns the state in which a part stands after the name that a linked root goes by, which is in AREA_SMALL.
+ */
+static __always_inline __u32 enter_root(__u32 id, __u32 part, __u32 length)
+{
+	if (!length)
+		return part;
+
+	__u32 state = walk(id, part, AREA_SMALL, AREA_SMALL + length);
+
+	if (part > LAST_LONE_START)
+		next_part(id, part, AREA_SMALL, AREA_SMALL + length);
+	return state;
+}
+
 /* Walks what follows one of the session's roots, if the path begins with it. */
 STEP walk_root(__u32 id, __u32 first, __u32 side, __u32 index)
 {
@@ -170,21 +243,29 @@ STEP walk_root(__u32 id, __u32 first, __u32 side, __u32 index)
 	if (!root || (root->above && !s->op.directory))
 		return DONE;
 
-	__u32 rest = path->at + root->length, state = start_state(s, first + 2 + root->kind);
+	__u32 rest = path->at + root->length, chain = start_state(s, first + 2 + root->kind);
 	bool distrust = s->op.distrust;
 
-	if (!root->length || rest > path->end || (rest < path->end && byte_at(s, rest) != '/'))
+	if (!chain || !root->length || rest > path->end || (rest < path->end && byte_at(s, rest) != '/'))
 		return MORE;
 	if ((root->above && rest + 1 != path->end) || hash_of(id, s, path->at, rest) != root->hash)
 		return MORE;
 	if (root->as_length || root->above) {
 		s->op.distrust = true;
 		__builtin_memcpy(&s->text[AREA_SMALL], root->as, ROOT_AS_SIZE);
-		state = walk(id, state, AREA_SMALL, AREA_SMALL + root->as_length);
 	}
-	finish_path(id, walk(id, state, rest, path->end), FAMILY_ANCHORED);
+	EACH_PART (part, chain, rest, path->end)
+		finish_path(id, walk(id, enter_root(id, part, root->as_length), rest, path->end),
+			    FAMILY_ANCHORED);
 	s->op.distrust = distrust;
 	return MORE;
+}
+
+STEP walk_chain(__u32 id, __u32 chain, __u32 at, __u32 end, __u32 family)
+{
+	EACH_PART (part, chain, at, end)
+		finish_path(id, walk(id, part, at, end), family);
+	return DONE;
 }
 
 /* Walks an object's path from the four starts that begin with `first`. */
@@ -193,7 +274,7 @@ STEP walk_path(__u32 id, __u32 first, __u32 side)
 	NEED_SCRATCH;
 	struct object *path = object_of(s, side);
 
-	finish_path(id, walk(id, start_state(s, first), path->at, path->end), FAMILY_FLOATING);
-	finish_path(id, walk(id, start_state(s, first + 1), path->at, path->end), FAMILY_ANCHORED);
+	walk_chain(id, start_state(s, first), path->at, path->end, FAMILY_FLOATING);
+	walk_chain(id, start_state(s, first + 1), path->at, path->end, FAMILY_ANCHORED);
 	return REPEAT(ROOT_SLOTS, walk_root(id, first, side, turn));
 }

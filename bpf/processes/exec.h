@@ -37,8 +37,7 @@ STEP begin_argument(__u32 id)
 	struct arguments *args = &s->op.args;
 	bool open = !args->past_subcommand && !args->is_value, option = s->text[AREA_CHUNK] == '-';
 
-	args->state = start_state(s, START_ARG);
-	args->subcommand_state = open && !option ? start_state(s, START_SUBCOMMAND) : 0;
+	args->is_subcommand = open && !option;
 	args->option_state[0] = open && option ? args->option_start[0] : 0;
 	args->option_state[1] = open && option ? args->option_start[1] : 0;
 	args->past_subcommand |= open && !option;
@@ -71,6 +70,19 @@ STEP fetch_argument(__u32 id)
 	return args->too_long ? 0 : size;
 }
 
+/* Takes the piece in AREA_CHUNK through each part of a chain, and ends the argument if it is the last piece.
+ */
+static __always_inline void walk_argument(__u32 id, struct scratch *s, __u32 start, bool begins, __u32 end)
+{
+	EACH_PART (part, start_state(s, start), 0, 0) {
+		__u16 *state = &s->argument_state[start == START_SUBCOMMAND][MASKED(place, PART_LIMIT - 1)];
+
+		*state = walk(id, begins ? part : *state, AREA_CHUNK, end);
+		if (!s->op.args.inside)
+			finish(id, *state);
+	}
+}
+
 STEP match_argument(__u32 id)
 {
 	NEED_SCRATCH;
@@ -87,14 +99,13 @@ STEP match_argument(__u32 id)
 	}
 	if (begins)
 		begin_argument(id);
-	args->state = walk(id, args->state, AREA_CHUNK, end);
-	args->subcommand_state = walk(id, args->subcommand_state, AREA_CHUNK, end);
+	walk_argument(id, s, START_ARG, begins, end);
+	if (args->is_subcommand)
+		walk_argument(id, s, START_SUBCOMMAND, begins, end);
 	args->option_state[0] = walk(id, args->option_state[0], AREA_CHUNK, end);
 	args->option_state[1] = walk(id, args->option_state[1], AREA_CHUNK, end);
 	if (args->inside)
 		return MORE;
-	finish(id, args->state);
-	finish(id, args->subcommand_state);
 	args->is_value = finish(id, args->option_state[0]) | finish(id, args->option_state[1]);
 	if (begins)
 		match_cluster(id, s, size - 1);
@@ -116,7 +127,8 @@ STEP match_program(__u32 id, __u32 side)
 
 	if (name->at == name->end)
 		return DONE;
-	walk_whole(id, s, START_PROGRAM, base, name->end);
+	EACH_PART (part, start_state(s, START_PROGRAM), base, name->end)
+		finish(id, walk(id, part, base, name->end));
 	*text_at(s, name->end) = 0;
 	s->op.args.option_start[MASKED(side, 1)] =
 		walk(id, start_state(s, START_OPTION), base, name->end + 1);

@@ -23,6 +23,15 @@ enum table_limit {
 	CHART_EVENTS = 128,
 };
 
+/* See `struct state`. */
+enum chain_limit {
+	/* Automata in the chain of one start. */
+	PART_LIMIT = 64,
+	/* A first state up to this one has no next part, so a set that is not split pays nothing for chains.
+	 */
+	LAST_LONE_START = 32,
+};
+
 /* Bit i stands for rule i. */
 struct set {
 	__u64 word[SET_WORDS];
@@ -159,7 +168,13 @@ struct state {
 	__u32 final;
 	/* Set on path states that a `/` leads to; feeds PLANE_BELOW and PLANE_BELOW_EXCEPT. */
 	__u32 below;
-	__u32 unused;
+	/*
+	 * Patterns that would multiply each other's states are split into a chain of parts, and a text is
+	 * walked through each. A part's first state names the next part's, or 0. If it `mirrors`, each
+	 * component of the text is turned back to front after its walk; a chain does so twice or not at all.
+	 */
+	__u16 next_part;
+	__u16 mirrors;
 };
 
 struct mark {

@@ -5,6 +5,7 @@ import type { ChartDescription } from '../model/chart';
 import type { SessionView, Time } from '../model/events';
 import type { Fleet, ForwardingStatus } from '../model/fleet';
 import type { Exception, Explanation, History } from '../model/history';
+import type { InvalidPolicy } from '../model/invalid-policy';
 import type { Agent, Root } from '../model/operation';
 import type { Backend, Effect } from '../model/verdict';
 import type { WorkerPort } from '../model/worker';
@@ -29,8 +30,7 @@ export interface PolicyStatus {
   generation: number;
   rules: number;
   files: string[];
-  /** The files that were refused. One without `last_good` has never loaded, so none of its rules is in force. */
-  invalid: { path: string; last_good: boolean }[];
+  invalid: InvalidPolicy[];
   /** From the latest load. `text` is the whole formatted line, place included. */
   diagnostics: { severity: 'error' | 'warning'; text: string }[];
 }

@@ -22,6 +22,7 @@ import { openExceptions } from '../reload/exceptions';
 import { openFences } from './fences';
 import { startForwarding } from './forwarding';
 import { Generations } from '../reload/generations';
+import { NO_LAST_GOOD, openLastGood } from '../reload/last-good';
 import { NO_JOURNAL, openJournal } from '../sessions/journal';
 import type { Logger } from './logger';
 import { builtinsFor } from './own-files';
@@ -111,6 +112,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
 
   const generations: Generations = new Generations({
     ...{ kernel, journal, log, paths, builtins },
+    lastGood: host ? openLastGood(config.stateDir, log) : NO_LAST_GOOD,
     audit: hub.audit,
     compile: (set) => approvals.reload().then(() => pool.compile(set, config.agentSignatures)),
     armAll: () => supervisor.armAll(),

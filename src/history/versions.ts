@@ -1,5 +1,5 @@
 /** The policy versions that have decided, one file each in the state directory. */
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { trimFolder } from '../export/trim-folder';
@@ -23,6 +23,19 @@ export function keepVersion(stateDir: string, version: PolicyVersion): void {
   mkdirSync(dir, { recursive: true, mode: 0o750 });
   writeAtomicSync(join(dir, `${version.set.version}.json`), JSON.stringify(version));
   trimFolder(dir, KEPT);
+}
+
+/** The version that was loaded last, if any. Throws if its file is damaged. */
+export function latestVersion(stateDir: string): PolicyVersion | undefined {
+  const dir = join(stateDir, VERSIONS_FOLDER);
+  const [latest] = existsSync(dir) ? newestFirst(dir) : [];
+  return latest === undefined ? undefined : (JSON.parse(readFileSync(latest, 'utf8')) as PolicyVersion);
+}
+
+function newestFirst(dir: string): string[] {
+  const paths = readdirSync(dir).flatMap((name) => (name.endsWith('.json') ? join(dir, name) : []));
+  const files = paths.map((path) => ({ path, ms: statSync(path).mtimeMs }));
+  return files.sort((a, b) => b.ms - a.ms).map(({ path }) => path);
 }
 
 /** Undefined if there is no such version, or a crash has cut its file short. */

@@ -1,23 +1,42 @@
+import type { Rule } from '../model/rule';
 import { builtinRules } from './builtins';
-import { compile, CompileError } from './compile';
+import { tryCompile } from './compile';
+import { withDefaultPack } from './default-pack';
+import { loadCompiled } from './load/compilable';
 import { diagnostic, type Diagnostic } from './load/diagnostic';
-import { loadPolicies, type LoadedPolicies } from './load/policies';
+import type { LoadedPolicies } from './load/policies';
 
-/** Loads as a daemon with no configuration would, except that every mistake is an error. */
-export function checkPolicies(paths: string[]): LoadedPolicies {
-  const loaded = loadPolicies({ paths, builtins: builtinRules({ protectedPaths: [], protectedSockets: [] }) });
-  const diagnostics = loaded.diagnostics.map((found): Diagnostic =>
-    found.mistake ? { ...found, severity: 'error' } : found,
-  );
-  const refuseAll = (message: string): void =>
-    void diagnostics.push(diagnostic({ file: paths.join(', '), line: 1, column: 1 }, 'error', message));
+/** What a daemon compiles beside the policies. */
+export interface Surroundings {
+  builtins: Rule[];
+  signatures: string[];
+}
 
-  if (loaded.files.length === 0) refuseAll('no .yaml or .yml file is here. Folders below are not searched');
-  try {
-    compile(loaded.set, []);
-  } catch (error) {
-    if (!(error instanceof CompileError)) throw error;
-    refuseAll(error.message);
+function bare(): Surroundings {
+  return { builtins: builtinRules({ protectedPaths: [], protectedSockets: [] }), signatures: [] };
+}
+
+function load(paths: string[], { builtins, signatures }: Surroundings): LoadedPolicies {
+  return loadCompiled({ paths, builtins }, (set) => tryCompile(set, signatures));
+}
+
+/** Loads and compiles as a daemon would, except that every mistake is an error. */
+export function checkPolicies(paths: string[], surroundings = bare()): LoadedPolicies {
+  const { set, files, diagnostics: found } = load(paths, surroundings);
+  const diagnostics = found.map((each): Diagnostic => (each.mistake ? { ...each, severity: 'error' } : each));
+  if (files.length === 0) {
+    const message = 'no .yaml or .yml file is here. Folders below are not searched';
+    diagnostics.push(diagnostic({ file: paths.join(', '), line: 1, column: 1 }, 'error', message));
   }
-  return { ...loaded, diagnostics };
+  return { set, files, diagnostics };
+}
+
+/** For policies that are sound by themselves: a warning if `run --policy` could not load the default pack with them. */
+export function checkBesideDefaultPack(paths: string[], surroundings = bare()): Diagnostic[] {
+  const all = withDefaultPack(paths);
+  if (all.length === paths.length) return [];
+  const fault = load(all, surroundings).diagnostics.find(({ severity }) => severity === 'error');
+  if (!fault) return [];
+  const message = `\`run --policy\` needs --no-default-policy, since the default pack does not fit beside this: ${fault.message}`;
+  return [diagnostic({ file: paths.join(', '), line: 1, column: 1 }, 'warning', message)];
 }

@@ -64,7 +64,7 @@ function loadAlone(bytes: Buffer): LoadedPolicies {
   const folder = mkdtempSync(join(tmpdir(), 'agentknox-preset-'));
   try {
     writeFileSync(join(folder, 'policy.yaml'), bytes);
-    return loadPolicies({ paths: [folder], builtins: [] });
+    return loadPolicies({ paths: [folder], builtins: [], partial: true });
   } finally {
     rmSync(folder, { recursive: true });
   }

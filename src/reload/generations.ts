@@ -6,9 +6,12 @@ import type { ReasonWriter } from '../kernel-maps/reason-writer';
 import type { Kernel } from '../model/kernel';
 import type { PolicySet, Rule, Tables } from '../model/rule';
 import type { RuleBook } from '../model/session';
-import { formatDiagnostic, loadPolicies, type LoadedPolicies } from '../policy';
+import { formatDiagnostic, type LoadedPolicies } from '../policy';
 import { withHeirs } from '../policy/chart/heirs';
+import type { Misfit } from '../policy/compile/error';
+import { loadCompiledAsync } from '../policy/load/compilable';
 import type { Journal } from '../sessions/journal';
+import type { LastGood } from './last-good';
 import { fingerprint } from './policy-watcher';
 import { reasonsOf } from './reason-texts';
 
@@ -23,7 +26,8 @@ export interface GenerationPorts {
   audit: Audit;
   paths: string[];
   builtins: Rule[];
-  compile(set: PolicySet): Promise<Tables>;
+  lastGood: LastGood;
+  compile(set: PolicySet): Promise<Tables | Misfit>;
   /** Arms every live session for the generations that `live` lists. Resolves with the ids of those that failed. */
   armAll(): Promise<string[]>;
   /** The new generation is in force, and the old one's events are delivered. */
@@ -82,31 +86,22 @@ export class Generations {
   }
 
   /**
-   * Resolves once the files' rules are in force for every session. If they cannot be compiled, or a session cannot be
-   * armed with them, it rejects and the old rules stay. `onStaged` runs before the sessions are armed.
+   * Resolves once the files' rules are in force for every session. A file that is invalid or does not fit keeps its
+   * last good rules. If a session cannot be armed, it rejects and the old rules stay. `onStaged` runs before the arming.
    */
   reload(onStaged?: () => void, by?: AuditEntry['by']): Promise<PolicyStatus> {
     return this.oneAtATime(async () => {
       const { kernel, log, paths } = this.ports;
-      const builtins = [...this.extraBuiltins, ...this.ports.builtins];
       this.fingerprint = fingerprint(paths);
-      const loaded = loadPolicies({ paths, builtins, previous: this.loaded });
-      this.diagnostics = loaded.diagnostics.map((found) => ({
-        severity: found.severity,
-        text: formatDiagnostic(found),
-      }));
-      for (const { severity, text } of this.diagnostics) log[severity === 'error' ? 'error' : 'warn']({}, text);
-
-      const number = await this.stage(withHeirs(loaded.set, this.book(kernel.generation())?.charts)).catch(
-        (error: Error) => {
-          this.ports.audit({ action: 'policy.refuse', by, detail: { error: error.message } });
-          throw error;
-        },
-      );
+      const { loaded, number } = await this.stage().catch((error: Error) => {
+        this.ports.audit({ action: 'policy.refuse', by, detail: { error: error.message } });
+        throw error;
+      });
       this.ports.keep(loaded);
       onStaged?.();
       await this.armStaged(by);
       kernel.flip();
+      this.ports.lastGood.write(loaded.files);
       [this.current, this.staged, this.loaded] = [this.staged, undefined, loaded];
       this.forgetBooksBefore(number);
       this.ports.onFlipped(loaded.set);
@@ -123,18 +118,30 @@ export class Generations {
     return this.oneAtATime(() => {});
   }
 
-  private async stage(set: PolicySet): Promise<number> {
+  private async stage(): Promise<{ loaded: LoadedPolicies; number: number }> {
+    const { kernel, log, paths, lastGood } = this.ports;
+    const builtins = [...this.extraBuiltins, ...this.ports.builtins];
+    const previous = this.loaded ?? { files: lastGood.read() };
+    const inherit = (set: PolicySet): PolicySet => withHeirs(set, this.book(kernel.generation())?.charts);
     try {
-      const number = this.ports.kernel.stage(await this.ports.compile(set));
+      const compile = (set: PolicySet): Promise<Tables | Misfit> => this.ports.compile(inherit(set));
+      const { tables, ...loaded } = await loadCompiledAsync({ paths, builtins, previous }, compile);
+      this.diagnostics = loaded.diagnostics.map((found) => ({
+        severity: found.severity,
+        text: formatDiagnostic(found),
+      }));
+      for (const { severity, text } of this.diagnostics) log[severity === 'error' ? 'error' : 'warn']({}, text);
+      const set = inherit(loaded.set);
+      const number = kernel.stage(tables);
       this.ports.kernel.reasonWriter.learn(number, reasonsOf(set.rules));
       const book = bookOf(number, set);
       this.books.set(number, book);
       this.ports.journal.write('rules', number, book);
       this.staged = { number, set };
-      return number;
+      return { loaded, number };
     } catch (error) {
       const text = `the policies cannot be loaded: ${(error as Error).message}`;
-      this.diagnostics.push({ severity: 'error', text });
+      this.diagnostics = [...this.diagnostics.filter((earlier) => earlier.text !== text), { severity: 'error', text }];
       throw new Error(text, { cause: error });
     }
   }

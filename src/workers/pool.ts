@@ -4,6 +4,7 @@ import type { Log, PolicyPool } from '../actors/ports';
 import { packagePath } from '../model/package-path';
 import type { Resolution } from '../model/probes';
 import type { PolicySet, Tables } from '../model/rule';
+import type { Misfit } from '../policy/compile/error';
 import type { ResolveRequest } from '../capture/tls/cache';
 import type { TranscriptPorts } from '../sensors/transcripts/reader';
 import type { Evaluation, Reply, Task } from './worker';
@@ -26,7 +27,7 @@ const DEADLINES_MS: Record<Task['kind'], number> = {
 };
 
 export interface Pool extends PolicyPool {
-  compile(set: PolicySet, signatures: string[]): Promise<Tables>;
+  compile(set: PolicySet, signatures: string[]): Promise<Tables | Misfit>;
   resolve(request: ResolveRequest): Promise<Resolution>;
   readStore: TranscriptPorts['readStore'];
   /** Tasks that no thread has taken yet. */

@@ -4,7 +4,7 @@ import type { SessionFacts } from '../model/operation';
 import type { PolicySet } from '../model/rule';
 import type { Message } from '../model/semantic';
 import { armedRules, judgeMessage, queryRules } from '../policy';
-import { compile } from '../policy/compile';
+import { tryCompile } from '../policy/compile';
 import { compileTableGuard } from '../policy/compile/table-guard';
 import { findNamedFiles } from '../policy/named-files';
 import type { ResolveRequest } from '../capture/tls/cache';
@@ -33,7 +33,7 @@ export default async function perform(task: Task): Promise<Reply> {
     if (task.kind === 'resolve') return { result: (await import('../capture/tls/cache')).resolveFile(task.request) };
     if (task.kind === 'store')
       return { result: await (await import('../sensors/transcripts/store')).readStore(task.copy) };
-    if (task.kind === 'compile') return { result: compile(task.set, task.signatures) };
+    if (task.kind === 'compile') return { result: tryCompile(task.set, task.signatures) };
     if (task.set) sets.set(task.setId, task.set);
     const [set, facts] = [sets.get(task.setId), task.facts];
     if (!set) return { needsSet: true };

@@ -65,6 +65,16 @@ test.each<[string, (rule: Rule, decided: Case) => unknown]>([
   ['taint', (rule) => rule.semantic?.taint],
   ['provenance', (rule) => rule.semantic?.provenance],
   ['within', (rule) => rule.condition?.withinNs],
+  ...(['path', 'except', 'by', 'program', 'subcommand', 'args'] as const).map(
+    (field): [string, (rule: Rule) => unknown] => [
+      `${field} in a chain of automata`,
+      (rule) => rule.policy === 'multiplying' && rule.system[field],
+    ],
+  ),
+  ...(['path', 'program'] as const).map((field): [string, (rule: Rule) => unknown] => [
+    `a mirrored ${field}`,
+    (rule) => rule.policy === 'multiplying' && rule.system[field]?.[0].includes('??'),
+  ]),
   ['a number past 64', (_, { kernel }) => kernel.rule! > 64],
   ['a number past 1,000', (_, { kernel }) => kernel.rule! > 1000],
   ['an audit-mode rule before them', (_, { kernel }) => kernel.shadow !== undefined],

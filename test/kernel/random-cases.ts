@@ -36,6 +36,11 @@ const FILE_OPS = ['read', 'write', 'open', 'mkdir', 'delete', 'rename', 'chmod',
 const FILE_ACTIONS = ['read', 'read', 'write', 'write', 'mkdir', 'delete', 'rename', 'chmod', 'chown'] as const;
 const OBSERVED = ['exit', 'ptrace', 'kill', 'setuid', 'io_uring', 'persist-exec'] as const;
 
+const UUID = '0a1b2c3d-0000-4é00-8000-00000000beef';
+const ANY_UUID = UUID.replace(/[^-]/g, '?');
+/** A name that any of a hundred rules may be about. */
+const numbered = (number: number) => `n${number}x`;
+
 export class RandomCases {
   private state: number;
 
@@ -49,6 +54,52 @@ export class RandomCases {
       index >= size - 12 || this.chance(12 / size) ? this.rule() : filler(index),
     );
     return { version: 'random', rules: rules.map((rule, index) => ({ ...rule, name: `rule-${index}` })) };
+  }
+
+  /** A hundred rules on paths and forty on commands, which no single automaton can hold. */
+  multiplyingRules(): Rule[] {
+    const predicates = Array.from({ length: 140 }, (_, number): SystemPredicate => {
+      const [name, root] = [numbered(number), this.pick(['**', '**', '**', '~/**', '${workspace}/**', '/h/**'])];
+      if (number >= 100) return { op: ['exec'], ...this.pick<SystemPredicate>(commandsAbout(name)) };
+      const pattern = `${root}/${this.pick([`${name}/**/*.${name}`, `*-${ANY_UUID}.${name}`, `*${name}*`])}`;
+      return this.pick([
+        { path: [pattern] },
+        { path: [pattern] },
+        { by: [pattern] },
+        { path: [`**/*.${name}`], except: [pattern] },
+      ]);
+    });
+    return predicates.map((system, number) => ({
+      ...filler(number),
+      name: numbered(number),
+      policy: 'multiplying',
+      effect: this.pick(EFFECTS),
+      system,
+    }));
+  }
+
+  /** An operation that one of those rules matches, or nearly does. */
+  multiplyingOperation(): Operation {
+    const name = (from: number, count: number) => numbered(from + Math.floor(this.fraction() * count));
+    const uuid = () => this.pick([UUID, UUID, UUID, UUID.slice(1), UUID.replace('-', '/'), '-'.repeat(36)]);
+    const path = (about = name(0, 100)) => {
+      const base = this.pick([`a-b-${uuid()}.${about}`, `f.${about}`, `é${about}-`]);
+      return `${this.path().replace(/\/$/, '')}/${this.pick([about, about, name(0, 100)])}/${base}`;
+    };
+    if (this.chance(0.6)) return { action: 'read', path: path(), by: [this.chance(0.3) ? path() : '/a'], facts: [] };
+    const about = name(100, 40);
+    // The longer padding puts the name across the edge of the piece in which the kernel reads an argument.
+    const word = () =>
+      `${'p'.repeat(this.pick([1, 1021]))}${this.pick([about, about, name(100, 40)])}-${this.pick('zy'.split(''))}`;
+    const program = `/bin/${this.pick([`${about}-z`, `a-${uuid().replace('/', '')}.${about}`, 'git'])}`;
+    return {
+      action: 'exec',
+      path: program,
+      invoked: program,
+      argv: ['a', ...this.list(3, word)],
+      by: ['/a'],
+      facts: [],
+    };
   }
 
   session(): SessionFacts {
@@ -197,4 +248,14 @@ export class RandomCases {
 function filler(index: number): Omit<Rule, 'name'> {
   const system = { op: ['read'], path: [`/unused/${index}`] };
   return { policy: 'filler', origin: 'policy', effect: 'Block', selector: { agents: ['*'] }, system };
+}
+
+function commandsAbout(name: string): SystemPredicate[] {
+  const between = `*${name}*z`;
+  return [
+    { args: [[between]] },
+    { subcommand: [between] },
+    { program: [between] },
+    { program: [`*-${ANY_UUID}.${name}`] },
+  ];
 }

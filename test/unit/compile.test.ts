@@ -4,8 +4,13 @@ import type { Rule, SystemPredicate, Tables } from '../../src/model/rule';
 import { KIND, PLANE, POLICY, RULE, START } from '../../src/model/generated/bpf';
 import { ROW_SIZE, RULE_SLOTS, SET_BYTES } from '../../src/model/tables';
 import { compile, CompileError } from '../../src/policy/compile';
+import { mirrored } from '../../src/policy/compile/mirror';
+import { buildAutomaton } from '../../src/policy/compile/automaton';
+import { rulePatterns } from '../../src/policy/compile/patterns';
+import { encodePolicy } from '../../src/policy/compile/policy';
+import { encodeRows } from '../../src/policy/compile/rows';
 import { matchGlob, type GlobMode } from '../../src/model/glob';
-import { readSet, walk } from './table-walker';
+import { mirror, readSet, walk } from './table-walker';
 
 function rule(fields: Partial<Rule>, index: number): Rule {
   return { name: `r${index}`, policy: 'p', origin: 'policy', effect: 'Block', selector: { agents: ['*'] }, ...fields };
@@ -46,6 +51,28 @@ describe('the automaton agrees with matchGlob', () => {
         }
       }),
       { seed: 7, numRuns: 60 },
+    );
+    expect(matches).toBeGreaterThan(300);
+  });
+
+  test('on mirrored patterns and text', () => {
+    let matches = 0;
+    const pattern = fc.tuple(fc.constantFrom('/', '**'), glob, glob).map((parts) => parts.join(''));
+    fc.assert(
+      fc.property(pattern, fc.array(text, { minLength: 40, maxLength: 40 }), (path, rests) => {
+        const only = rule({ system: { path: [path] } }, 0);
+        const patterns = rulePatterns(only, 0).map(mirrored);
+        fc.pre(patterns.every(Boolean));
+        const { states, starts } = buildAutomaton(patterns.flat());
+        const tables = { rows: encodeRows(states), policy: encodePolicy({ version: '', rules: [only] }, starts) };
+        const start = path.startsWith('/') ? START.PATH_ABSOLUTE : START.PATH_FLOATING;
+        for (const subject of rests.map((rest) => `/${rest}`)) {
+          const found = walk(tables, start, mirror(Buffer.from(subject))).planes[PLANE.PATH].length > 0;
+          expect([subject, found]).toEqual([subject, matchGlob(path, subject)]);
+          matches += Number(found);
+        }
+      }),
+      { seed: 7, numRuns: 300 },
     );
     expect(matches).toBeGreaterThan(300);
   });
@@ -222,6 +249,38 @@ test('the sets and the rule records say what each rule is', () => {
   expect([record(0), record(1)]).toEqual(['0004'.padEnd(80, '0'), '050003000700000000f2052a01'.padEnd(80, '0')]);
 });
 
+describe('patterns that would multiply past one automaton', () => {
+  const UUID = '0a1b2c3d-0000-4é00-8000-00000000beef';
+  const ANY_UUID = UUID.replace(/[^-]/g, '?');
+
+  test.each<[string, (n: number) => string, (n: number) => string]>([
+    ['a directory and an extension', (n) => `**/folder${n}/**/*.e${n}`, (n) => `/x/folder${n}/y/z.e${n}`],
+    ['a word in a name', (n) => `**/*word${n}x*`, (n) => `/x/a-word${n}x.txt`],
+    ['a UUID', (n) => `**/*-${ANY_UUID}.j${n}`, (n) => `/x/key-a-${UUID}.j${n}`],
+    ['a directory and a UUID', (n) => `**/folder${n}/**/*-${ANY_UUID}.json`, (n) => `/folder${n}/y/k-${UUID}.json`],
+  ])('a hundred rules on %s each match their own files', (_, pattern, file) => {
+    const numbers = [...Array(100).keys()];
+    const tables = pathTables(...numbers.map(pattern));
+    const matched = (path: string) => walk(tables, START.PATH_FLOATING, path).planes[PLANE.PATH];
+    expect(numbers.map((n) => matched(file(n)))).toEqual(numbers.map((n) => [n]));
+    expect(matched(file(100))).toEqual([]);
+  });
+
+  test('a directory still tells what can match below it', () => {
+    const tables = pathTables(`**/*-${ANY_UUID}.json`, `**/*-${ANY_UUID}/key`, '**/keys/**/*.pem');
+    const inside = (directory: string) => walk(tables, START.PATH_FLOATING, `${directory}/`, 'below');
+    expect(inside('/a').states.length).toBeGreaterThan(1);
+    expect(inside('/a/b').states).toEqual(inside(`/c/x-${UUID}.json/d`).states);
+    expect(inside('/a/b').states).not.toEqual(inside(`/a/x-${UUID}`).states);
+    expect(['/a', `/x-${UUID}`, '/keys/a'].map((path) => inside(path).planes[PLANE.BELOW])).toEqual([[], [1], [2]]);
+  });
+
+  test('a set that fits one automaton is walked once', () => {
+    const tables = pathTables('**/a/**/*.x', '**/b/**/*.y', '**/*-??.z');
+    expect(walk(tables, START.PATH_FLOATING, '/a').states).toHaveLength(1);
+  });
+});
+
 describe('limits', () => {
   const many = (count: number, system: (index: number) => SystemPredicate) =>
     Array.from({ length: count }, (_, at) => system(at));
@@ -247,7 +306,7 @@ describe('limits', () => {
   });
 
   test('too many states are refused, and the pattern that needs them is named', () => {
-    const attempt = () => pathTables('**/.env', `**/*a${'[a-z]'.repeat(18)}`, '/a/long/and/innocent/path/**/x');
+    const attempt = () => pathTables('**/.env', `**/*a${'[a-z]'.repeat(18)}a*`, '/a/long/and/innocent/path/**/x');
     expect(attempt).toThrow(
       expect.objectContaining({
         constructor: CompileError,

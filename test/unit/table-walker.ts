@@ -4,8 +4,9 @@ import { MARK, PLANE, POLICY, STATE } from '../../src/model/generated/bpf';
 import { ROW_SIZE, RULE_SLOTS } from '../../src/model/tables';
 
 export interface Walk {
-  /** Where the walk ended. */
+  /** Where the walk ended, in the first part and in all of them. */
   state: number;
+  states: number[];
   /** The bits of each plane, in order. */
   planes: number[][];
 }
@@ -32,12 +33,26 @@ export function walk(
     }
   };
 
-  let state = Buffer.from(tables.policy).readUInt32LE(POLICY.at.start + start * 4);
-  apply(field(state, STATE.at.passing));
-  for (const byte of Buffer.from(text)) {
-    state = rows.getUint16(state * ROW_SIZE + STATE.at.next + byte * 2, true);
+  const half = (row: number, at: number) => rows.getUint16(row * ROW_SIZE + at, true);
+  const states = [];
+  let bytes = Buffer.from(text);
+  let part = Buffer.from(tables.policy).readUInt32LE(POLICY.at.start + start * 4);
+  do {
+    let state = part;
     apply(field(state, STATE.at.passing));
-  }
-  apply(field(state, STATE.at[ending]));
-  return { state, planes: planes.map((bits) => [...bits].sort((a, b) => a - b)) };
+    for (const byte of bytes) {
+      state = half(state, STATE.at.next + byte * 2);
+      apply(field(state, STATE.at.passing));
+    }
+    apply(field(state, STATE.at[ending]));
+    states.push(state);
+    if (half(part, STATE.at.mirrors)) bytes = mirror(bytes);
+  } while ((part = half(part, STATE.at.next_part)));
+  expect(bytes).toEqual(Buffer.from(text));
+  return { state: states[0], states, planes: planes.map((bits) => [...bits].sort((a, b) => a - b)) };
+}
+
+export function mirror(bytes: Buffer): Buffer {
+  const components = bytes.toString('latin1').split('/');
+  return Buffer.from(components.map((component) => [...component].reverse().join('')).join('/'), 'latin1');
 }

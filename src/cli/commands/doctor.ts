@@ -13,7 +13,7 @@ function linesOf({ level, subject, text, fix = [] }: Diagnosis): string[] {
   return [level.padEnd(LEVEL_WIDTH) + subject.padEnd(SUBJECT_WIDTH) + text, ...fix.map((line) => margin + line)];
 }
 
-/** Prints what this host can enforce. Resolves to 1 if the guard cannot run here. */
+/** Prints what this host can enforce. Resolves to 1 if the guard cannot run here, or runs without one of its policy files. */
 export async function doctor(): Promise<number> {
   const silent: Diagnosis[] = [];
   const daemon = await joinDaemon(process.env.AGENTKNOX_SOCKETPATH || DEFAULT_SOCKET).catch((error: Error) => {

@@ -1,11 +1,36 @@
+import { resolve } from 'node:path';
+import { loadConfig, type LoadedConfig } from '../../daemon/config';
+import { builtinsFor } from '../../daemon/own-files';
 import { enforcement, formatDiagnostic } from '../../policy';
-import { checkPolicies } from '../../policy/check';
+import { checkBesideDefaultPack, checkPolicies, type Surroundings } from '../../policy/check';
+import { fenceRules } from '../../policy/fences';
 import { printJson, printLines } from '../output';
+
+/** A daemon knows its ports only once it runs, and any others make rules of the same size. */
+const PORTS = { dashboard: 65_535, loopback: [65_534], external: [65_533], addresses: ['192.0.2.1'] };
+
+/** This host's settings if they can be read, and otherwise the defaults. */
+function settings(): LoadedConfig {
+  try {
+    return loadConfig();
+  } catch {
+    return loadConfig({ search: [], env: {} });
+  }
+}
+
+/** What a daemon on this host would compile beside these policies, with a dashboard open. */
+function daemonSurroundings(paths: string[]): Surroundings {
+  const { config, file } = settings();
+  const own = builtinsFor(config, [...paths.map((path) => resolve(path)), ...(file ? [file] : [])]);
+  return { builtins: [...fenceRules(PORTS), ...own], signatures: config.agentSignatures };
+}
 
 /** Returns the exit code: 1 if there is any error. */
 export function policyCheck(paths: string[], options: { json?: boolean }): number {
-  const { set, diagnostics, files } = checkPolicies(paths);
+  const surroundings = daemonSurroundings(paths);
+  const { set, diagnostics, files } = checkPolicies(paths, surroundings);
   const errors = diagnostics.filter(({ severity }) => severity === 'error').length;
+  if (errors === 0) diagnostics.push(...checkBesideDefaultPack(paths, surroundings));
   const rules = set.rules
     .filter((rule) => rule.origin !== 'built-in' && !rule.event)
     .map((rule) => ({

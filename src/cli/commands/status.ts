@@ -1,3 +1,4 @@
+import { describeInvalid } from '../../model/invalid-policy';
 import { type CommonOptions, read } from '../daemon-link';
 import { printJson, printLines, printTable } from '../output';
 
@@ -14,6 +15,7 @@ export async function status(options: CommonOptions): Promise<void> {
     ['scope', daemon.scope ?? 'the whole host'],
     ['policy', `${policy.version}, generation ${policy.generation}, rules: ${policy.rules}`],
     ...policy.files.map((file) => ['file', file]),
+    ...(policy.invalid ?? []).map((file) => ['INVALID', describeInvalid(file)]),
     ...(forwarding ? [['forwarding', forwarding.error ?? `to ${forwarding.address}`]] : []),
     ...(daemon.log_fault ? [['log', `NOT BEING WRITTEN: ${daemon.log_fault}`]] : []),
     ['events lost', losses.map(([where, count]) => `${where}: ${count}`).join(', ') || 'none'],

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { release } from 'node:os';
 import type { DaemonStatus } from '../../control/ports';
 import { cgroupRoot, probeBackend } from '../../kernel-maps';
+import { describeInvalid } from '../../model/invalid-policy';
 import { isPrivileged, withSudo } from '../privileges';
 import { findOnPath } from './agents';
 import type { Diagnosis } from './diagnosis';
@@ -79,6 +80,11 @@ function daemonFindings(daemon: DaemonStatus | undefined): Diagnosis[] {
     ...(dry_run ? [gap('a dry run: nothing is refused', 'Set dryRun: false and restart it.')] : []),
     ...(policy.rules === 0 ? [gap('it only observes', 'Copy policies/default/*.yaml to its policyDir.')] : []),
     ...(misses ? [gap(`recursion_misses: the kernel skipped ${misses} hooks`, 'Use Linux 6.1 or later.')] : []),
+    ...(policy.invalid ?? []).map((file): Diagnosis => ({
+      level: file.last_good ? 'gap' : 'fail',
+      subject: 'policy',
+      text: describeInvalid(file),
+    })),
     ...errors.map(({ text }) => gap(text, 'Correct the file; it is read again at once.')),
     ...lost.map(([where, count]) => gap(`${count} events were lost (${where}); no verdict depends on them`)),
   ];

@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import { DEFAULT_SOCKET } from '../../control/address';
 import type { Client } from '../../control/client';
 import type { DaemonStatus } from '../../control/ports';
+import { describeInvalid } from '../../model/invalid-policy';
 import { withDefaultPack } from '../../policy/default-pack';
 import { filesAt } from '../../policy/load/listing';
 import { tell } from './notices';
@@ -91,6 +92,7 @@ export async function findGuard(flags: GuardFlags): Promise<Guard> {
   const named = flags.socket ?? process.env.AGENTKNOX_SOCKETPATH;
   const joined = await joinDaemon(named || DEFAULT_SOCKET);
   if (named && !joined) throw new Error(`no daemon is listening at ${named}. Nothing was run.`);
+  for (const file of joined?.status.policy.invalid ?? []) tell(`${describeInvalid(file)}. \`akctl status\` says why`);
   if (joined?.status.policy.rules === 0) tell('the daemon has no policies, so it only observes');
   return joined ?? privateGuard(flags);
 }

@@ -300,8 +300,8 @@ export const SET = { size: 136, at: { word: 0 }, sizes: { word: 136 } };
 
 export const STATE = {
   size: 528,
-  at: { next: 0, passing: 512, final: 516, below: 520, unused: 524 },
-  sizes: { next: 512, passing: 4, final: 4, below: 4, unused: 4 },
+  at: { next: 0, passing: 512, final: 516, below: 520, next_part: 524, mirrors: 526 },
+  sizes: { next: 512, passing: 4, final: 4, below: 4, next_part: 2, mirrors: 2 },
 };
 
 export const MARK = { size: 144, at: { rules: 0, plane: 136, more: 140 }, sizes: { rules: 136, plane: 4, more: 4 } };
@@ -609,6 +609,8 @@ export const REASON_KEY = {
 };
 
 export const REASON_TEXT = { size: 1024, at: { text: 0 }, sizes: { text: 1024 } };
+
+export const CHAIN = { PART_LIMIT: 64, LAST_LONE_START: 32 };
 
 export const CONVENTION = {
   READ: 0,

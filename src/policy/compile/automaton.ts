@@ -1,10 +1,10 @@
 /** The subset construction: from patterns to an automaton that takes one step for each byte. */
-import { CompileError } from './error';
 import { buildGraph, type Edge, type Node, type Pattern } from './graph';
 import type { Label } from './labels';
 import { SLASH } from './steps';
 
-const MAX_STATES = 65_535;
+/** A state's number has 16 bits in the kernel. */
+export const MAX_STATES = 65_535;
 /** Bounds the time and memory that go on states which each follow very many patterns. */
 const MAX_WORK = 20_000_000;
 
@@ -15,6 +15,10 @@ export interface State {
   passing: Label[];
   final: Label[];
   below: Label[];
+  /** On the first state of a part: the first state of the next part to walk over the same text. */
+  nextPart?: number;
+  /** On the first state of a part: the text is mirrored after this part's walk. */
+  mirrors?: boolean;
 }
 
 export interface Automaton {
@@ -24,8 +28,8 @@ export interface Automaton {
   starts: Map<number, number>;
 }
 
-/** Throws a `CompileError` that names the costliest pattern if the automaton would pass its limit. */
-export function buildAutomaton(patterns: Pattern[]): Automaton {
+/** The automaton, or undefined if it would have more states than `limit`. */
+export function buildAutomaton(patterns: Pattern[], limit = MAX_STATES): Automaton | undefined {
   const subsets = new Subsets();
   const starts = new Map([...buildGraph(patterns)].map(([start, root]) => [start, subsets.numberOf([root])]));
   const afterSlash = new Set<number>();
@@ -35,6 +39,7 @@ export function buildAutomaton(patterns: Pattern[]): Automaton {
     const state = stateOf(nodes, subsets);
     afterSlash.add(state.next.find(({ low }) => low === SLASH)?.to ?? 0);
     states.push(state);
+    if (subsets.all.length > limit || subsets.work > MAX_WORK) return undefined;
   }
   for (const [number, state] of states.entries()) {
     if (afterSlash.has(number)) state.below = subsets.all[number]?.flatMap((node) => node.below) ?? [];
@@ -82,34 +87,18 @@ function runs(edges: Edge[]): { low: number; high: number; open: Edge[] }[] {
 /** Numbers the sets of nodes that can be live together. */
 class Subsets {
   readonly all: Node[][] = [[]];
+  work = 0;
   private readonly numbers = new Map<number | string, number>();
-  private work = 0;
 
   numberOf(reached: Node[]): number {
     if (reached.length === 0) return 0;
     const nodes = closure(reached);
     this.work += nodes.length;
-    if (this.work > MAX_WORK) throw this.refusal(`take more than ${MAX_WORK.toLocaleString('en')} steps to compile`);
     const key = (nodes.length === 1 ? nodes[0]?.id : undefined) ?? nodes.map((node) => node.id).join();
     const known = this.numbers.get(key);
     if (known !== undefined) return known;
-    if (this.all.length === MAX_STATES) {
-      throw this.refusal(`need more than ${MAX_STATES.toLocaleString('en')} automaton states`);
-    }
     this.numbers.set(key, this.all.length);
     return this.all.push(nodes) - 1;
-  }
-
-  private refusal(problem: string): CompileError {
-    const costs = new Map<string, number>();
-    for (const nodes of this.all) {
-      for (const { source } of nodes) if (source) costs.set(source, (costs.get(source) ?? 0) + 1);
-    }
-    const [culprit] = [...costs].reduce((worst, entry) => (entry[1] > worst[1] ? entry : worst));
-    return new CompileError(
-      `the rules' patterns ${problem}, which is the limit. The costliest is ${culprit}. ` +
-        'Use fewer patterns, or fewer with text between two wildcards',
-    );
   }
 }
 

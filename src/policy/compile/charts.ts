@@ -4,14 +4,14 @@ import type { PolicySet, Rule } from '../../model/rule';
 import { CHART, FLAT_STATE } from '../../model/generated/bpf';
 import { encodeSet, ROW_SIZE } from '../../model/tables';
 import { nextOf } from '../chart/flatten';
-import { CompileError } from './error';
+import { blameOn, CompileError } from './error';
 
 /** The rows of every chart, and the `struct chart` for each, given that the rows begin at `firstRow`. */
 export function encodeCharts({ rules, charts = [] }: PolicySet, firstRow: number): { slots: Buffer; rows: Buffer } {
   const slots = Buffer.alloc(charts.length * CHART.size);
   const rows: Buffer[] = [];
   for (const [slot, chart] of charts.entries()) {
-    checkIds(chart, charts);
+    checkIds(chart, charts, rules);
     const own = rowsOf(chart, rules);
     slots.writeUInt32LE(chart.id, slot * CHART.size + CHART.at.id);
     slots.writeUInt32LE(firstRow + rows.length, slot * CHART.size + CHART.at.first);
@@ -21,9 +21,12 @@ export function encodeCharts({ rules, charts = [] }: PolicySet, firstRow: number
   return { slots, rows: Buffer.concat(rows) };
 }
 
-function checkIds({ name, id, flat }: Chart, all: Chart[]): void {
+function checkIds({ name, id, flat }: Chart, all: Chart[], rules: Rule[]): void {
   if (all.filter((other) => other.id === id).length > 1 || new Set(flat.map((state) => state.id)).size < flat.length) {
-    throw new CompileError(`two names have the same hash. Rename chart ${JSON.stringify(name)}`);
+    throw new CompileError(
+      `two names have the same hash. Rename chart ${JSON.stringify(name)}`,
+      blameOn(rules, (rule) => rule.event && rule.policy === name),
+    );
   }
 }
 

@@ -31,8 +31,6 @@ export interface Node {
   passing: Label[];
   final: Label[];
   below: Label[];
-  /** A pattern whose progress this node remembers. A pattern's first wildcard remembers nothing. */
-  source?: string;
 }
 
 interface Trie {
@@ -60,13 +58,12 @@ export function buildGraph(patterns: Pattern[]): Map<number, Node> {
   return roots;
 }
 
-function insert(trie: Trie, root: Node, { steps, label, below, source }: Pattern): void {
+function insert(trie: Trie, root: Node, { steps, label, below }: Pattern): void {
   const last = steps.at(-1);
   const open = typeof last === 'object' && last.kind === 'anything';
-  const firstWildcard = steps.findIndex(isWildcard);
-  let entered = firstWildcard !== 0;
+  let entered = steps.findIndex(isWildcard) !== 0;
   let node = root;
-  for (const [index, step] of (open ? steps.slice(0, -1) : steps).entries()) {
+  for (const step of open ? steps.slice(0, -1) : steps) {
     const key = typeof step === 'number' ? node.id * 256 + step : `${node.id} ${keyOf(step)}`;
     let branch = trie.branches.get(key);
     if (!branch) trie.branches.set(key, (branch = addBranch(trie, node, step)));
@@ -74,7 +71,6 @@ function insert(trie: Trie, root: Node, { steps, label, below, source }: Pattern
     const mayFollowSlash = step === SLASH || typeof step !== 'number';
     for (const live of branch.live) {
       if (entered && mayFollowSlash && below !== undefined) live.below.push(below);
-      if (index !== firstWildcard) live.source ??= source;
     }
     node = branch.end;
   }
@@ -108,7 +104,7 @@ function addBranch(trie: Trie, from: Node, step: Step): Branch {
 }
 
 function addNode({ nodes }: Trie, loop?: Node['loop']): Node {
-  const node = { id: nodes.length, edges: [], free: [], loop, passing: [], final: [], below: [], source: undefined };
+  const node = { id: nodes.length, edges: [], free: [], loop, passing: [], final: [], below: [] };
   nodes.push(node);
   return node;
 }

@@ -1,9 +1,9 @@
 import type { PolicySet, Tables } from '../../model/rule';
 import { POLICY } from '../../model/generated/bpf';
 import { ARG_TERMS, ROW_SIZE, RULE_SLOTS } from '../../model/tables';
-import { buildAutomaton } from './automaton';
 import { encodeCharts } from './charts';
-import { CompileError } from './error';
+import { blameOn, CompileError, type Misfit } from './error';
+import { buildParts } from './parts';
 import { rulePatterns } from './patterns';
 import { encodePolicy } from './policy';
 import { programPatterns } from './programs';
@@ -19,7 +19,7 @@ export { CompileError };
 export function compile(set: PolicySet, signatures: string[]): Tables {
   checkLimits(set);
   checkTableGuard(set);
-  const { states, starts } = buildAutomaton([...set.rules.flatMap(rulePatterns), ...programPatterns(signatures)]);
+  const { states, starts } = buildParts([...set.rules.flatMap(rulePatterns), ...programPatterns(signatures)]);
   const automaton = encodeRows(states);
   const charts = encodeCharts(set, automaton.length / ROW_SIZE);
   const policy = encodePolicy(set, starts);
@@ -27,12 +27,28 @@ export function compile(set: PolicySet, signatures: string[]): Tables {
   return { policy, rows: charts.rows.length > 0 ? Buffer.concat([automaton, charts.rows]) : automaton };
 }
 
+/** As `compile`, but rules that do not fit give the reason as a value. */
+export function tryCompile(set: PolicySet, signatures: string[]): Tables | Misfit {
+  try {
+    return compile(set, signatures);
+  } catch (error) {
+    if (!(error instanceof CompileError)) throw error;
+    return { message: error.message, blame: error.blame };
+  }
+}
+
 function checkLimits({ rules }: PolicySet): void {
   if (rules.length > RULE_SLOTS) {
-    throw new CompileError(`there are ${rules.length} rules, built-in ones included, and the limit is ${RULE_SLOTS}`);
+    throw new CompileError(
+      `there are ${rules.length} rules, built-in ones included, and the limit is ${RULE_SLOTS}`,
+      blameOn(rules, () => true),
+    );
   }
   const crowded = rules.find((rule) => (rule.system?.args?.length ?? 0) > ARG_TERMS);
   if (crowded) {
-    throw new CompileError(`rule ${JSON.stringify(crowded.name)} has more than ${ARG_TERMS} entries in "args"`);
+    throw new CompileError(
+      `rule ${JSON.stringify(crowded.name)} has more than ${ARG_TERMS} entries in "args"`,
+      blameOn(rules, (rule) => rule === crowded),
+    );
   }
 }

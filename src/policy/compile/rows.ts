@@ -29,7 +29,8 @@ export function encodeRows(states: State[]): Uint8Array {
     return row;
   }
 
-  const marked = states.map(({ otherwise, next, passing, final, below }) => ({
+  const marked = states.map(({ otherwise, next, passing, final, below, ...links }) => ({
+    ...links,
     otherwise,
     next,
     passing: markRow(passing),
@@ -47,6 +48,8 @@ export function encodeRows(states: State[]): Uint8Array {
     rows.writeUInt32LE(state.passing, at + STATE.at.passing);
     rows.writeUInt32LE(state.final, at + STATE.at.final);
     rows.writeUInt32LE(state.below, at + STATE.at.below);
+    rows.writeUInt16LE(state.nextPart ?? 0, at + STATE.at.next_part);
+    rows.writeUInt16LE(Number(state.mirrors ?? false), at + STATE.at.mirrors);
   }
   for (const [index, { plane, bits, more }] of marks.entries()) {
     const at = (states.length + index) * ROW_SIZE;

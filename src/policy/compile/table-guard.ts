@@ -5,7 +5,7 @@ import type { PolicySet, Rule } from '../../model/rule';
 import { NO_RULE, SET_BYTES } from '../../model/tables';
 import { refuses } from '../../model/verdict';
 import { alternativesOf, type Token } from '../../model/glob';
-import { CompileError } from './error';
+import { blameOn, CompileError } from './error';
 
 /** Each pattern takes one for each of its characters, and two more. */
 const GUARD_POSITIONS = SET_BYTES * 8;
@@ -86,6 +86,7 @@ export function checkTableGuard({ rules }: PolicySet): void {
     throw new CompileError(
       `rule ${JSON.stringify(rule.name)} takes the patterns of "dbTable" and "dbOp" past ${GUARD_POSITIONS} characters ` +
         'in all. Name several tables with one "*"',
+      blameOn(rules, guardsTables),
     );
   }
 }

@@ -109,7 +109,7 @@ export function readStates(
         place
           .at('on', event)
           .key()
-          .report('mistake', unknown('event', event, events));
+          .report('error', unknown('event', event, events));
     }
     for (const [delay, written] of Object.entries(state.after ?? {})) {
       node.transitions.push(timerOf(from, delay, written, place.at('after', delay)));

@@ -11,7 +11,7 @@ export interface Diagnostic extends Position {
   /** An error refuses the whole file. */
   severity: 'error' | 'warning';
   message: string;
-  /** The file loads but cannot mean what it says, so `policy check` counts this warning as an error. */
+  /** A slip that changes no verdict. The file loads, but `policy check` counts this warning as an error. */
   mistake?: true;
 }
 

@@ -12,8 +12,7 @@ export function filesAt(path: string, earlier: string[] = []): string[] {
       .filter((entry) => /\.ya?ml$/i.test(entry.name) && !entry.isDirectory())
       .map((entry) => join(path, entry.name))
       .sort((a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b)));
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return [path];
+  } catch {
     return [path, ...earlier.filter((file) => resolve(dirname(file)) === resolve(path))];
   }
 }

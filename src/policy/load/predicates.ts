@@ -71,8 +71,7 @@ function readSystem(written: NonNullable<When['system']>, place: Place): SystemP
     exitCode: list('exitCode', value.integer(0, 255)),
   });
   checkFieldsMeet(system, place);
-  // `process` is not a list, so it has no way of its own to match nothing.
-  return processes?.length === 0 ? { ...system, op: [] } : system;
+  return system;
 }
 
 function operation(valid: string[]): value.Reader<string> {
@@ -90,21 +89,21 @@ function combine(paths: string[] | undefined, directories: string[] | undefined,
   const both = pairs.flatMap((patterns) => patterns ?? []);
   if (pairs.includes(undefined)) {
     place.report('error', '"path" and "dir" start from different roots. Start both alike, or start "path" with **');
-  } else if (pairs.length > 0 && both.length === 0) place.report('mistake', 'nothing below "dir" can match "path"');
+  } else if (pairs.length > 0 && both.length === 0) place.report('error', 'nothing below "dir" can match "path"');
   return both;
 }
 
 /** Reports a field that none of the rule's operations has. */
 function checkFieldsMeet(system: SystemPredicate, place: Place): void {
   if (system.path && (system.cidr ?? system.port ?? system.fqdn)) {
-    return place.report('mistake', 'this can never match: an operation has a path or a destination, not both');
+    return place.report('error', 'this can never match: an operation has a path or a destination, not both');
   }
   let actions = system.op ? actionsNamed(system.op) : ACTIONS;
   for (const [field, carriers] of Object.entries(CARRIED_BY)) {
     if (!(field in system) || actions.length === 0) continue;
     actions = actions.filter((action) => carriers.includes(action));
     if (actions.length > 0) continue;
-    place.at(field).report('mistake', `this can never match: ${quote(field)} needs op ${carriers.join(' or ')}`);
+    place.at(field).report('error', `this can never match: ${quote(field)} needs op ${carriers.join(' or ')}`);
   }
 }
 
@@ -144,9 +143,9 @@ function readCondition(written: NonNullable<When['condition']>, place: Place): C
 function readWithin({ after, within }: NonNullable<When['condition']>, place: Place): number | undefined {
   if (within === undefined) return undefined;
   const nanoseconds = parseDuration(within);
-  if (!after) place.report('mistake', '"within" is ignored without "after"');
+  if (!after) place.report('error', '"within" needs "after"');
   else if (nanoseconds === undefined) {
-    place.report('mistake', `${quote(within)} is not a duration such as 500ms or 1h30m, so it sets no limit`);
+    place.report('error', `${quote(within)} is not a duration such as 500ms or 1h30m`);
   }
   // To the kernel, 0 is no limit.
   return after && nanoseconds !== undefined ? Math.max(nanoseconds, 1) : undefined;

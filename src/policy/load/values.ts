@@ -9,21 +9,21 @@ import { parseInteger, spellingOf } from './schema';
 
 export type Reader<T> = (text: string, place: Place) => T | undefined;
 
-/** The values that can match. If none can, the list is empty and the rule matches nothing. */
+/** The values that can match. Each of the others is reported as an error. */
 export function readList<T>(texts: string[] | undefined, place: Place, read: Reader<T>): T[] | undefined {
-  if (texts?.length === 0) place.report('mistake', 'an empty list matches nothing');
+  if (texts?.length === 0) place.report('error', 'an empty list matches nothing');
   return texts?.flatMap((text, index) => read(text, place.at(index)) ?? []);
 }
 
 function never(place: Place, text: string, why: string): undefined {
-  place.report('mistake', `${quote(text)} can never match: ${why}`);
+  place.report('error', `${quote(text)} can never match: ${why}`);
   return undefined;
 }
 
 export function word<T extends string>(what: string, valid: readonly T[]): Reader<T> {
   return (text, place) => {
     const spelling = spellingOf(text, valid);
-    if (spelling === undefined) place.report('mistake', unknown(what, text, valid));
+    if (spelling === undefined) place.report('error', unknown(what, text, valid));
     return spelling;
   };
 }

@@ -44,7 +44,7 @@ export async function fakeDaemon({ settings = {}, group = undefined, dir = scrat
     members: new Set(),
     calls: [],
     rules: [],
-    policy: { version: 'abc123', generation: 1, rules: 0, files: ['/p/team.yaml'], diagnostics: [] },
+    policy: { version: 'abc123', generation: 1, rules: 0, files: ['/p/team.yaml'], invalid: [], diagnostics: [] },
     sessions: [
       session(IDS.bob, BOB, { agent: 'codex', root_pid: 52 }),
       session(IDS.alice, ALICE),

@@ -26,11 +26,11 @@ test.each([
   ['an unknown target', withA({ on: { GO: 'bb' } }), 'error', 'unknown state "bb". Did you mean "b"?'],
   ['an unknown initial state', chart({ ...TWO, initial: 'aa' }), 'error', 'unknown state "aa"'],
   ['no initial state', chart({ ...TWO, initial: undefined }), 'error', 'needs "initial"'],
-  ['an unknown event', withA({ on: { GO: 'b', G0: 'b' } }), 'mistake', 'unknown event "G0". Did you mean "GO"?'],
+  ['an unknown event', withA({ on: { GO: 'b', G0: 'b' } }), 'error', 'unknown event "G0". Did you mean "GO"?'],
   ['an unreachable state', withA({ on: { GO: 'a' } }), 'mistake', 'state "c.b" is unreachable'],
   ['an unused event', chart({ ...TWO, events: { GO, NO: GO } }), 'warning', 'no state has a transition on "NO"'],
-  ['an action', withA({ entry: 'run' }), 'mistake', 'unknown key "entry"'],
-  ['a guard', withA({ on: { GO: { target: 'b', guard: 'x' } } }), 'mistake', 'unknown key "guard"'],
+  ['an action', withA({ entry: 'run' }), 'error', 'unknown key "entry"'],
+  ['a guard', withA({ on: { GO: { target: 'b', guard: 'x' } } }), 'error', 'unknown key "guard"'],
   ['a bad delay', withA({ after: { soon: 'b' } }), 'error', '"soon" is not a duration'],
   ['a timer that stays', withA({ after: { '1s': 'a' } }), 'error', 'a timer must leave its state'],
   ['a dot in a name', chart(TWO, 'a.b'), 'error', 'cannot name a chart'],
@@ -39,7 +39,7 @@ test.each([
   [
     'a rule on an unknown state',
     chart(TWO) + policy([['Block', 'system: {}, condition: { state: c.bb }']]),
-    'mistake',
+    'error',
     '"c.b"?',
   ],
   ['too many combinations', switches(40), 'error', 'more than 256 ways'],
@@ -69,7 +69,8 @@ test('a chart can move to another file in one reload, and a newcomer cannot take
 
 test('`akctl policy` tells what a rule on a state depends on', () => {
   const when = (text) => {
-    const { set } = load(text + policy([['Block', 'system: { op: exec }, condition: { state: c.b }']]));
+    const path = folder({ 'p.yaml': text + policy([['Block', 'system: { op: exec }, condition: { state: c.b }']]) });
+    const { set } = loadPolicies({ paths: [path], builtins: [], partial: true });
     return enforcement(set.rules[0], 'bpf-lsm', set).when;
   };
   expect([when(chart(TWO)), when(withA({ after: { '1s': 'b' } })), when('')]).toEqual([

@@ -40,7 +40,7 @@ test('a rule whose only value is a mistake matches nothing rather than everythin
     const { set } = load(policy([['Block', `system: { ${fields} }`]]));
     const operations = [read('/a'), git('[a'), connect('10.0.0.1', { hosts: [{ name: 'b.a', trusted: true }] })];
     for (const operation of operations) expect(decide(set, session, { facts: [], ...operation }).effect).toBe('Allow');
-    expect(enforcement(set.rules.at(-1), 'bpf-lsm').enforced).toBe(false);
+    expect(set.rules).toEqual([]);
   }
 });
 

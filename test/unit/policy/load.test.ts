@@ -62,8 +62,6 @@ test.each([
   ['1h30m', 5.4e12],
   ['1.5s', 1.5e9],
   ['20µs', 2e4],
-  ['5', undefined],
-  ['5s later', undefined],
 ])('within: %s is %s ns', (text, expected) => {
   const { set } = load(policy([['Block', `system: {}, condition: { after: read, within: ${text} }`]]));
   expect(set.rules[0].condition.withinNs).toBe(expected);
@@ -72,8 +70,8 @@ test.each([
 test('a misspelling is reported at its line and column, with the nearest valid spelling', () => {
   const { diagnostics } = load(policy([['Block', 'system: { op: raed, pth: /a }']]));
   expect(diagnostics.map((found) => formatDiagnostic({ ...found, file: 'p' }))).toEqual([
-    'p:6:56: warning: unknown op "raed". Did you mean "read"?',
-    'p:6:62: warning: unknown key "pth". Did you mean "path"?',
+    'p:6:56: unknown op "raed". Did you mean "read"?',
+    'p:6:62: unknown key "pth". Did you mean "path"?',
   ]);
 });
 
@@ -91,14 +89,32 @@ test.each([
   ['system: { program: /usr/bin/git }', 'base name'],
   ['system: { op: read, program: git }', 'needs op exec'],
   ['system: { process: chlid }', 'Did you mean "child"?'],
-  ['system: {}, condition: { within: 5s }', 'ignored without'],
+  ['system: {}, condition: { after: read, within: 5 }', 'not a duration'],
+  ['system: {}, condition: { after: read, within: 5s later }', 'not a duration'],
+  ['system: { op: read, paths: /a }', 'Did you mean "path"?'],
+  ['system: { op: raed }', 'Did you mean "read"?'],
+  ['system: { dirr: /a }', 'Did you mean "dir"?'],
+  ['system: {}, conditon: { after: read }', 'Did you mean "condition"?'],
+  ['system: {}, condition: { within: 5s }', 'needs "after"'],
   ['system: {}, condition: { state: session.taint.taintd }', 'Did you mean "session.taint.tainted"?'],
-])('%s loads as a mistake', (when, message) => {
-  const { diagnostics, files } = load(policy([['Block', when]]));
-  expect(files[0].valid).toBe(true);
-  expect(diagnostics).toMatchObject([
-    { severity: 'warning', mistake: true, message: expect.stringContaining(message) },
-  ]);
+])('%s makes the file invalid', (when, message) => {
+  const { diagnostics, files, set } = load(policy([['Block', when]]));
+  expect([files[0].valid, set.rules]).toEqual([false, []]);
+  expect(diagnostics).toMatchObject([{ severity: 'error', message: expect.stringContaining(message) }]);
+});
+
+test.each([
+  [false, 'an unknown key in a rule', named('a').replace('effect:', 'ratelimit: 1, effect:')],
+  [false, 'an unknown key in the selection', named('a', 'user: ann')],
+  [false, 'an unknown agent', named('a', 'selector: [claude-cod]')],
+  [false, 'rules outside the spec', named('a').replace('  rules:', 'rules:')],
+  [false, 'a blank field in an Allow', policy([['Allow', 'system: { op: read, path: }']])],
+  [true, 'a blank exception in an Allow', policy([['Allow', 'system: { path: /a, except: }']])],
+  [true, 'an unknown key in the metadata', named('a').replace('name: p', 'name: p, uid: x')],
+  [true, 'an unknown key in a test', named('a', 'tests: [{ given: { op: read, pth: /a }, expect: Allow }]')],
+])('validity is %s with %s', (valid, _, text) => {
+  const { files, diagnostics } = load(text);
+  expect([files[0].valid, diagnostics.length]).toEqual([valid, 1]);
 });
 
 test.each([
@@ -158,6 +174,13 @@ test('a file that turns invalid keeps its last good rules until it is mended or 
   expect(reload()).toEqual(['b2']);
 });
 
+test('a folder that has gone keeps its last good rules', () => {
+  const path = folder({ 'a.yaml': named('a') });
+  const previous = loadPolicies({ paths: [path], builtins: [] });
+  rmSync(path, { recursive: true });
+  expect(names(loadPolicies({ paths: [path], builtins: [], previous }))).toEqual(['a']);
+});
+
 test('1,024 rules load, and the file that grows past them is the one refused', () => {
   const path = folder({ 'a.yaml': numbered(1), 'b.yaml': numbered(1023) });
   const previous = loadPolicies({ paths: [path], builtins: [] });
@@ -198,4 +221,19 @@ spec:
   states: { dirty: { on: { DONE: clean } }, clean: }`;
   const { diagnostics } = load(`${policy([['Block', 'system: {}, condition: { state: build.clean }']])}---\n${chart}`);
   expect(diagnostics).toEqual([]);
+});
+
+test('an edit of a chart is refused while a rule in another file needs the state that it removes', () => {
+  const chart = (state) => `kind: AgentKnoxStatechart
+metadata: { name: build }
+spec: { selector: ["*"], initial: ${state}, states: { ${state}: } }`;
+  const rule = (state) => policy([['Block', `system: {}, condition: { state: build.${state} }`]]);
+  const path = folder({ 'chart.yaml': chart('old'), 'rule.yaml': rule('old') });
+  const previous = loadPolicies({ paths: [path], builtins: [] });
+  writeFileSync(join(path, 'chart.yaml'), chart('new'));
+  const halfway = loadPolicies({ paths: [path], builtins: [], previous });
+  expect(halfway.set).toEqual(previous.set);
+  expect(halfway.diagnostics[0].message).toContain('would lose state "build.old", which rule "r0"');
+  writeFileSync(join(path, 'rule.yaml'), rule('new'));
+  expect(loadPolicies({ paths: [path], builtins: [], previous: halfway }).diagnostics).toEqual([]);
 });

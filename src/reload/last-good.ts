@@ -1,0 +1,71 @@
+/** Each policy file's last good contents, kept in the state directory so that they outlive a restart. */
+import { createHash } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Log } from '../actors/ports';
+import { latestVersion } from '../history/versions';
+import { writeAtomicSync } from '../model/atomic-write';
+import type { PolicyFile } from '../policy/load/policies';
+import { filesOfVersion } from './files-of-version';
+
+const FORMAT = 1;
+
+/** Nothing here throws. */
+export interface LastGood {
+  read(): PolicyFile[];
+  write(files: PolicyFile[]): void;
+}
+
+/** For a daemon that runs nothing under an invalid file. */
+export const NO_LAST_GOOD: LastGood = { read: () => [], write: () => {} };
+
+export function openLastGood(stateDir: string, log: Pick<Log, 'warn'>): LastGood {
+  const file = join(stateDir, 'last-good-policies.json');
+  let written: string | undefined;
+
+  function stored(): PolicyFile[] | undefined {
+    if (!existsSync(file)) return undefined;
+    written = readFileSync(file, 'utf8');
+    const { format, digest, files } = JSON.parse(written) as { format: number; digest: string; files: PolicyFile[] };
+    if (format !== FORMAT) throw new Error(`its format is ${format}, and this version reads ${FORMAT}`);
+    if (digest !== digestOf(files)) throw new Error('it is damaged');
+    return files;
+  }
+
+  /** The record of the policy version that decided last holds the same rules, though not file by file. */
+  function recovered(): PolicyFile[] | undefined {
+    const version = latestVersion(stateDir);
+    return version && filesOfVersion(version);
+  }
+
+  return {
+    read() {
+      for (const source of [stored, recovered]) {
+        try {
+          const files = source();
+          if (files) return files;
+        } catch (error) {
+          log.warn({ file, err: error }, 'could not read the last good policies');
+        }
+      }
+      return [];
+    },
+    write(files) {
+      const kept = files.flatMap(({ path, contents }) =>
+        contents ? { path, contents: { ...contents, tests: [] } } : [],
+      );
+      const text = JSON.stringify({ format: FORMAT, digest: digestOf(kept), files: kept });
+      if (text === written) return;
+      try {
+        writeAtomicSync(file, text, { flush: true });
+        written = text;
+      } catch (error) {
+        log.warn({ file, err: error }, 'could not keep the last good policies');
+      }
+    },
+  };
+}
+
+function digestOf(files: unknown): string {
+  return createHash('sha256').update(JSON.stringify(files)).digest('hex');
+}
