@@ -81,6 +81,8 @@ MAP(anchors, LRU_HASH, struct anchor_key, __u64, 16384);
 MAP(hosts, LRU_HASH, struct host_key, struct host_names, 4096);
 MAP(tickets, LRU_HASH, struct charge_key, struct charge, 16384);
 MAP(windows, LRU_HASH, struct window_key, __u64, 16384);
+/* Each session's lost events. The key is twice its serial, plus 1 for the urgent ones. */
+MAP(lost, LRU_HASH, __u64, __u64, 4 * SESSION_SLOTS);
 
 /* Verdicts and state changes; and everything else. */
 RING(urgent, 4 << 20);

@@ -95,6 +95,23 @@ static __always_inline __u32 add_payload(struct scratch *s, __u32 used, __u32 at
 	return size;
 }
 
+/* The session's count comes first, so that whoever sees the total grow finds out whose loss it was. */
+STEP count_loss(__u32 serial, __u32 is_urgent)
+{
+	NEED_COUNTERS;
+	__u64 key = 2 * (__u64)serial + is_urgent, none = 0;
+	__u64 *own = bpf_map_lookup_elem(&lost, &key);
+
+	if (!own) {
+		bpf_map_update_elem(&lost, &key, &none, BPF_NOEXIST);
+		own = bpf_map_lookup_elem(&lost, &key);
+	}
+	if (own)
+		__sync_fetch_and_add(own, 1);
+	__sync_fetch_and_add(is_urgent ? &count->lost_urgent : &count->lost_bulk, 1);
+	return DONE;
+}
+
 STEP send_event(__u32 id, __u32 type, __u32 urgency)
 {
 	NEED_SCRATCH;
@@ -135,7 +152,7 @@ STEP send_event(__u32 id, __u32 type, __u32 urgency)
 			return DONE;
 	/* The daemon polls this ring, so no operation pays for waking it. */
 	if (bpf_ringbuf_output(&bulk, event, size, BPF_RB_NO_WAKEUP))
-		__sync_fetch_and_add(urgency ? &count->lost_urgent : &count->lost_bulk, 1);
+		count_loss(event->serial, urgency != URGENCY_BULK);
 	return DONE;
 }
 
@@ -147,7 +164,7 @@ STEP send_overload(__u32 slot, __u32 serial, __u32 pid)
 	struct event *event = bpf_ringbuf_reserve(&bulk, sizeof(*event), 0);
 
 	if (!event) {
-		__sync_fetch_and_add(&count->lost_urgent, 1);
+		count_loss(serial, true);
 		return DONE;
 	}
 	__builtin_memset(event, 0, sizeof(*event));

@@ -6,6 +6,7 @@ import type { DaemonFlags } from './commands/daemon';
 import type { OffsetDbFlags } from './commands/offsetdb';
 import type { RunFlags } from './commands/run';
 import { withLongFlags } from './go-flags';
+import { surviveHangUp } from './hang-up';
 import { OWN_FAILURE, tell } from './run/notices';
 
 const program = new Command('agentknox')
@@ -33,7 +34,11 @@ program
   .option('--user <user>', 'for root: run the command as this user')
   .option('--env <name>', 'pass this variable on too; a final * stands for any ending (repeatable)', collectVariable)
   .option('--inherit-env', 'pass every variable on')
-  .addOption(new Option('--fail-on <what>', 'exit 3 if the command succeeds but met a refusal').choices(['block']))
+  .addOption(
+    new Option('--fail-on <what>', 'exit 3 if the command succeeds but met a refusal or lost events').choices([
+      'block',
+    ]),
+  )
   .option('--report <file>', 'write the session and its alerts to this file, as JSON')
   .option('--ui', 'print a link to the dashboard before the command starts')
   .passThroughOptions()
@@ -108,4 +113,5 @@ function ownArguments(args: string[]): string[] {
   return [...withLongFlags(args.slice(0, end)), ...args.slice(end)];
 }
 
+surviveHangUp();
 void program.parseAsync(ownArguments(process.argv.slice(2)), { from: 'user' });

@@ -10,6 +10,7 @@ import { stopSignal } from '../daemon/signals';
 import { packageVersion } from '../model/version';
 import { parseDuration } from '../policy/load/duration';
 import { withLongFlags } from './go-flags';
+import { surviveHangUp } from './hang-up';
 import { printable } from './printable';
 
 const LEVELS = ['debug', 'info', 'warn', 'error'] as const;
@@ -81,6 +82,7 @@ function tell(message: string): void {
   process.stderr.write(`agentknox-aggregator: ${message.split('\n').map(printable).join('\n')}\n`);
 }
 
+surviveHangUp();
 new Command('agentknox-aggregator')
   .description("Store the events of a fleet's AgentKnox daemons, and answer queries.")
   .version(packageVersion(), '--version')

@@ -8,6 +8,7 @@ import type { CommonOptions } from './daemon-link';
 import { addFleetCommands } from './fleet-commands';
 import { addEvidenceCommands } from './evidence-commands';
 import { withLongFlags } from './go-flags';
+import { surviveHangUp } from './hang-up';
 import { addCompletion, addHistoryCommands, STATE_DIR } from './history/commands';
 import { printLines, printProblem } from './output';
 import { addPresetCommands } from './preset-commands';
@@ -121,6 +122,7 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   process.exit(error.code === 'EPIPE' ? 0 : 1);
 });
 
+surviveHangUp();
 akctl.parseAsync(withLongFlags(process.argv.slice(2)), { from: 'user' }).catch((error: Error) => {
   printProblem(error.message);
   process.exitCode = 1;

@@ -24,6 +24,7 @@ import type { Config } from './config';
 import type { Fences } from './fences';
 import { addException } from '../reload/exceptions';
 import type { Generations } from '../reload/generations';
+import type { LossWatch } from './losses';
 import type { Sessions } from './sessions';
 import { workerPort } from './worker-port';
 
@@ -38,7 +39,7 @@ export interface ControlParts {
   sessions: Sessions;
   hub: Hub;
   log: Log;
-  losses(): Record<string, number>;
+  losses: LossWatch;
 }
 
 function summarize(set: PolicySet, rule: Rule, backend: Backend, dryRun: boolean): RuleSummary {
@@ -57,14 +58,15 @@ function summarize(set: PolicySet, rule: Rule, backend: Backend, dryRun: boolean
 }
 
 function inspect(
-  { config, kernel, generations, sessions: { supervisor }, hub }: ControlParts,
+  { config, kernel, generations, sessions: { supervisor }, hub, losses }: ControlParts,
   id: string,
 ): SessionDetail {
   // The answer, and the log, then cover everything that the session did before the question.
   kernel.drain();
   hub.flush();
+  losses.collect();
   const session = supervisor.named(id);
-  const view = supervisor.view(session);
+  const view = losses.withLosses(supervisor.view(session));
   const [generation] = generations.live();
   const { roots } = session;
   const rules = (generation && session.rulesIn(generation)) ?? [];
@@ -82,7 +84,7 @@ function inspect(
 }
 
 export function controlPorts(parts: ControlParts): ControlPorts {
-  const { config, kernel, generations, sessions, log } = parts;
+  const { config, kernel, generations, sessions, log, losses } = parts;
   const { supervisor } = sessions;
   const identity = { version: packageVersion(), pid: process.pid, started: new Date().toISOString() };
 
@@ -105,7 +107,7 @@ export function controlPorts(parts: ControlParts): ControlPorts {
 
   const ports: Omit<ControlPorts, 'worker'> = {
     approvals: openApproverApi(parts.approvals.approvalService),
-    sessions: () => supervisor.views(),
+    sessions: () => supervisor.views().map(losses.withLosses),
     inspect: (id) => inspect(parts, id),
     rules: () =>
       generations
@@ -124,6 +126,7 @@ export function controlPorts(parts: ControlParts): ControlPorts {
       live() {
         kernel.drain();
         parts.hub.flush();
+        losses.collect();
         return supervisor.views();
       },
     }),
@@ -137,7 +140,7 @@ export function controlPorts(parts: ControlParts): ControlPorts {
       keep_env: config.keepEnv,
       capture_prompts: config.capturePrompts,
       policy: generations.status(),
-      losses: parts.losses(),
+      losses: losses.collect(),
       recursion_misses: kernel.recursionMisses(),
     }),
     kill: (id, by) => order(id, 'kill', by),
@@ -157,7 +160,8 @@ export function controlPorts(parts: ControlParts): ControlPorts {
       await session.finished;
       // The end travels in the urgent ring, and can overtake the session's last ordinary events.
       kernel.drain();
-      return supervisor.view(session);
+      losses.collect();
+      return losses.withLosses(supervisor.view(session));
     },
     sessionOf: (pid) => kernel.sessionOf(pid),
     peerCredentials: (fd) => native.peerCredentials(fd),

@@ -1,6 +1,5 @@
 /** Puts the daemon together, and takes it apart in the reverse order. */
 import { setFlagsFromString } from 'node:v8';
-import type { Log } from '../actors/ports';
 import type { Snapshot } from '../actors/session/snapshot';
 import type { Supervisor } from '../actors/supervisor';
 import { startControlServer } from '../control/server';
@@ -25,6 +24,7 @@ import { Generations } from '../reload/generations';
 import { NO_LAST_GOOD, openLastGood } from '../reload/last-good';
 import { NO_JOURNAL, openJournal } from '../sessions/journal';
 import type { Logger } from './logger';
+import { watchLosses } from './losses';
 import { builtinsFor } from './own-files';
 import { watchPolicies } from '../reload/policy-watcher';
 import { openPool } from '../workers/pool';
@@ -57,17 +57,6 @@ function resume(kernel: LoadedKernel, supervisor: Supervisor, earlier: Snapshot[
   for (const snapshot of earlier) supervisor.restore(snapshot);
   if (!supervisor.reconcile(() => kernel.drain())) throw new Error("the kernel's sessions could not be read");
   learnMembers(kernel, supervisor.living());
-}
-
-/** Returns a check that logs the counts whenever one has grown. */
-function lossReporter(log: Log, count: () => Record<string, number>): () => void {
-  let reported = 0;
-  return () => {
-    const losses = count();
-    const total = Object.values(losses).reduce((sum, lost) => sum + lost, 0);
-    if (total > reported) log.warn({ losses }, 'events were lost');
-    reported = total;
-  };
 }
 
 async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daemon, 'close'>> {
@@ -171,20 +160,17 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
   // With a scope, nothing outside it is read.
   if (host && !scope) void capture.prepare(installedPrograms(config.agentSignatures, process.env.PATH));
 
-  const losses = (): Record<string, number> => ({
-    ...kernel.losses(),
-    actors: sessions.lost(),
-    ...sinks?.losses(),
-  });
-  const reportLosses = lossReporter(log, () => ({ ...losses(), ...hub.losses() }));
+  kernel.drain();
+  const losses = watchLosses({ kernel, supervisor, hub, log, ownCounts: () => sinks?.losses() ?? {} });
   const upkeep = setInterval(() => {
     supervisor.reconcile(() => kernel.drain());
-    reportLosses();
+    losses.report();
     takeLeftAudits({ config, hub, log });
   }, UPKEEP_MS);
   defer(() => {
     clearInterval(upkeep);
-    reportLosses();
+    kernel.drain();
+    losses.report({ stopping: true });
   });
   const reload = (): void => {
     generations.reload().catch((error: Error) => log.error({}, `${error.message}. The previous rules stay in force`));

@@ -17,7 +17,7 @@ export interface ForwardingParts {
   configFile?: string;
   fences: Pick<Fences, 'add'>;
   ports: Pick<ControlPorts, 'status' | 'sessions'>;
-  hub: Pick<Hub, 'flush' | 'losses'>;
+  hub: Pick<Hub, 'flush' | 'losses' | 'lose'>;
   log: Reporter;
 }
 
@@ -46,7 +46,7 @@ function settingsOf(config: Config, source: string): Settings {
   return { address, source, kinds, intervalMs, asHost, asReader };
 }
 
-function heartbeatOf({ ports, hub }: ForwardingParts, gap: number, intervalMs: number): Heartbeat {
+function heartbeatOf({ ports, hub }: ForwardingParts, intervalMs: number): Heartbeat {
   const { version, started, backend, canary, dry_run, scope, policy, losses } = ports.status();
   return {
     ...{ version, started, backend, canary, dry_run, scope },
@@ -54,7 +54,7 @@ function heartbeatOf({ ports, hub }: ForwardingParts, gap: number, intervalMs: n
     rules: policy.rules,
     policy_errors: policy.diagnostics.filter(({ severity }) => severity === 'error').length,
     sessions: ports.sessions().filter(({ state }) => state === 'active').length,
-    losses: { ...losses, ...hub.losses(), forward: gap },
+    losses: { forward: 0, ...losses, ...hub.losses() },
     interval_ms: intervalMs,
   };
 }
@@ -63,13 +63,12 @@ export function startForwarding(parts: ForwardingParts): Forwarding {
   const { config, configFile, ports, hub, log } = parts;
   const inTurn = limit(1);
   let running: { settings: Settings; forwarder: Forwarder; fleet: Fleet; closeReader(): void } | undefined;
-  let gap = 0;
 
   function status(): DaemonStatus {
     const daemon = ports.status();
     if (!running) return daemon;
     const forwarding = { address: running.settings.address, error: running.forwarder.error() };
-    return { ...daemon, losses: { ...daemon.losses, forward: gap }, forwarding };
+    return { ...daemon, losses: { forward: 0, ...daemon.losses }, forwarding };
   }
 
   function start(settings: Settings): void {
@@ -82,9 +81,9 @@ export function startForwarding(parts: ForwardingParts): Forwarding {
     const forwarder = startForwarder({
       ...{ dir: config.walDir, kinds, log },
       uplink: uplinkOver(linkTo(address, asHost), source),
-      heartbeat: () => heartbeatOf(parts, gap, intervalMs),
+      heartbeat: () => heartbeatOf(parts, intervalMs),
       onGap(records) {
-        gap += records;
+        hub.lose('forward', records);
         log.warn({ records }, 'records left the log before they were forwarded');
       },
     });

@@ -1,22 +1,16 @@
 /** The daemon behind one `agentknox run`. */
-import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import type { Socket } from 'node:net';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { checkSocketPath, PRIVATE_DIR_PREFIX, socketIn } from '../control/address';
+import { checkSocketPath, socketIn } from '../control/address';
 import { loadConfig } from './config';
 import { startDaemon, type Daemon } from './daemon';
 import type { PrivateReply, PrivateRequest } from './lifeline';
 import { createLogger } from './logger';
 import { shareLogLater } from '../history/share-log';
+import { scratchDirectory } from './scratch-directory';
 import { stopSignal } from './signals';
 import { createStateDir } from './state-lock';
-
-function scratchDirectory(): string {
-  const directory = mkdtempSync(join(tmpdir(), PRIVATE_DIR_PREFIX));
-  chmodSync(directory, 0o755);
-  return directory;
-}
 
 async function start(request: PrivateRequest, stateDir: string): Promise<[Daemon, string[]]> {
   // The caller's variables may describe a host daemon. This one has its own folder and listens nowhere else.

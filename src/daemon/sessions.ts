@@ -42,8 +42,6 @@ export interface SessionParts {
 export interface Sessions {
   supervisor: Supervisor;
   captureListener: CaptureListener;
-  /** Events that reached the daemon, and were never exported or judged. */
-  lost(): number;
   /** Finds the transcripts of the sessions that are older than this daemon. */
   resumeTranscripts(capture: Pick<CaptureKernel, 'roleOf'>): void;
   /** Stops the actors, and waits for the copies and removals that they began. */
@@ -55,7 +53,6 @@ export function openSessions(parts: SessionParts): Sessions {
   const archive = openScriptArchive({ dir: config.archiveDir, limitMiB: config.archiveMiB, log });
   const cgroupParent = config.manageCgroup ? join(config.scope ?? cgroupRoot(), config.cgroupParent) : undefined;
   let removals: Promise<unknown> = Promise.resolve();
-  let lost = 0;
 
   function confine(parent: string, session: SessionContext['session']): void {
     try {
@@ -108,7 +105,7 @@ export function openSessions(parts: SessionParts): Sessions {
     markUnattended: (session) => kernel.reasonWriter.markUnattended(session),
     transcripts: config.semanticEnabled ? { read: readOwnedPart, readStore: pool.readStore } : undefined,
     publish: (envelopes) => hub.publish(config.capturePrompts ? envelopes : envelopes.map(withoutPrompts)),
-    countLost: (events) => void (lost += events),
+    countLost: (events, session) => hub.lose('actors', events, session),
     archive: store,
     save: (snapshot) => journal.write('session', snapshot.context.session.id, snapshot),
     discard: (id) => journal.remove('session', id),
@@ -125,7 +122,6 @@ export function openSessions(parts: SessionParts): Sessions {
       onCapture: ({ serial }, report) => supervisor.find(serial)?.send({ type: 'probes', report }),
       onRefusal: ({ serial }, refusal) => supervisor.find(serial)?.send({ type: 'query-refused', refusal }),
     },
-    lost: () => lost,
     resumeTranscripts({ roleOf }) {
       for (const session of supervisor.living()) {
         const agents = kernel.members(session.key).filter((pid) => roleOf(session.key, pid) === 'agent');

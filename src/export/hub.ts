@@ -1,6 +1,9 @@
 import type { Audit } from '../model/audit';
-import type { Envelope, EventKind } from '../model/events';
+import type { Envelope, EventKind, SessionView } from '../model/events';
+import type { LossCounts } from '../model/losses';
 import type { EventLog } from './event-log';
+import type { LossLedger } from './loss-ledger';
+import { lossNotices } from './loss-notices';
 import { type EventRecord, isUrgent, recordOf } from './record';
 import { redactSecrets } from './secrets';
 
@@ -29,8 +32,15 @@ export interface Hub {
   subscribe(subscriber: Subscriber): Subscription;
   /** On return, everything published so far is in the log's files. */
   flush(): void;
-  /** Records that the log could not write, and that slow subscribers missed. */
-  losses(): { log: number; stream: number };
+  /** Counts events as lost, for good. With a session's id, its record is incomplete from then on. */
+  lose(where: string, count: number, session?: string): void;
+  /** All that this log's daemons have lost. */
+  losses(): LossCounts;
+  readonly ledger: LossLedger;
+  /** Puts the counts on disk. Never throws. */
+  saveLosses(): void;
+  /** Publishes a state change for each session that has lost more since the last call. */
+  announceLosses(views: () => SessionView[]): void;
   /** Records that wait for slow subscribers. */
   waiting(): number;
   /** Why the log cannot be written, while it cannot. */
@@ -49,7 +59,8 @@ interface Reader {
 export function createHub(log: EventLog): Hub {
   const kept = new Map<EventKind, EventRecord[]>();
   const readers = new Set<Reader>();
-  let missed = 0;
+  const { ledger } = log;
+  const notices = lossNotices(ledger);
 
   function remember(record: EventRecord): void {
     const records = kept.get(record.kind);
@@ -62,7 +73,7 @@ export function createHub(log: EventLog): Hub {
     if (!reader.subscriber.accepts(record)) return;
     if (!reader.paused) reader.paused = !reader.subscriber.send(record);
     else if (reader.waiting.length < SUBSCRIBER_BUFFER * (isUrgent(record.kind) ? 2 : 1)) reader.waiting.push(record);
-    else missed++;
+    else ledger.add('stream', 1);
   }
 
   function resume(reader: Reader): void {
@@ -71,15 +82,17 @@ export function createHub(log: EventLog): Hub {
     reader.waiting = reader.paused ? reader.waiting.slice(last + 1) : [];
   }
 
+  function publish(batch: readonly Envelope[]): void {
+    const records = batch.map((envelope) => recordOf(notices.stamp(envelope)));
+    log.append(records);
+    for (const record of records) {
+      remember(record);
+      for (const reader of readers) offer(reader, record);
+    }
+  }
+
   return {
-    publish(batch) {
-      const records = batch.map(recordOf);
-      log.append(records);
-      for (const record of records) {
-        remember(record);
-        for (const reader of readers) offer(reader, record);
-      }
-    },
+    publish,
     audit: (entry) => log.audit(redactSecrets(entry)),
     recent: (kind) => kept.get(kind)?.slice(-RECENT_KEPT) ?? [],
     subscribe(subscriber) {
@@ -88,7 +101,11 @@ export function createHub(log: EventLog): Hub {
       return { resume: () => resume(reader), close: () => void readers.delete(reader) };
     },
     flush: () => log.flush(),
-    losses: () => ({ log: log.lost(), stream: missed }),
+    lose: (where, count, session) => ledger.add(where, count, session),
+    losses: () => ({ log: 0, stream: 0, ...ledger.totals() }),
+    ledger,
+    announceLosses: (views) => publish(notices.due(views)),
+    saveLosses: () => log.saveLedger(),
     waiting: () => [...readers].reduce((sum, reader) => sum + reader.waiting.length, 0),
     logFault: () => log.fault(),
     close: () => log.close(),

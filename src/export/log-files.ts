@@ -1,7 +1,7 @@
 /** The names of the log's files. */
 import { closeSync, constants, openSync, readdirSync, readFileSync } from 'node:fs';
 
-export const SERIES = ['wal', 'alerts', 'kept', 'audit'] as const;
+export const SERIES = ['wal', 'alerts', 'kept', 'spared', 'audit'] as const;
 export type Series = (typeof SERIES)[number];
 
 export function segmentName(series: Series, number: number): string {

@@ -3,12 +3,12 @@ import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomicSync } from '../model/atomic-write';
-import { type Link, macOf, ORIGIN } from './chain';
+import { type Link, ORIGIN } from './chain';
 import { readIfThere, SERIES, type Series } from './log-files';
+import { openSealed, readSealed } from './sealed-file';
 
 export const KEY_FILE = 'log.key';
 export const HEAD_FILE = 'log.head';
-/** The head is rewritten in place at one size, so that it needs no room on a full disk. */
 const HEAD_BYTES = 4096;
 const DAMAGE_KEPT = 8;
 const DAMAGE_LENGTH = 200;
@@ -26,6 +26,8 @@ export interface Head {
   open: boolean;
   /** What the daemon found wrong, so that neither rotation nor a restart hides it. */
   damage: string[];
+  /** The log has a ledger of losses, so that removing that shows. */
+  ledger?: true;
 }
 
 export interface OpenHead {
@@ -34,20 +36,21 @@ export interface OpenHead {
   /** The last daemon did not close the log. */
   crashed: boolean;
   noteDamage(text: string): void;
+  /** Call once the ledger is written. A new one, where there was one before, is damage. */
+  noteLedger(isNew: boolean): void;
   save(): void;
+  /** Lets go of the file without marking the log as closed. */
+  abandon(): void;
   close(): void;
 }
 
 /** Undefined if it is missing, or was not written with this key. With no key, if it is no head at all. */
 export function readHead(stateDir: string, key: Buffer | undefined): Head | undefined {
-  const [, mac, json = ''] = /^(\w+) (.*)\n/.exec(readIfThere(join(stateDir, HEAD_FILE))?.toString() ?? '') ?? [];
-  if (key && mac !== macOf({ key, name: HEAD_FILE }, json)) return undefined;
-  try {
-    const head = JSON.parse(json) as Head;
-    return Array.isArray(head.damage) && SERIES.every((name) => head.series[name].n >= 0) ? head : undefined;
-  } catch {
-    return undefined;
-  }
+  const head = readSealed(stateDir, HEAD_FILE, key) as Head | undefined;
+  if (!head?.series || !Array.isArray(head.damage)) return undefined;
+  // A series that the head does not name has not begun.
+  const series = { ...emptyHead().series, ...head.series };
+  return SERIES.every((name) => series[name]?.n >= 0) ? { ...head, series } : undefined;
 }
 
 function emptyHead(): Head {
@@ -63,14 +66,8 @@ export function openHead(stateDir: string): OpenHead {
   const found = readHead(stateDir, key);
   const head = found ?? emptyHead();
   const crashed = head.open;
-  const { O_WRONLY, O_CREAT, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
-  const fd = fs.openSync(join(stateDir, HEAD_FILE), O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0o600);
-
-  function save(): void {
-    const json = JSON.stringify(head);
-    const text = `${macOf({ key, name: HEAD_FILE }, json)} ${json}\n`.padEnd(HEAD_BYTES);
-    if (fs.writeSync(fd, text, 0) < HEAD_BYTES) throw new Error(`${HEAD_FILE} was written in part`);
-  }
+  const file = openSealed(stateDir, HEAD_FILE, key, HEAD_BYTES);
+  const save = (): void => file.write(head);
 
   function noteDamage(text: string): void {
     if (head.damage.length < DAMAGE_KEPT)
@@ -78,25 +75,30 @@ export function openHead(stateDir: string): OpenHead {
   }
 
   try {
-    if (fs.fstatSync(fd).nlink > 1) throw new Error(`${HEAD_FILE} is a link to another file`);
     if (earlierKey && !found) noteDamage(`${HEAD_FILE} was missing or altered, so the chain began anew`);
     head.open = true;
     save();
     // The key comes last and whole, because a key with no head counts as damage.
     if (!earlierKey) {
-      fs.fsyncSync(fd);
+      file.sync();
       writeAtomicSync(keyPath, key, { flush: true });
     }
   } catch (error) {
-    fs.closeSync(fd);
+    file.close();
     throw error;
+  }
+
+  function noteLedger(isNew: boolean): void {
+    if (isNew && head.ledger) noteDamage('the ledger of losses was missing or altered, so its counts began anew');
+    head.ledger = true;
+    save();
   }
 
   function close(): void {
     head.open = false;
     save();
-    fs.fsyncSync(fd);
-    fs.closeSync(fd);
+    file.sync();
+    file.close();
   }
-  return { key, series: head.series, crashed, noteDamage, save, close };
+  return { key, series: head.series, crashed, noteDamage, noteLedger, save, abandon: file.close, close };
 }

@@ -9,6 +9,8 @@ export interface EventRecord {
   time: Time;
   uid: number;
   json: string;
+  /** Its session's id. */
+  session?: string;
   /** It outlives its segment of the log. */
   lasting?: boolean;
 }
@@ -38,5 +40,6 @@ function withoutSecrets({ kind, data }: Envelope): object {
 
 export function recordOf(envelope: Envelope): EventRecord {
   const { kind, time, uid } = envelope;
-  return { kind, time, uid, json: JSON.stringify(withoutSecrets(envelope)), lasting: isLasting(envelope) };
+  const session = envelope.kind === 'syscall' ? envelope.data.session?.session_id : envelope.data.session_id;
+  return { kind, time, uid, session, json: JSON.stringify(withoutSecrets(envelope)), lasting: isLasting(envelope) };
 }

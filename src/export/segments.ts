@@ -34,6 +34,8 @@ interface Rotation {
   most: number;
   /** Gets a file that is intact and past the limit. If this throws, the file stays until the next rotation. */
   beforeRemoval?: (bytes: Buffer) => void;
+  /** Gets a file whose records must not move on: it is past its age, or was altered. It may throw likewise. */
+  beforeDrop?: (bytes: Buffer) => void;
 }
 
 function lastTime(bytes: Buffer): number {
@@ -42,7 +44,8 @@ function lastTime(bytes: Buffer): number {
 }
 
 /** A rotating series of chained files, going on from where the head says that it ended. */
-export function openSegments(series: Series, place: SegmentPlace, { most, beforeRemoval }: Rotation): Segments {
+export function openSegments(series: Series, place: SegmentPlace, rotation: Rotation): Segments {
+  const { most, beforeRemoval, beforeDrop } = rotation;
   const { dir, head, segmentBytes, log, audit } = place;
   const at = head.series[series];
   const pathOf = (number: number): string => join(dir, segmentName(series, number));
@@ -56,12 +59,12 @@ export function openSegments(series: Series, place: SegmentPlace, { most, before
   }
 
   /** An altered file is set aside whole: moving its records on would give them a new and valid chain. */
-  function remove(number: number, bytes: Buffer): void {
+  function remove(number: number, bytes: Buffer, expired: boolean): void {
     const { start, end, broken, sealedBytes } = walkChain(bytes, sealOf(number));
     const name = segmentName(series, number);
     const intact = broken.length === 0 && sealedBytes === bytes.length;
-    if (intact) beforeRemoval?.(bytes);
-    else reportDamage(`${name} did not fit its chain, and was renamed to ${name}.damaged`);
+    (intact && !expired ? beforeRemoval : beforeDrop)?.(bytes);
+    if (!intact) reportDamage(`${name} did not fit its chain, and was renamed to ${name}.damaged`);
     if (start && start.n > at.rotated)
       reportDamage(`records ${at.rotated + 1} to ${start.n} of ${series} were missing`);
     at.rotated = Math.max(at.rotated, end?.n ?? 0);
@@ -71,12 +74,12 @@ export function openSegments(series: Series, place: SegmentPlace, { most, before
   }
 
   /** Stops at the first that is not due or cannot go, so that no gap opens. */
-  function removeOldest(numbers: number[], isDue: (bytes: Buffer) => boolean = () => true): void {
+  function removeOldest(numbers: number[], isExpired?: (bytes: Buffer) => boolean): void {
     try {
       for (const number of numbers) {
         const bytes = readIfThere(pathOf(number));
-        if (bytes && !isDue(bytes)) return;
-        if (bytes) remove(number, bytes);
+        if (bytes && isExpired?.(bytes) === false) return;
+        if (bytes) remove(number, bytes, isExpired !== undefined);
       }
     } catch (error) {
       log.error({ dir, series, error: String(error) }, 'cannot rotate a log segment away');

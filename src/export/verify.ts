@@ -1,9 +1,11 @@
 /** Checks a whole log against its key and head, and names what is wrong. It may run beside the daemon. */
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { type LossCounts, RECORD_LOSSES } from '../model/losses';
 import { keysBefore, type Link, NEWLINE, walkChain, type Walked } from './chain';
 import { readIfThere, segmentName, segmentNumbers, SERIES, type Series } from './log-files';
 import { HEAD_FILE, type Head, KEY_FILE, readHead } from './log-head';
+import { LEDGER_FILE, readLedger } from './loss-ledger';
 
 const FAULTS_PER_FILE = 20;
 
@@ -17,6 +19,7 @@ export interface LogFinding {
 }
 
 export interface Verification {
+  /** There is no fault, and no event was lost. */
   ok: boolean;
   /** False if the key could not be read. An edit whose hashes were computed anew does not show then. */
   keyed: boolean;
@@ -24,6 +27,9 @@ export interface Verification {
   records: number;
   faults: LogFinding[];
   notes: LogFinding[];
+  /** Events that never reached the log: in all, and by session id. Absent if there are none. */
+  losses?: LossCounts;
+  session_losses?: Record<string, LossCounts>;
 }
 
 const span = (what: string, from: number, to: number): string =>
@@ -149,12 +155,20 @@ export function verifyLog(stateDir: string, dir = join(stateDir, 'wal'), keyFile
   // A read can meet the daemon's write.
   const latest = (): Head | undefined => readHead(stateDir, key) ?? readHead(stateDir, key);
   const head = latest();
-  const result: Verification = { ok: false, keyed: key !== undefined, segments: 0, records: 0, faults: [], notes: [] };
+  const ledger = readLedger(stateDir, key) ?? readLedger(stateDir, key);
+  const lost = Object.entries(ledger?.totals ?? {}).filter(([where]) => where in RECORD_LOSSES);
+  const result: Verification = {
+    ...{ ok: false, keyed: key !== undefined, segments: 0, records: 0, faults: [], notes: [] },
+    ...(lost.length > 0 && { losses: Object.fromEntries(lost), session_losses: ledger?.lost }),
+  };
+  if (head?.ledger && !ledger) {
+    result.faults.push({ kind: 'head', file: LEDGER_FILE, text: 'it is missing or altered, so a loss would not show' });
+  }
   if (!head) {
     const text = 'it is missing, altered or from another key, so a cut at either end of the log would not show';
     result.faults.push({ kind: 'head', file: HEAD_FILE, text });
   }
   for (const text of head?.damage ?? []) result.faults.push({ kind: 'damaged', file: HEAD_FILE, text });
   for (const series of SERIES) checkSeries(series, { dir, key, head, latest, result });
-  return { ...result, ok: result.faults.length === 0 };
+  return { ...result, ok: result.faults.length === 0 && lost.length === 0 };
 }

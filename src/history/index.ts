@@ -1,3 +1,4 @@
+import { type LedgerContent, readLedger } from '../export/loss-ledger';
 import type { SessionView } from '../model/events';
 import {
   type History,
@@ -17,8 +18,6 @@ import { readVersion } from './versions';
 
 /** A story looks for its charts in this many of the session's policy versions. */
 const VERSIONS_TRIED = 4;
-/** Puts the log's files in order of age. */
-const BY_NAME = new Intl.Collator('en', { numeric: true });
 
 export interface HistorySource {
   stateDir: string;
@@ -31,15 +30,31 @@ interface Visible extends SessionLog {
   session: RecordedSession;
 }
 
-/** `live` is undefined offline. A session that the daemon does not know has ended, whatever was last recorded. */
-function recorded({ view, shares, partial }: SessionLog, live: Map<string, SessionView> | undefined): RecordedSession {
-  const lost = live &&
-    view.state === 'active' && { state: 'ended' as const, end_time: shares.at(-1)?.last ?? view.start_time };
+/** A session whose records have moved counts as whole only where the ledger shows that none was dropped. */
+function isPartial({ view: { id }, firstMoved, spansGap }: SessionLog, ledger: LedgerContent | undefined): boolean {
+  if (spansGap || ledger?.rotated.includes(id)) return true;
+  return firstMoved !== undefined && (!ledger || firstMoved <= ledger.unknownUpTo || id <= ledger.forgotten);
+}
+
+/**
+ * `live` is undefined offline. A session that the daemon does not know has ended, whatever was last recorded, and its
+ * last events never reached the log.
+ */
+function recorded(
+  log: SessionLog,
+  live: Map<string, SessionView> | undefined,
+  ledger: LedgerContent | undefined,
+): RecordedSession {
+  const { view, shares } = log;
+  const cutShort = live !== undefined && !live.has(view.id) && view.state === 'active';
+  const ending = cutShort && { state: 'ended' as const, end_time: shares.at(-1)?.last ?? view.start_time };
+  const losses = ledger?.lost[view.id] ?? view.losses;
   return {
-    ...(live?.get(view.id) ?? { ...view, ...lost }),
+    ...(live?.get(view.id) ?? { ...view, ...ending }),
+    ...(losses && { losses }),
     records: shares.reduce((sum, { entries }) => sum + entries.length, 0),
     alerts: shares.reduce((sum, { alerts }) => sum + alerts, 0),
-    ...(partial && { partial }),
+    ...((cutShort || isPartial(log, ledger)) && { partial: true }),
   };
 }
 
@@ -80,8 +95,10 @@ export function openHistory({ stateDir, walDir, live }: HistorySource): (sees: (
       live?.();
       const logs = [...(await index()).values()].filter(({ view }) => sees(view.uid));
       const known = live && new Map(live().map((view) => [view.id, view]));
+      // Read after the files, so that it tells of whatever had left them. A read can meet the daemon's write.
+      const ledger = readLedger(stateDir) ?? readLedger(stateDir);
       return logs
-        .map((log) => ({ ...log, session: recorded(log, known) }))
+        .map((log) => ({ ...log, session: recorded(log, known, ledger) }))
         .sort((a, b) => (a.view.id < b.view.id ? -1 : 1));
     }
     const find = async (id: string): Promise<Visible> => pick(await visible(), id);
@@ -108,7 +125,7 @@ export function openHistory({ stateDir, walDir, live }: HistorySource): (sees: (
         const count = Math.min(limit, PAGE_LIMIT);
         const shares = (await visible()).flatMap((log) => log.shares).filter(({ alerts }) => alerts > 0);
         const entries = shares.flatMap((share) => share.entries.filter(({ kind }) => kind === 'alert').slice(-count));
-        entries.sort((a, b) => (a.path === b.path ? a.offset - b.offset : BY_NAME.compare(a.path, b.path)));
+        entries.sort((a, b) => a.order - b.order);
         return count > 0 ? newest(entries, count, 'alert') : [];
       },
       async explain(given) {

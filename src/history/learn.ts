@@ -144,6 +144,6 @@ export async function learn(
     `Learned from ${sessions.length} recorded session${sessions.length === 1 ? '' : 's'}. Read it before you use it: it allows whatever they did.`,
     'Give the file a name that sorts last, so that the refusals of your other policies come first.',
   ]);
-  const partial = sessions.filter((session) => session.partial).map(({ id }) => id);
+  const partial = sessions.filter((session) => session.partial ?? session.losses).map(({ id }) => id);
   return { ...counts, partial, rules: rules.length, policy };
 }

@@ -14,19 +14,40 @@ export interface SessionLog {
   /** From its latest state change. */
   view: SessionView;
   shares: Share[];
-  /** Some of it is from segments that have rotated away. */
-  partial: boolean;
+  /** The lowest number among its records that have moved out of `wal`, if any has. */
+  firstMoved?: number;
+  /** A line of `wal` from the time when it ran is missing or unreadable. */
+  spansGap: boolean;
 }
 
 async function listSegments(dir: string): Promise<string[]> {
   const found = (await readdir(dir)).flatMap((name) => {
-    const [, series, number] = /^(alerts|kept|wal)-(\d+)\.jsonl$/.exec(name) ?? [];
+    const [, series, number] = /^(alerts|kept|spared|wal)-(\d+)\.jsonl$/.exec(name) ?? [];
     return series ? [{ name, series, number: Number(number) }] : [];
   });
-  // What was moved to `alerts` or `kept` is older than anything still in `wal`.
+  // What was moved to another series is older than anything still in `wal`.
   return found
     .sort((a, b) => a.series.localeCompare(b.series) || a.number - b.number)
     .map(({ name }) => join(dir, name));
+}
+
+/** The number of each record of `wal` that the next one does not follow. */
+function gapsIn(segments: Segment[]): number[] {
+  const runs = segments.flatMap((segment) => segment.runs);
+  return runs.flatMap(([, last], at) => ((runs[at + 1]?.[0] ?? 0) > last + 1 ? [last] : []));
+}
+
+/** Undefined for a session with no state change left. */
+function logOf(parts: { path: string; share: Share }[], gaps: number[]): SessionLog | undefined {
+  const shares = parts.map(({ share }) => share);
+  const view = shares.toSorted((a, b) => a.viewOrder - b.viewOrder).findLast((share) => share.view)?.view;
+  if (!view) return undefined;
+  const firstOf = ({ entries }: Share): number => entries[0]?.order ?? 0;
+  const moved = parts.filter(({ path }) => isRescue(path)).map(({ share }) => firstOf(share));
+  const first = Math.min(...shares.map(firstOf));
+  const last = view.state === 'ended' ? Math.max(...shares.map(({ entries }) => entries.at(-1)?.order ?? 0)) : Infinity;
+  const spansGap = gaps.some((gap) => gap >= first && gap < last);
+  return { view, shares, firstMoved: moved.length > 0 ? Math.min(...moved) : undefined, spansGap };
 }
 
 /**
@@ -42,7 +63,7 @@ export function openLogIndex(dir: string): () => Promise<Map<string, SessionLog>
     // A rotation during the reading moves records to a file that has been read already.
     for (let round = 0, listed = await listSegments(dir); round < ROUNDS; round++) {
       segments = listed.map(
-        (path) => segments.find((known) => known.path === path) ?? { path, indexed: 0, shares: new Map() },
+        (path) => segments.find((known) => known.path === path) ?? { path, indexed: 0, shares: new Map(), runs: [] },
       );
       for (const segment of segments) await catchUp(segment);
       listed = await listSegments(dir);
@@ -54,16 +75,13 @@ export function openLogIndex(dir: string): () => Promise<Map<string, SessionLog>
     oneAtATime(async () => {
       forget.refresh();
       await refresh();
-      const sessions = new Map<string, Omit<SessionLog, 'view'> & { view?: SessionView }>();
+      const parts = new Map<string, { path: string; share: Share }[]>();
       for (const { path, shares } of segments) {
-        for (const [id, share] of shares) {
-          const session = sessions.get(id) ?? { shares: [], partial: isRescue(path) };
-          session.shares.push(share);
-          session.view = share.view ?? session.view;
-          sessions.set(id, session);
-        }
+        for (const [id, share] of shares) if (!parts.get(id)?.push({ path, share })) parts.set(id, [{ path, share }]);
       }
-      return new Map([...sessions].filter((pair): pair is [string, SessionLog] => pair[1].view !== undefined));
+      const gaps = gapsIn(segments);
+      const logs = [...parts].map(([id, own]) => [id, logOf(own, gaps)] as const);
+      return new Map(logs.filter((pair): pair is [string, SessionLog] => pair[1] !== undefined));
     });
 }
 

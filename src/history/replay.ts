@@ -39,7 +39,7 @@ export interface ReplayReport {
   newly_allowed: number;
   /** Decisions that rested on something that the log does not hold, such as a hard link or a grant. */
   uncertain: number;
-  /** Sessions whose reads have rotated away. */
+  /** Sessions of which the log lacks something: events were lost, or have rotated away. */
   partial: string[];
   /** Refusals first, and then the most frequent. */
   differences: Difference[];
@@ -121,7 +121,7 @@ async function replaySession(request: ReplayRequest, id: string, report: ReplayR
 export async function replay(request: ReplayRequest): Promise<ReplayReport> {
   const { sessions } = request;
   const counts = { decisions: 0, changed: 0, refused: 0, newly_refused: 0, newly_allowed: 0, uncertain: 0 };
-  const partial = sessions.filter((session) => session.partial).map(({ id }) => id);
+  const partial = sessions.filter((session) => session.partial ?? session.losses).map(({ id }) => id);
   const report: ReplayReport = { sessions: sessions.length, ...counts, partial, differences: [] };
   const groups = new Map<string, Difference>();
 

@@ -31,6 +31,8 @@ export interface Share {
   entries: Entry[];
   /** From its latest state change here. */
   view?: SessionView;
+  /** That change's `order`. */
+  viewOrder: number;
   last: Time;
   alerts: number;
   /** The policy versions that decided, in order of first use. */
@@ -43,6 +45,8 @@ export interface Segment {
   /** Bytes of whole lines that are indexed. */
   indexed: number;
   shares: Map<string, Share>;
+  /** In a file of `wal`: each unbroken run of record numbers. */
+  runs: [first: number, last: number][];
 }
 
 /** Undefined if the file has rotated away. */
@@ -96,19 +100,24 @@ function parse(line: string): { record: LogRecord; session: string; summary: Par
   }
 }
 
-function index({ path, shares }: Segment, line: string, offset: number, length: number): void {
+function index({ path, shares, runs }: Segment, line: string, offset: number, length: number): void {
   const parsed = parse(line);
   if (!parsed) return;
   const { kind, time, data } = parsed.record;
   const { from, n = 0 } = parsed.record as { from?: number; n?: number };
   const { id, detail, verdict, pid } = parsed.summary;
   const weight = weightOf(parsed.record);
+  const run = runs.at(-1);
+  if (run?.[1] === n - 1) run[1] = n;
+  else if (n > 0 && from === undefined) runs.push([n, n]);
   let share = shares.get(parsed.session);
-  if (!share)
-    shares.set(parsed.session, (share = { entries: [], last: time, alerts: 0, versions: new Set(), hits: new Map() }));
+  if (!share) {
+    share = { entries: [], viewOrder: 0, last: time, alerts: 0, versions: new Set(), hits: new Map() };
+    shares.set(parsed.session, share);
+  }
   share.entries.push({ path, offset, length, order: from ?? n, kind, id, detail, verdict, pid, weight });
   share.last = time;
-  if (kind === 'state') share.view = data.session;
+  if (kind === 'state') [share.view, share.viewOrder] = [data.session, from ?? n];
   if (kind === 'syscall') {
     share.versions.add(data.policy_version);
     // Once it has moved, its alert counts for it.
@@ -127,7 +136,7 @@ function index({ path, shares }: Segment, line: string, offset: number, length: 
 
 /** Whether the file holds only what was moved out of segments that have rotated away. */
 export function isRescue(path: string): boolean {
-  return /(alerts|kept)-\d+\.jsonl$/.test(path);
+  return /(alerts|kept|spared)-\d+\.jsonl$/.test(path);
 }
 
 /** Indexes the whole lines that were added since the last call. A last line with no end waits for it. */

@@ -1,6 +1,7 @@
 /** Lets the caller of `agentknox run --state-dir` read the log afterwards without root. The files stay the daemon's. */
 import * as fs from 'node:fs';
 import { HEAD_FILE } from '../export/log-head';
+import { LEDGER_FILE } from '../export/loss-ledger';
 import { VERSIONS_FOLDER } from '../history/versions';
 
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_DIRECTORY } = fs.constants;
@@ -33,7 +34,7 @@ export function shareLogLater(stateDir: string, gid: number): () => void {
     try {
       if (earlier && earlier.gid !== gid) return;
       for (const folder of ['wal', VERSIONS_FOLDER]) share(held, folder, gid, true);
-      share(held, HEAD_FILE, gid, false);
+      for (const file of [HEAD_FILE, LEDGER_FILE]) share(held, file, gid, false);
     } finally {
       fs.closeSync(held);
     }

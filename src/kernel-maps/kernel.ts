@@ -1,4 +1,5 @@
 /** Loads a backend and puts the maps' writers together as one `Kernel`. */
+import { createHash } from 'node:crypto';
 import { closeSync, statSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
@@ -177,6 +178,11 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
     return started;
   }
 
+  function lostAt(key: number): number {
+    const count = mapOf(object, 'lost').get(new Uint8Array(BigUint64Array.of(BigInt(key)).buffer));
+    return count ? readWide(count, 0) : 0;
+  }
+
   function deliver(events: KernelEvent[]): void {
     options.onEvents(events);
     receipts.note(events);
@@ -257,6 +263,8 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
       const [urgent, bulk] = [readWide(entry, COUNTERS.at.lost_urgent), readWide(entry, COUNTERS.at.lost_bulk)];
       return { urgent, bulk, crash: receipts.unlogged() };
     },
+    lossesOf: ({ serial }) => ({ urgent: lostAt(2 * serial + 1), bulk: lostAt(2 * serial) }),
+    instance: createHash('sha256').update(String(generations.seed)).digest('hex').slice(0, 16),
     recursionMisses: () =>
       programs.reduce((sum, name) => sum + native.programStats(object.programFd(name)).recursionMisses, 0),
     async close({ keep }): Promise<void> {

@@ -1,5 +1,6 @@
 /** The JSON payloads that leave the daemon. Their keys are a public format: add, never rename. */
 import type { AttachPlan } from './attachment';
+import type { LossCounts } from './losses';
 import type { Root } from './operation';
 import type { Effect, Outcome } from './verdict';
 
@@ -238,6 +239,8 @@ export interface SessionView {
   launched_by?: string;
   /** Operations refused so far. */
   blocks: number;
+  /** Events that are missing from its record, by where they were lost. Absent if none is. */
+  losses?: LossCounts;
 }
 
 export interface Payloads {

@@ -11,7 +11,7 @@ export interface RecordedSession extends SessionView {
   /** Records that the log still holds, of all kinds. */
   records: number;
   alerts: number;
-  /** Bulk events of this session have rotated away. */
+  /** Some of its records have rotated away or cannot be read, or it ended with no daemon to record that. */
   partial?: true;
 }
 

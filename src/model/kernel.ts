@@ -211,4 +211,8 @@ export interface Kernel {
   /** Drops what user space wrote for a session that has ended. */
   release(session: SessionKey): Promise<void>;
   losses(): Losses;
+  /** The session's part of those, also after it has ended. */
+  lossesOf(session: SessionKey): Omit<Losses, 'crash'>;
+  /** Stays the same for as long as the kernel's state, and so its counts, outlive the daemons. */
+  readonly instance: string;
 }

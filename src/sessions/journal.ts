@@ -5,8 +5,9 @@ import type { Log } from '../actors/ports';
 import type { Snapshot } from '../actors/session/snapshot';
 import { writeAtomicSync } from '../model/atomic-write';
 import type { RuleBook } from '../model/session';
+import { ENTRY_SCHEMAS } from './journal-schema';
 
-/** Raise this when `Snapshot` or `RuleBook` changes shape. Entries in another format are discarded. */
+/** Raise this when `Snapshot` or `RuleBook` changes shape. Entries in another format are set aside. */
 const FORMAT = 1;
 
 interface Entries {
@@ -41,22 +42,26 @@ export function openJournal(stateDir: string, log: Log): Journal {
     }
   }
 
-  function entryIn<T>(file: string): T[] {
+  /** The kernel still holds the session, so it is adopted anew. The file is kept for whoever asks what went wrong. */
+  function entryIn<K extends keyof Entries>(kind: K, file: string): Entries[K][] {
     try {
-      const { format, entry } = JSON.parse(readFileSync(file, 'utf8')) as { format: number; entry: T };
-      if (format === FORMAT) return [entry];
+      const { format, entry } = (JSON.parse(readFileSync(file, 'utf8')) ?? {}) as { format: number; entry: Entries[K] };
+      if (format !== FORMAT) throw new Error(`expected format ${FORMAT}, got ${format}`);
+      const [issue] = ENTRY_SCHEMAS[kind].safeParse(entry).error?.issues ?? [];
+      if (issue) throw new Error(`${['entry', ...issue.path].join('.')}: ${issue.message}`);
+      return [entry];
     } catch (error) {
-      log.warn({ file, err: error }, 'discarded a damaged journal entry');
+      log.error({ file, cause: (error as Error).message }, 'set a damaged journal entry aside, as *.damaged');
+      attempt(file, () => renameSync(file, `${file}.damaged`));
+      return [];
     }
-    attempt(file, () => rmSync(file));
-    return [];
   }
 
   return {
     read: <K extends keyof Entries>(kind: K) =>
       readdirSync(dir)
-        .filter((name) => name.startsWith(`${kind}-`))
-        .flatMap((name) => entryIn<Entries[K]>(join(dir, name))),
+        .filter((name) => name.startsWith(`${kind}-`) && name.endsWith('.json'))
+        .flatMap((name) => entryIn(kind, join(dir, name))),
     write: (kind, key, entry) =>
       attempt(fileOf(kind, key), () => writeAtomicSync(fileOf(kind, key), JSON.stringify({ format: FORMAT, entry }))),
     remove: (kind, key) => attempt(fileOf(kind, key), () => rmSync(fileOf(kind, key), { force: true })),

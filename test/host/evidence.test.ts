@@ -69,20 +69,27 @@ test('a full disk is reported, stops no enforcement, and leaves a gap on record'
     { action: 'session.kill', by: { uid: USER.uid }, session_id: session.id },
   ]);
   expect(await json(OTHER_USER.uid, 'audit')).toEqual([]);
-  expect(await verify()).toMatchObject({ status: 0 });
+  expect(await verify()).toMatchObject({ status: 3, stdout: expect.stringContaining(`session ${session.id}: `) });
+  expect(logged(state(), 'alert').map(({ session_id }) => session_id)).toContain(session.id);
+  const notice = await until('the notice', () =>
+    logged(state(), 'state').find(({ session_id, cause }) => session_id === session.id && cause.includes('lost')),
+  );
+  expect(notice.session.losses.log).toBeGreaterThan(0);
 });
 
 test('the chain goes on after a crash, a changed setting is on record, and an edit is found', async () => {
   await lab.killAll();
+  const { log: lost } = (await lab.daemon.client.status()).losses;
   await lab.daemon.stop('SIGKILL');
   await lab.start({ config: { dryRun: true } });
+  expect([lost > 0, (await lab.daemon.client.status()).losses.log]).toEqual([true, lost]);
   await akctl(USER.uid, 'reload');
   await lab.daemon.stop();
 
   const { stdout } = await akctl(0, 'audit', '--state-dir', lab.stateDir);
   expect(stdout).toMatch(/root +setting\.change +setting=dryRun from=false to=true/);
   expect(stdout).toMatch(new RegExp(`${USER.name} +policy\\.load +version=\\w+ .*rules=1`));
-  expect(await verify()).toMatchObject({ status: 0, stdout: expect.stringContaining('the log is intact') });
+  expect(await verify()).toMatchObject({ status: 3, stdout: expect.stringContaining('the log is INCOMPLETE') });
   expect(await verify(USER.uid)).toMatchObject({ status: 1, stderr: expect.stringContaining('Use sudo') });
 
   const path = state('wal/audit-1.jsonl');

@@ -70,6 +70,7 @@ describe.each(COLUMNS)('S2 [$column]', ({ mode }) => {
   test('events that a dead daemon took and did not log are counted, and those left in the rings are not', async () => {
     const session = await lab.session(mode);
     await lab.daemon.client.inspect(session.id);
+    const before = (await lab.daemon.client.status()).losses.crash;
     await lab.daemon.stop('SIGKILL');
     await session.self('repeat', 50, 'read', tool);
     const fd = native.openPin(lab.inside(join(pinFolders(lab)[0], 'maps/bulk')));
@@ -80,7 +81,8 @@ describe.each(COLUMNS)('S2 [$column]', ({ mode }) => {
     await session.self('repeat', 20, 'read', tool);
     const { client } = await lab.start();
     expect(taken).toBeGreaterThanOrEqual(50);
-    expect((await client.status()).losses.crash).toBe(taken);
+    expect((await client.status()).losses.crash - before).toBe(taken);
+    expect((await client.inspect(session.id)).session.losses).toEqual({ crash: taken });
     await session.close();
   });
 

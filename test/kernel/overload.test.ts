@@ -70,6 +70,9 @@ describe.each(COLUMNS)('S4 [$column]', ({ mode }) => {
     expect(lost).toBeGreaterThan(0);
     const connects = logged(flooder.id, UNNAMED);
     expect(logged(flooder.id, farKey) + connects + lost).toBe(FLOOD + 1);
+    const lossesOf = async ({ id }) => (await lab.daemon.client.inspect(id)).session.losses;
+    const { urgent = 0, bulk = 0 } = await lossesOf(flooder);
+    expect([urgent + bulk, await lossesOf(other)]).toEqual([lost, undefined]);
   }, 900_000);
 });
 

@@ -1,14 +1,13 @@
 import type { JSX } from 'preact';
+import { RECORD_LOSSES } from '../../src/model/losses';
 import { count, when } from '../format';
 import type { Overview } from '../overview';
 import { Facts } from '../parts/facts';
 import { type Column, Table } from '../parts/table';
 
 const LOSSES: Record<string, string> = {
-  urgent: "Verdicts and state changes that found the kernel's ring full",
-  bulk: "Other events that found the kernel's ring full",
-  actors: "Events that a session's actor could not take",
-  log: 'Records that could not be written, as on a full disk',
+  ...RECORD_LOSSES,
+  forward: 'Records that were gone before they could be forwarded',
   stream: 'Records that a slow gRPC reader missed',
 };
 
@@ -44,7 +43,8 @@ export function Health({ overview: { status, viewer } }: { overview: Overview })
       </section>
       <section class="card">
         <h2 class="toolbar">
-          Lost events <small>A lost event changes no verdict, but is missing from the record.</small>
+          Lost events{' '}
+          <small>A lost event changes no verdict, but is missing from the record. The counts outlive restarts.</small>
         </h2>
         <Table
           label="Lost events"

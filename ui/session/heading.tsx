@@ -2,6 +2,7 @@ import type { JSX } from 'preact';
 import type { Order } from '../../src/control/ports';
 import type { Viewer } from '../../src/model/dashboard';
 import type { RecordedSession, Story } from '../../src/model/history';
+import { describeLosses } from '../../src/model/losses';
 import { call } from '../api';
 import { type Abbreviate, count, duration, when } from '../format';
 import { Action } from '../parts/action';
@@ -76,7 +77,10 @@ export function Heading({ session, viewer, story, short }: Props & { story: Stor
           ),
         }}
       />
-      {session.partial && <Notice tone="info">Older events of this session have rotated out of the log.</Notice>}
+      {session.losses && <Notice tone="bad">This record is incomplete: {describeLosses(session.losses)}.</Notice>}
+      {session.partial && (
+        <Notice tone="info">Some events of this session are not in the log, or have rotated out.</Notice>
+      )}
     </>
   );
 }

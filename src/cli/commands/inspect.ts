@@ -5,6 +5,7 @@ import type { SessionDetail } from '../../control/ports';
 import { describeAlert } from '../../history/describe';
 import type { SessionView } from '../../model/events';
 import type { Recordings, Story } from '../../model/history';
+import { describeLosses } from '../../model/losses';
 import { mermaidOf } from '../history/mermaid';
 import { type Process, processRows } from '../history/process-rows';
 import { type SourceOptions, withRecordings } from '../history/source';
@@ -64,8 +65,9 @@ function printFacts({ session, states, armed, tainted_by: taint }: View): void {
     ['posture', session.posture],
     ['taint', list(session.taint_labels) + (taint ? ` (${clock(taint.time)}: ${taint.cause})` : '')],
     ['blocks', session.blocks],
+    ...(session.losses ? [['losses', describeLosses(session.losses)]] : []),
     ['states', list(states)],
-    ...('partial' in session ? [['log', 'some of its events have rotated away']] : []),
+    ...('partial' in session ? [['log', 'some of its events are not in the log, or have rotated away']] : []),
     ...(armed && session.state === 'active' ? [['armed rules', list(armed)]] : []),
   ]);
 }

@@ -1,8 +1,12 @@
 import { statSync } from 'node:fs';
 import { DEFAULT_STATE_DIR } from '../../control/address';
 import { type LogFinding, verifyLog } from '../../export/verify';
+import { describeLosses } from '../../model/losses';
 import { explainUnreadable } from '../log-access';
 import { printJson, printLines } from '../output';
+
+const ALTERED = 1;
+const INCOMPLETE = 3;
 
 export interface VerifyFlags {
   json?: boolean;
@@ -20,10 +24,13 @@ export function logVerify({ stateDir = DEFAULT_STATE_DIR, walDir, key, json }: V
   if (key !== undefined && (statSync(key, { throwIfNoEntry: false })?.isDirectory() ?? true))
     throw new Error(`--key: ${key} is not a file`);
   const result = explainUnreadable(stateDir, () => verifyLog(stateDir, walDir, key));
-  const { ok, keyed, records, segments, faults, notes } = result;
+  const { ok, keyed, records, segments, faults, notes, losses = {}, session_losses: sessions = {} } = result;
   const sound = keyed ? 'the log is intact' : 'the hashes fit, but only root can check the keyed checkpoints';
-  const verdict = ok ? sound : 'the log was ALTERED';
+  const flaw = faults.length > 0 ? 'the log was ALTERED' : `the log is INCOMPLETE, with ${describeLosses(losses)}`;
+  const lost = Object.entries(sessions).map(([id, counts]) => `session ${id}: ${describeLosses(counts)}`);
+  const verdict = `${ok ? sound : flaw}: ${records} records in ${segments} segments`;
   if (json) printJson(result);
-  else printLines(...[...notes, ...faults].map(lineOf), `${verdict}: ${records} records in ${segments} segments`);
-  return ok ? 0 : 1;
+  else printLines(...[...notes, ...faults].map(lineOf), ...lost, verdict);
+  if (ok) return 0;
+  return faults.length > 0 ? ALTERED : INCOMPLETE;
 }

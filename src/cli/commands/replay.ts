@@ -1,4 +1,5 @@
 import { type Difference, replay as replayAll, type ReplayReport, type Ruling } from '../../history/replay';
+import type { RecordedSession } from '../../model/history';
 import { formatDiagnostic } from '../../policy';
 import { checkPolicies } from '../../policy/check';
 import { callOf } from '../../sensors/tools/intent';
@@ -27,7 +28,8 @@ function linesOf({ recorded, candidate, count: times, examples }: Difference): s
   ];
 }
 
-function summaryOf({ sessions, decisions, changed, newly_refused, newly_allowed, uncertain }: ReplayReport): string[] {
+function summaryOf(report: ReplayReport): string[] {
+  const { sessions, decisions, changed, newly_refused, newly_allowed, uncertain, partial } = report;
   const result = changed
     ? `${changed} would differ, with ${newly_refused} newly refused and ${newly_allowed} newly allowed`
     : 'none would differ';
@@ -35,6 +37,7 @@ function summaryOf({ sessions, decisions, changed, newly_refused, newly_allowed,
   return [
     `${count(decisions, 'decision')} in ${count(sessions, 'session')}: ${result}.`,
     ...(uncertain ? [unsure] : []),
+    ...partial.map((id) => `INCOMPLETE: the log lacks events of session ${id}, and those were not replayed.`),
   ];
 }
 
@@ -44,10 +47,14 @@ export async function replay(ids: string[], options: ReplayOptions): Promise<num
   if (diagnostics.some(({ severity }) => severity === 'error')) return 1;
   const candidate = { ...set, rules: set.rules.filter(({ origin }) => origin !== 'built-in') };
 
-  const report = await withProgress(options, ids, (recordings, sessions, advance) =>
-    replayAll({ recordings, sessions, candidate, callOf, advance }),
-  );
+  const report = await withProgress(options, ids, (recordings, chosen, advance) => {
+    // With no daemon to ask, a record that has no end may be that of a daemon which died.
+    const cutShort = ({ state }: RecordedSession): boolean => options.stateDir !== undefined && state === 'active';
+    const sessions = chosen.map((session) => (cutShort(session) ? { ...session, partial: true as const } : session));
+    return replayAll({ recordings, sessions, candidate, callOf, advance });
+  });
   if (options.json) printJson(report);
   else printLines(...report.differences.flatMap(linesOf), ...summaryOf(report));
-  return options.failOn && (options.failOn === 'block' ? report.newly_refused : report.changed) > 0 ? DIFFERS : 0;
+  const differences = options.failOn === 'block' ? report.newly_refused : report.changed;
+  return options.failOn && (differences > 0 || report.partial.length > 0) ? DIFFERS : 0;
 }

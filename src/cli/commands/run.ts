@@ -124,5 +124,7 @@ export async function run(command: string[], flags: RunFlags): Promise<number> {
     dry_run,
     ...outcome,
   });
-  return status === 0 && flags.failOn && metRefusal(outcome) ? REFUSAL_MET : status;
+  // A lost event may have been a refusal.
+  const failed = metRefusal(outcome) || outcome.session.losses !== undefined;
+  return status === 0 && flags.failOn && failed ? REFUSAL_MET : status;
 }

@@ -28,13 +28,13 @@ export async function withProgress<T>(options: PassOptions, prefixes: string[], 
     return await withRecordings(options, async (recordings) => {
       const sessions = await chooseSessions(recordings, prefixes, options.agent);
       total = sessions.reduce((sum, { records }) => sum + records, 0);
-      partial = sessions.filter((session) => session.partial);
+      partial = sessions.filter((session) => session.partial ?? session.losses);
       return pass(recordings, sessions, (records) => (done += records));
     });
   } finally {
     clearInterval(timer);
     if (isTTY) process.stderr.write(ERASE_LINE);
     if (partial.length > 0)
-      printProblem(`some events of ${count(partial.length, 'session')} have rotated out of the log`);
+      printProblem(`some events of ${count(partial.length, 'session')} were lost, or have rotated out of the log`);
   }
 }

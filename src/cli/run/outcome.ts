@@ -11,16 +11,28 @@ const GRACE_MS = 1000;
 export interface Outcome {
   session: SessionView;
   alerts: Alert[];
+  /** Alerts past the limit. The first of each rule and outcome is never among them. */
+  alerts_omitted?: number;
+}
+
+export function kindOf({ policy_name, rule_name, outcome }: Alert): string {
+  return JSON.stringify([policy_name, rule_name, outcome]);
 }
 
 /** Starts gathering a session's alerts. The function returned ends that, once the command has exited. */
 export async function followSession(client: Client, id: string): Promise<() => Promise<Outcome>> {
   const alerts = new Map<string, Alert>();
+  const kinds = new Set<string>();
+  const omitted = new Set<string>();
   const stop = new AbortController();
 
   function keep({ json }: { json: string }): void {
     const alert = JSON.parse(json) as Alert;
-    if (alert.session_id === id && alerts.size < ALERTS_KEPT) alerts.set(`${alert.alert_id} ${alert.rule_name}`, alert);
+    const key = `${alert.alert_id} ${alert.rule_name}`;
+    if (alert.session_id !== id || alerts.has(key)) return;
+    const isFirstOfKind = kinds.size < kinds.add(kindOf(alert)).size;
+    if (isFirstOfKind || alerts.size < ALERTS_KEPT) alerts.set(key, alert);
+    else omitted.add(key);
   }
 
   async function gather(onOpen: () => void): Promise<void> {
@@ -35,7 +47,7 @@ export async function followSession(client: Client, id: string): Promise<() => P
       await Promise.race([client.wait(id).catch(() => {}), delay(GRACE_MS)]);
       const { session } = await client.inspect(id);
       (await client.recent('alert', RECENT_LIMIT)).forEach(keep);
-      return { session, alerts: [...alerts.values()] };
+      return { session, alerts: [...alerts.values()], ...(omitted.size > 0 && { alerts_omitted: omitted.size }) };
     } finally {
       stop.abort();
     }

@@ -1,8 +1,9 @@
 import { describeAlert } from '../../history/describe';
 import type { Alert } from '../../model/events';
+import { describeLosses } from '../../model/losses';
 import { refuses, type Outcome as AlertOutcome } from '../../model/verdict';
 import { printable } from '../printable';
-import { describeRule, type Outcome } from './outcome';
+import { describeRule, kindOf, type Outcome } from './outcome';
 
 const RULES_SHOWN = 8;
 const OPERATION_WIDTH = 160;
@@ -28,14 +29,16 @@ function linesFor([first, ...rest]: [Alert, ...Alert[]]): string[] {
 }
 
 /** Two lines for each rule that refused something, and a word on what still runs. Empty after a quiet session. */
-export function summarize({ session, alerts }: Outcome): string[] {
+export function summarize({ session, alerts, alerts_omitted }: Outcome): string[] {
   const groups = new Map<string, [Alert, ...Alert[]]>();
   for (const alert of alerts.filter(({ effect }) => refuses(effect))) {
-    const key = JSON.stringify([alert.policy_name, alert.rule_name, alert.outcome]);
+    const key = kindOf(alert);
     if (!groups.get(key)?.push(alert)) groups.set(key, [alert]);
   }
   const lines = [...groups.values()].slice(0, RULES_SHOWN).flatMap(linesFor);
   if (groups.size > RULES_SHOWN) lines.push(`${groups.size - RULES_SHOWN} more rules refused something; see --report`);
+  if (alerts_omitted) lines.push(`${alerts_omitted} more alerts are not counted above, and are not in the report`);
+  if (session.losses) lines.push(`the record of this session is incomplete: ${describeLosses(session.losses)}`);
   if (session.posture === 'killed') lines.push('the session was killed');
   if (session.members) lines.push(`still running, and still guarded: pid ${session.members.slice(0, 16).join(', ')}`);
   return lines;

@@ -4,7 +4,7 @@ import { type Line, SeriesReader } from './lines';
 import { selectPayload } from './selection';
 
 /** Where the records that outlive their segment of `wal` are moved to. */
-const MOVED_TO = ['alerts', 'kept'] as const;
+const MOVED_TO = ['alerts', 'kept', 'spared'] as const;
 /** A shipment is full at this length, which a slow link carries within a call's deadline. */
 const SHIPMENT_LENGTH = 256 * 1024;
 /** Records looked at for one shipment, so that the cursor is saved during a flood of records that stay. */
