@@ -6,7 +6,7 @@ import type { Rule } from '../model/rule';
 import { isGrantable, judgesMessages } from '../policy';
 import { actionIn, actionSchema, isSaid } from './action';
 import { Inbox, newId } from './inbox';
-import { Ledger, serves, subjectFor } from './ledger';
+import { Ledger, serves, type Standing, subjectFor } from './ledger';
 import type { AuthorityPorts, Holder } from './ports';
 import { objectionOf, type Question } from './provider';
 import { sign } from './token';
@@ -27,7 +27,7 @@ export interface Order {
 }
 
 export class ApprovalService implements Authority {
-  readonly inbox = new Inbox();
+  readonly inbox: Inbox;
   readonly ledger: Ledger;
 
   /** `living` has the id of each of the kernel's sessions, by serial. */
@@ -35,7 +35,12 @@ export class ApprovalService implements Authority {
     readonly ports: AuthorityPorts,
     living: Map<number, string>,
   ) {
-    this.ledger = new Ledger(ports, living);
+    this.inbox = new Inbox(ports, [...living.values()]);
+    const standing: Standing = {
+      asks: (subject) => this.askingRule(subject) !== undefined,
+      isDenied: (session, subject) => this.inbox.find(session.id, subject)?.state === 'denied',
+    };
+    this.ledger = new Ledger(ports, standing, living);
   }
 
   objection(id: string, action: ExactAction, intents: string[]): string | undefined {
@@ -58,9 +63,8 @@ export class ApprovalService implements Authority {
   ask(id: string, request: ApprovalRequest): void {
     if (!('rule' in request)) return this.onRefusal(request);
     const [session, { rule, action }] = [this.holder(id), request];
-    const approval = session && actionSchema.safeParse(action).success ? this.raise(session, rule, action) : undefined;
-    if (approval) approval.attempts++;
-    request.approval_id = approval?.id;
+    if (!session || !actionSchema.safeParse(action).success) return;
+    request.approval_id = this.raise(session, rule, action, { attempts: 1 })?.id;
   }
 
   welcome(id: string): void {
@@ -90,10 +94,10 @@ export class ApprovalService implements Authority {
   /** The approval that is open for the action, or a new one. Undefined if nobody can be asked. */
   raise(session: Holder, rule: Rule, action: ExactAction, more: Partial<Approval> = {}): Approval | undefined {
     const known = this.inbox.find(session.id, subjectFor(rule, action));
-    if (known || session.unattended) return known && Object.assign(known, more);
-    const approval = this.inbox.add(session, rule, action);
+    if (known) this.inbox.amend(known, more);
+    if (known || session.unattended) return known;
+    const approval = this.inbox.add(session, rule, action, more);
     if (!approval) return undefined;
-    Object.assign(approval, more);
     if (this.inbox.pendingIn(session.id).length <= ANNOUNCED) this.ports.notify(approval);
     return approval;
   }
@@ -125,20 +129,33 @@ export class ApprovalService implements Authority {
     const grant = this.ledger.redeem(token, session, (claims) => {
       if (!this.askingRule(claims)) throw new ApprovalError('conflict', `rule "${claims.rule_name}" no longer asks`);
     });
-    const { id, approval_id, granted_by, scope, action } = grant;
+    const { id, approval_id } = grant;
     this.record('grant.redeem', { session_id: session.id, uid: session.uid }, decider, { id, approval_id });
     for (const holder of this.ports.sessions().filter((other) => serves(grant, other))) {
       const approval = this.inbox.find(holder.id, grant);
-      if (!approval) continue;
-      this.inbox.settle(approval, { state: 'approved', decided_by: granted_by, grant_id: id });
-      this.record('approval.approve', approval, decider, { id: approval.id, grant_id: id, scope, granted_by });
-      if (isSaid(action)) this.ports.reconnect(holder.id, this.askingRule(grant)!);
+      if (approval && (approval.state === 'pending' || holder.id === session.id)) this.answer(approval, grant, decider);
     }
     return grant;
   }
 
+  /** Takes a denial back. The approval is pending again, unless the workspace has been given a grant for it meanwhile. */
+  reopen(approval: Approval, session: Holder, decider: Decider): void {
+    this.inbox.reopen(approval);
+    this.record('approval.reopen', approval, decider, { id: approval.id });
+    const grant = this.ledger.covering(session, approval);
+    if (grant) this.answer(approval, grant, decider);
+  }
+
   record(action: string, { session_id, uid }: Pick<Claims, 'session_id' | 'uid'>, by?: Decider, detail = {}): void {
     this.ports.audit({ action, by: by && { uid: by.uid, pid: by.pid }, session_id, uid, detail });
+  }
+
+  private answer(approval: Approval, grant: Grant, decider?: Decider): void {
+    const { id, granted_by, scope, action } = grant;
+    this.inbox.settle(approval, { state: 'approved', decided_by: granted_by, grant_id: id });
+    this.record('approval.approve', approval, decider, { id: approval.id, grant_id: id, scope, granted_by });
+    const rule = this.askingRule(grant);
+    if (rule && isSaid(action)) this.ports.reconnect(approval.session_id, rule);
   }
 
   private onRefusal(event: SyscallEvent): void {
@@ -148,8 +165,7 @@ export class ApprovalService implements Authority {
     if (!session || !action || !rule) return;
     // The grant may have come while this event was on its way.
     const granted = this.ledger.covering(session, subjectFor(rule, action)) ?? this.askProvider(session, rule, action);
-    const approval = granted ? undefined : this.raise(session, rule, action, { hosts });
-    if (approval) approval.attempts++;
+    const approval = granted ? undefined : this.raise(session, rule, action, { hosts, attempts: 1 });
     event.approval_id = granted?.approval_id ?? approval?.id;
   }
 

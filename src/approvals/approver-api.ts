@@ -1,7 +1,7 @@
 /** People's side of approvals: who may see and decide what. Each call looks its caller up first, and then waits no more. */
 import { z } from 'zod';
 import { ApprovalError, type Approval, type ApprovalPort, type Decider, type Proposal } from '../model/approval';
-import type { Terms, Viewer } from '../model/approval';
+import type { Rights, Terms, Viewer } from '../model/approval';
 import { isGrantable } from '../policy';
 import { actionSchema, checked, isSaid, normalized } from './action';
 import { PENDING_LIMIT } from './inbox';
@@ -17,6 +17,7 @@ const termsSchema: z.ZodType<Terms> = z.discriminatedUnion('scope', [
   z.strictObject({ scope: z.literal('timed'), seconds, uses }),
   z.strictObject({ scope: z.literal('session'), uses }),
 ]);
+const SCOPES = ['once', 'timed', 'session', 'workspace'] as const;
 const noteSchema = z.string().max(1024, 'a note has 1,024 characters at most').optional();
 
 /** Root may always, since it could change the setting. */
@@ -81,16 +82,46 @@ export function openApproverApi(approvalService: ApprovalService): ApprovalPort 
     return { rule, action };
   }
 
+  /** Why this person may not grant it, if they may not. */
+  function refusalOf(
+    asked: Pick<Order, 'session' | 'rule' | 'action'>,
+    scope: string,
+    person: Person,
+  ): string | undefined {
+    const { session, rule, action } = asked;
+    if (!decides(person, session.uid))
+      return `${person.name} is not among the approvers: ${ports.approvers?.join(', ')}`;
+    return objectionOf(ports.provider, { ...questionOf('approve', session, action), user: person, rule, scope });
+  }
+
   function sign(order: Omit<Order, 'by'>, person: Person, by: Decider): string {
-    const { session, rule, action } = order;
     const terms = checked(termsSchema, order.terms);
-    if (!decides(person, session.uid)) {
-      throw new ApprovalError('forbidden', `${person.name} is not among the approvers: ${ports.approvers?.join(', ')}`);
-    }
-    const question = { ...questionOf('approve', session, action), user: person, rule, scope: terms.scope };
-    const objection = objectionOf(ports.provider, question);
-    if (objection) throw new ApprovalError('forbidden', objection);
+    const refusal = refusalOf(order, terms.scope, person);
+    if (refusal) throw new ApprovalError('forbidden', refusal);
     return approvalService.issue({ ...order, terms, by: person.name }, by);
+  }
+
+  function mayReopen(person: Person, { uid, decided_by }: Approval): boolean {
+    return decides(person, uid) || decided_by === person.name;
+  }
+
+  function rightsOf(person: Person): Rights {
+    const rights: Rights = { approve: {}, deny: [], reopen: [], revoke: [] };
+    for (const approval of within(person, inbox.list())) {
+      const { id, state, action } = approval;
+      if (state !== 'pending' && state !== 'denied') continue;
+      const [session, rule] = [approvalService.holder(approval.session_id), approvalService.askingRule(approval)];
+      if (!session || !rule) continue;
+      if (state === 'denied') {
+        if (mayReopen(person, approval)) rights.reopen.push(id);
+        continue;
+      }
+      const possible = SCOPES.filter((scope) => scope !== 'workspace' || session.workspace);
+      rights.approve[id] = possible.filter((scope) => !refusalOf({ session, rule, action }, scope, person));
+      rights.deny.push(id);
+    }
+    const live = within(person, ledger.list()).filter(({ state }) => state === 'active' || state === 'suspended');
+    return { ...rights, revoke: live.map(({ id }) => id) };
   }
 
   function expireUnasked(): void {
@@ -128,6 +159,17 @@ export function openApproverApi(approvalService: ApprovalService): ApprovalPort 
       approvalService.record('approval.deny', approval, by, { id: approval.id, policy_name, rule_name, action });
       return { ...approval };
     },
+    async reopen(id, by) {
+      const person = await identify(by);
+      const [approval, session] = openApproval(person, id);
+      if (approval.state !== 'denied') return { ...approval };
+      if (!mayReopen(person, approval)) {
+        throw new ApprovalError('forbidden', `only an approver or ${approval.decided_by} may take this denial back`);
+      }
+      approvalService.reopen(approval, session, by);
+      return { ...approval };
+    },
+    rights: async (uid) => rightsOf(await ports.person(uid)),
     async revoke(id, by) {
       const grant = pick('grant', within(await identify(by), ledger.list()), id);
       ledger.revoke(grant.id);

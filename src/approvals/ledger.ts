@@ -33,6 +33,18 @@ export function serves(claims: Claims, session: Holder): boolean {
   return claims.workspace === undefined ? claims.session_id === session.id : claims.workspace === session.workspace;
 }
 
+/** What else decides whether a grant has any effect. */
+export interface Standing {
+  /** Whether the rule in force with this name is an Ask. */
+  asks(subject: Subject): boolean;
+  /** Whether a person has denied the session this action. A workspace's grant does not lift that. */
+  isDenied(session: Holder, subject: Subject): boolean;
+}
+
+/**
+ * The kernel has one entry for a session and an action. A workspace's grant has no count, so it takes that place, and the
+ * session's own grant is parked with the uses that it has left.
+ */
 export class Ledger {
   private readonly entries = new Map<string, Entry>();
   private past: Grant[] = [];
@@ -45,14 +57,16 @@ export class Ledger {
    */
   constructor(
     private readonly ports: AuthorityPorts,
+    private readonly standing: Standing,
     living: Map<number, string>,
   ) {
-    const { store, table, log } = ports;
+    const { store, log } = ports;
     for (const id of store.ids()) {
       try {
         const stored = store.read(id);
         const claims = verify(store.key, stored.token);
-        if (claims.id !== id || !Number.isInteger(stored.used)) throw new Error('the file is not this grant');
+        if (claims.id !== id || ![stored.used, stored.banked ?? 0].every(Number.isInteger))
+          throw new Error('the file is not this grant');
         if (claims.workspace || [...living.values()].includes(claims.session_id ?? '')) {
           this.entries.set(id, { ...stored, claims, subject: subjectKey(claims) });
         }
@@ -61,7 +75,7 @@ export class Ledger {
       }
       if (!this.entries.has(id)) store.remove(id);
     }
-    table.remove(
+    this.withdraw(
       (id, serial) => !living.has(serial) || !this.entries.has(id) || this.entries.get(id)?.revoked === true,
     );
   }
@@ -69,11 +83,14 @@ export class Ledger {
   /** Oldest first. */
   list(): Grant[] {
     const used = this.kernelCounts();
-    const present = [...this.entries.values()].map((entry) => viewOf(entry, used.get(entry.claims.id)));
+    const present = [...this.entries.values()].map((entry): Grant => {
+      const grant = viewOf(entry, used.get(entry.claims.id));
+      return grant.state === 'active' && !this.standing.asks(grant) ? { ...grant, state: 'suspended' } : grant;
+    });
     return [...this.past, ...present].sort((a, b) => a.issued.localeCompare(b.issued));
   }
 
-  /** Verifies the token for this session, and puts it in force in place of any grant for the same action. */
+  /** Verifies the token for this session, and puts it in force in place of any of its kind for the same action. */
   redeem(token: string, session: Holder, check: (claims: Claims) => void): Grant {
     const { store } = this.ports;
     const claims = verify(store.key, token);
@@ -86,6 +103,8 @@ export class Ledger {
     if (peers.length >= GRANT_LIMIT) throw new ApprovalError('conflict', `the limit is ${GRANT_LIMIT} grants`);
 
     const entry: Entry = { token, claims, subject: subjectKey(claims), used: 0 };
+    // It waits until `place` has found out whose turn it is.
+    if (!claims.workspace && !isSaid(claims.action)) entry.parked = true;
     store.write(claims.id, entry);
     const counts = this.kernelCounts();
     for (const other of peers.filter((peer) => peer.subject === entry.subject)) {
@@ -94,7 +113,11 @@ export class Ledger {
       else if (!other.revoked && other.used !== used) store.write(other.claims.id, Object.assign(other, { used }));
     }
     this.entries.set(claims.id, entry);
-    for (const holder of this.ports.sessions()) if (serves(claims, holder)) this.install(claims, holder);
+    for (const holder of this.ports.sessions().filter((other) => serves(claims, other))) {
+      // Whoever approves for this very session overrules its denial.
+      if (claims.workspace && holder.id === session.id) this.installShared(entry, holder);
+      else this.place(holder, claims);
+    }
     return viewOf(entry, 0);
   }
 
@@ -103,8 +126,23 @@ export class Ledger {
     if (!session.workspace || this.welcomed.has(session.id)) return;
     this.welcomed.add(session.id);
     for (const { claims, revoked } of this.entries.values()) {
-      if (claims.workspace && !revoked && serves(claims, session)) this.install(claims, session);
+      if (claims.workspace && !revoked && serves(claims, session)) this.place(session, claims);
     }
+  }
+
+  /** Gives the kernel the grant that should serve the session for this action now, if it lacks it. */
+  place(session: Holder, subject: Subject): void {
+    if (isSaid(subject.action)) return;
+    const live = this.fitting(session, subject).filter((entry) => viewOf(entry, undefined).state === 'active');
+    const shared = live.find(({ claims }) => claims.workspace);
+    if (shared) return this.installShared(shared, session);
+    const own = live.find(({ parked }) => parked);
+    if (!own) return;
+    // On disk first: a grant that is parked there would get these uses again after a crash.
+    this.ports.store.write(own.claims.id, { ...own, parked: undefined });
+    delete own.parked;
+    const { uses } = own.claims;
+    this.put(session, { ...own.claims, uses: uses && uses - (own.banked ?? 0) });
   }
 
   /** Drops the grants of a session that has ended. */
@@ -123,7 +161,7 @@ export class Ledger {
       this.entries.delete(grant.id);
       this.ports.store.remove(grant.id);
     }
-    this.ports.table.remove((_, serial) => !living.has(serial));
+    this.withdraw((_, serial) => !living.has(serial));
   }
 
   revoke(id: string): void {
@@ -132,16 +170,20 @@ export class Ledger {
     const { table, store } = this.ports;
     Object.assign(entry, { revoked: true, used: viewOf(entry, this.kernelCounts().get(id)).used });
     table.remove((other) => other === id);
-    for (const holder of this.ports.sessions()) if (serves(entry.claims, holder)) table.rejudge(holder);
-    store.write(id, entry);
+    const served = this.ports.sessions().filter((holder) => serves(entry.claims, holder));
+    try {
+      for (const holder of served) this.place(holder, entry.claims);
+    } finally {
+      for (const holder of served) table.rejudge(holder);
+      store.write(id, entry);
+    }
   }
 
   /** The grant that would let the session do this now. */
   covering(session: Holder, subject: Subject): Grant | undefined {
-    const key = subjectKey(subject);
-    const fitting = [...this.entries.values()].filter(
-      (entry) => entry.subject === key && serves(entry.claims, session),
-    );
+    // A workspace's grant may have expired in the place of one that is parked.
+    this.place(session, subject);
+    const fitting = this.fitting(session, subject);
     const counts = fitting.length > 0 ? this.kernelCounts() : undefined;
     return fitting.map((entry) => viewOf(entry, counts?.get(entry.claims.id))).find(({ state }) => state === 'active');
   }
@@ -151,12 +193,52 @@ export class Ledger {
     const entry = this.entries.get(this.covering(session, subject)?.id ?? '');
     if (!entry) return false;
     entry.used++;
-    if (entry.claims.uses !== undefined) this.ports.store.write(entry.claims.id, entry);
+    if (entry.claims.uses === undefined) this.saveCount(entry);
+    else this.ports.store.write(entry.claims.id, entry);
     return true;
   }
 
-  private install(claims: Claims, session: Holder): void {
+  private fitting(session: Holder, subject: Subject): Entry[] {
+    const key = subjectKey(subject);
+    const denied = this.standing.isDenied(session, subject);
+    return [...this.entries.values()].filter(
+      ({ subject: other, claims }) => other === key && serves(claims, session) && !(denied && claims.workspace),
+    );
+  }
+
+  private installShared({ claims }: Entry, session: Holder): void {
     if (isSaid(claims.action)) return;
+    const own = this.fitting(session, claims).filter((entry) => !entry.claims.workspace && !entry.parked);
+    const counts = own.length > 0 ? this.kernelCounts() : undefined;
+    for (const entry of own) {
+      const { state, used } = viewOf(entry, counts?.get(entry.claims.id));
+      if (state === 'active') Object.assign(entry, { parked: true, banked: used });
+      if (state === 'active' || used !== entry.used) this.saveCount(Object.assign(entry, { used }));
+    }
+    this.put(session, claims);
+  }
+
+  /** Removes entries from the kernel, and keeps the uses that they counted. */
+  private withdraw(picks: (id: string, serial: number) => boolean): void {
+    const { table } = this.ports;
+    const counted = table.entries().filter(({ id, serial, used }) => used > 0 && picks(id, serial));
+    table.remove(picks);
+    for (const { id, used } of counted) {
+      const entry = this.entries.get(id);
+      if (entry && !entry.revoked) this.saveCount(Object.assign(entry, { banked: (entry.banked ?? 0) + used }));
+    }
+  }
+
+  /** For a change whose loss would let nothing more through. */
+  private saveCount(entry: Entry): void {
+    try {
+      this.ports.store.write(entry.claims.id, entry);
+    } catch (error) {
+      this.ports.log.warn({ grant: entry.claims.id, err: error }, "could not save a grant's count");
+    }
+  }
+
+  private put(session: Holder, claims: Claims): void {
     this.ports.table.put(session, ruleId({ policy: claims.policy_name, name: claims.rule_name }), claims);
   }
 
@@ -168,9 +250,9 @@ export class Ledger {
 }
 
 /** `counted` is undefined if the kernel does not hold the grant. */
-function viewOf({ claims, revoked, used: stored }: Entry, counted: number | undefined): Grant {
-  const used = Math.max(stored, counted ?? 0);
-  const lost = counted === undefined && !isSaid(claims.action) && !claims.workspace;
+function viewOf({ claims, revoked, used: stored, banked = 0, parked }: Entry, counted: number | undefined): Grant {
+  const used = Math.max(stored, banked + (counted ?? 0));
+  const lost = counted === undefined && !parked && !isSaid(claims.action) && !claims.workspace;
   const over = lost || Date.parse(claims.expires) <= Date.now();
   const state = revoked ? 'revoked' : used >= (claims.uses ?? Infinity) ? 'spent' : over ? 'expired' : 'active';
   return { ...claims, state, summary: summaryOf(claims.action, claims.uid), used };

@@ -1,7 +1,8 @@
-/** `<stateDir>/grants`: the signing key, and a file for each grant that has been redeemed. */
+/** `<stateDir>/grants`: the signing key, a file for each grant that has been redeemed, and the open approvals. */
 import { randomBytes } from 'node:crypto';
 import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { Approval } from '../model/approval';
 import { writeAtomicSync } from '../model/atomic-write';
 
 const KEY_BYTES = 32;
@@ -11,6 +12,10 @@ export interface StoredGrant {
   revoked?: true;
   /** Uses that the daemon has counted, or that it last read from the kernel. */
   used: number;
+  /** Uses that entries of the kernel had counted before they were removed. */
+  banked?: number;
+  /** A workspace's grant for the same action has its place in the kernel, until that one ends. */
+  parked?: true;
 }
 
 /** Writing throws if it fails: a grant that is not on record must not take effect. */
@@ -20,6 +25,11 @@ export interface GrantStore {
   read(id: string): StoredGrant;
   write(id: string, grant: StoredGrant): void;
   remove(id: string): void;
+  /** The sessions that have approvals on record. */
+  inboxes(): string[];
+  readInbox(session: string): unknown;
+  /** With none, removes the file. */
+  writeInbox(session: string, approvals: Approval[]): void;
 }
 
 export function grantKeyIn(stateDir: string): string {
@@ -43,11 +53,20 @@ export function openGrantStore(stateDir: string): GrantStore {
   const key = readFileSync(keyFile);
   if (key.length !== KEY_BYTES) throw new Error(`${keyFile} is damaged. Remove it, which ends every grant`);
 
+  const named = (pattern: RegExp): string[] => readdirSync(dir).flatMap((name) => pattern.exec(name)?.[1] ?? []);
+
   return {
     key,
-    ids: () => readdirSync(dir).flatMap((name) => /^(.*)\.json$/.exec(name)?.[1] ?? []),
+    ids: () => named(/^(.*)\.json$/),
     read: (id) => JSON.parse(readFileSync(join(dir, `${id}.json`), 'utf8')) as StoredGrant,
-    write: (id, { token, revoked, used }) => replace(`${id}.json`, JSON.stringify({ token, revoked, used })),
+    write: (id, { token, revoked, used, banked, parked }) =>
+      replace(`${id}.json`, JSON.stringify({ token, revoked, used, banked, parked })),
     remove: (id) => rmSync(join(dir, `${id}.json`), { force: true }),
+    inboxes: () => named(/^(.*)\.approvals$/),
+    readInbox: (session): unknown => JSON.parse(readFileSync(join(dir, `${session}.approvals`), 'utf8')),
+    writeInbox(session, approvals) {
+      if (approvals.length > 0) replace(`${session}.approvals`, JSON.stringify(approvals));
+      else rmSync(join(dir, `${session}.approvals`), { force: true });
+    },
   };
 }

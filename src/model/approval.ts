@@ -98,9 +98,19 @@ export interface Claims {
 }
 
 export interface Grant extends Claims {
-  state: 'active' | 'spent' | 'expired' | 'revoked';
+  /** `suspended`: its rule is no Ask now, so it lifts nothing. It is active again if the rule goes back to asking. */
+  state: 'active' | 'suspended' | 'spent' | 'expired' | 'revoked';
   summary: string;
   used: number;
+}
+
+/** What one person may do, by the id of each approval or grant. */
+export interface Rights {
+  /** The scopes in which they may approve each pending approval. */
+  approve: Record<string, Terms['scope'][]>;
+  deny: string[];
+  reopen: string[];
+  revoke: string[];
 }
 
 /** An action that has not been tried yet. `rule` is a rule's name, or `policy/name`. */
@@ -134,6 +144,9 @@ export interface ApprovalPort {
   approve(id: string, terms: Terms, by: Decider): Promise<Grant>;
   /** The same action in that session is not asked about again. */
   deny(id: string, by: Decider): Promise<Approval>;
+  /** Takes a denial back. That is for an approver, or the person who denied. */
+  reopen(id: string, by: Decider): Promise<Approval>;
+  rights(uid: number): Promise<Rights>;
   revoke(id: string, by: Decider): Promise<Grant>;
   /** Signs a grant for an action that has not been tried. It does nothing until it is redeemed. */
   issue(session: string, proposal: Proposal, terms: Terms, by: Decider): Promise<{ token: string }>;

@@ -1,4 +1,12 @@
 /** What the dashboard's page and its server agree on, beyond the shapes that other clients get too. */
+import type { Approval, Grant, Rights } from './approval';
+
+export interface ApprovalsPage {
+  approvals: Approval[];
+  grants: Grant[];
+  /** The viewer's. A button is shown only for these. */
+  rights: Rights;
+}
 
 /** A way in, for one user. */
 export interface DashboardLink {

@@ -112,6 +112,36 @@ describe('with the shared daemon', () => {
     expect(await reads(later, note)).toBe('EPERM');
   });
 
+  test("a workspace's grant leaves another session its own grant and its denial, and keeps its count", async () => {
+    const { client } = lab.daemon;
+    const file = lab.write('notes/shared', 'text');
+    const [timed, denied] = [await lab.session('detected'), await lab.session('detected')];
+    for (const each of [session, timed, denied]) await reads(each, file);
+    const own = await approve(lab, timed, { scope: 'timed', seconds: 600, uses: 3 });
+    expect(await reads(timed, file)).toBe('ok');
+    const denial = await client.deny((await pending(lab, denied))[0].id);
+
+    const shared = await approve(lab, session, { scope: 'workspace' });
+    expect([await reads(session, file), await reads(timed, file), await reads(denied, file)]).toEqual([
+      'ok',
+      'ok',
+      'EPERM',
+    ]);
+    expect(await grantNow(lab, own)).toMatchObject({ state: 'active', used: 1 });
+    expect((await client.approvals()).approvals.find(({ id }) => id === denial.id)).toMatchObject({ state: 'denied' });
+    await session.close();
+    await session.ended();
+    expect(await grantNow(lab, shared)).toMatchObject({ state: 'active', used: 2 });
+
+    await client.revoke(shared.id);
+    expect([await reads(timed, file), await reads(timed, file), await reads(timed, file)]).toEqual([
+      'ok',
+      'ok',
+      'EPERM',
+    ]);
+    expect(await grantNow(lab, own)).toMatchObject({ state: 'spent', used: 3 });
+  });
+
   test('akctl finds the private daemon of a run by itself, and no session reaches that one either', async () => {
     const policy = lab.write('own.yaml', policyText(asks('own', { op: 'exec', program: 'uname' })));
     const guarded = await lab.puppet(
@@ -201,6 +231,28 @@ describe('with a daemon of its own', () => {
     await first.close();
     await first.ended();
     expect(await reads(await own.session('detected'), note)).toBe('EPERM');
+  });
+
+  test('a pending approval and a denial survive a crash, and a grant is suspended while its rule blocks', async () => {
+    const [waiting, denied] = [await own.session('detected'), await own.session('detected')];
+    await Promise.all([reads(waiting, note), reads(denied, note)]);
+    const [approval] = await pending(own, waiting);
+    const denial = await own.daemon.client.deny((await pending(own, denied))[0].id);
+    await own.daemon.stop('SIGKILL');
+    await own.start({ config });
+
+    expect(await reads(denied, note)).toBe('EPERM');
+    expect((await own.daemon.client.approvals()).approvals).toEqual(
+      expect.arrayContaining([approval, { ...denial, attempts: 2 }]),
+    );
+    expect(await pending(own, denied)).toEqual([]);
+    const grant = await approve(own, waiting, { scope: 'session' });
+    expect(await reads(waiting, note)).toBe('ok');
+
+    await own.policy({ rules: [{ ...RULE, effect: 'Block' }] });
+    expect([(await grantNow(own, grant)).state, await reads(waiting, note)]).toEqual(['suspended', 'EPERM']);
+    await own.policy({ rules: [RULE] });
+    expect([(await grantNow(own, grant)).state, await reads(waiting, note)]).toEqual(['active', 'ok']);
   });
 
   test('a grant survives a crash without regaining uses, and a stored one that was altered is dropped', async () => {

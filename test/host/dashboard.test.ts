@@ -194,6 +194,34 @@ describe('approvals', () => {
     expect((await lab.daemon.client.approvals()).approvals.filter(({ state }) => state === 'pending')).toEqual([]);
   });
 
+  test('a decided card keeps its place, so a second click approves nothing, and a denial can be undone', async () => {
+    const [upper, lower] = [await asked('upper'), await asked('lower')];
+    await lower.card.waitFor();
+    await page.reload();
+    const approve = upper.card.getByRole('button', { name: 'Approve' });
+    await approve.hover();
+    const [{ x, y }, below] = [await approve.boundingBox(), await lower.card.boundingBox()];
+    await approve.click();
+    await grant('upper').waitFor();
+    await page.mouse.click(x + 10, y + 10);
+    expect(await lower.card.boundingBox()).toEqual(below);
+
+    await lower.card.getByRole('button', { name: 'Deny' }).click();
+    await lower.card.getByRole('button', { name: 'Undo' }).click();
+    expect(await lower.passes()).toBe(false);
+    await lower.card.getByRole('button', { name: 'Approve' }).waitFor();
+    // Clearing moves the card, and for a moment its buttons take no click.
+    const clearAndLook = `(async () => {
+      [...document.querySelectorAll('button')].find((each) => each.textContent.startsWith('Clear')).click();
+      while (document.querySelectorAll('article').length > 1) await new Promise(requestAnimationFrame);
+      return document.querySelector('article button').disabled;
+    })()`;
+    expect(await page.evaluate(clearAndLook)).toBe(true);
+    await lower.card.getByRole('button', { name: 'Approve' }).click();
+    await grant('lower').waitFor();
+    expect(await lower.passes()).toBe(true);
+  });
+
   test.each([
     ['timed', 'for 10 minutes'],
     ['session', 'for this session'],

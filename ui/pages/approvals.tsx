@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
-import type { Approval, Grant } from '../../src/model/approval';
+import { useRef, useState } from 'preact/hooks';
+import type { Approval, Grant, Rights } from '../../src/model/approval';
 import { call } from '../api';
 import { count, shortId, when } from '../format';
 import type { Overview } from '../overview';
@@ -21,13 +22,16 @@ const SHARED: Column<Approval | Grant>[] = [
   },
 ];
 
-const DECIDED: Column<Approval>[] = [
-  ...SHARED,
-  { name: 'By', cell: ({ decided_by }) => decided_by },
-  { name: 'When', cell: ({ decided }) => decided && when(decided) },
-];
+function decidedColumns({ reopen }: Rights): Column<Approval>[] {
+  return [
+    ...SHARED,
+    { name: 'By', cell: ({ decided_by }) => decided_by },
+    { name: 'When', cell: ({ decided }) => decided && when(decided) },
+    { name: '', cell: ({ id }) => reopen.includes(id) && <Action label="Undo" run={() => call('reopen', { id })} /> },
+  ];
+}
 
-function grantColumns(forbidden: string | undefined): Column<Grant>[] {
+function grantColumns({ revoke }: Rights): Column<Grant>[] {
   return [
     ...SHARED,
     { name: 'By', cell: ({ granted_by }) => granted_by },
@@ -35,15 +39,30 @@ function grantColumns(forbidden: string | undefined): Column<Grant>[] {
     { name: 'Expires', cell: ({ expires }) => when(expires) },
     {
       name: '',
-      cell: ({ id, state }) =>
-        state === 'active' && (
-          <Action label="Revoke" class="danger" forbidden={forbidden} run={() => call('revoke', { id })} />
-        ),
+      cell: ({ id }) =>
+        revoke.includes(id) && <Action label="Revoke" class="danger" run={() => call('revoke', { id })} />,
     },
   ];
 }
 
-export function Approvals({ overview: { approvals, grants, viewer } }: { overview: Overview }): JSX.Element {
+/**
+ * The cards, in the order in which they appeared. One that is decided keeps its place until it is cleared, so that the
+ * next never slides under the pointer.
+ */
+function useCards(approvals: Approval[]): [cards: Approval[], clear: () => void] {
+  const shown = useRef(new Set<string>());
+  const [, redraw] = useState(0);
+  for (const { id, state } of approvals) if (state === 'pending') shown.current.add(id);
+  const byId = new Map(approvals.map((approval) => [approval.id, approval]));
+  function clear(): void {
+    shown.current = new Set([...shown.current].filter((id) => byId.get(id)?.state === 'pending'));
+    redraw((times) => times + 1);
+  }
+  return [[...shown.current].flatMap((id) => byId.get(id) ?? []), clear];
+}
+
+export function Approvals({ overview: { approvals, grants, rights, viewer } }: { overview: Overview }): JSX.Element {
+  const [cards, clear] = useCards(approvals);
   const pending = approvals.filter(({ state }) => state === 'pending');
   const ungranted = approvals.filter(({ state }) => state === 'denied' || state === 'expired');
   return (
@@ -51,10 +70,14 @@ export function Approvals({ overview: { approvals, grants, viewer } }: { overvie
       <h1>
         Approvals <small>An Ask rule refused these. Once you approve, the agent's retry passes.</small>
       </h1>
-      {/* Oldest first, so that a new request never slides under the pointer. */}
-      {pending.map((approval) => (
-        <PendingApproval key={approval.id} approval={approval} forbidden={viewer.read_only} />
+      {cards.map((approval) => (
+        <PendingApproval key={approval.id} approval={approval} rights={rights} readOnly={viewer.read_only} />
       ))}
+      {cards.length > pending.length && (
+        <div class="actions">
+          <button onClick={clear}>Clear the decided</button>
+        </div>
+      )}
       {pending.length === 0 && (
         <section class="card">
           <Empty>Nothing is waiting for you.</Empty>
@@ -64,7 +87,7 @@ export function Approvals({ overview: { approvals, grants, viewer } }: { overvie
         <h2 class="toolbar">Grants</h2>
         <Table
           label="Grants"
-          columns={grantColumns(viewer.read_only)}
+          columns={grantColumns(rights)}
           rows={grants.toReversed()}
           keyOf={({ id }) => id}
           empty="Nothing has been approved."
@@ -75,7 +98,7 @@ export function Approvals({ overview: { approvals, grants, viewer } }: { overvie
           <h2 class="toolbar">Denied or expired</h2>
           <Table
             label="Denied or expired"
-            columns={DECIDED}
+            columns={decidedColumns(rights)}
             rows={ungranted.toReversed()}
             keyOf={({ id }) => id}
             empty=""

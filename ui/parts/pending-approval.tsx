@@ -1,10 +1,12 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Approval, Terms } from '../../src/model/approval';
+import type { Approval, Rights, Terms } from '../../src/model/approval';
 import { call } from '../api';
 import { commandLine, counted, prose, shortId, when } from '../format';
 import { href } from '../route';
+import { useSteady } from '../steady';
 import { Action } from './action';
+import { Badge } from './badge';
 import { Facts } from './facts';
 
 const TERMS: [label: string, terms: Terms][] = [
@@ -15,11 +17,57 @@ const TERMS: [label: string, terms: Terms][] = [
   ['and remember for this workspace', { scope: 'workspace' }],
 ];
 
+interface Props {
+  approval: Approval;
+  rights: Rights;
+  /** Why the viewer can change nothing, if that is so. */
+  readOnly?: string;
+}
+
+function Decision({ approval: { id, state, decided_by }, rights, readOnly }: Props): JSX.Element {
+  const [chosen, setChosen] = useState<string>();
+  const [place, steady] = useSteady<HTMLDivElement>();
+  const offered = TERMS.filter(([, { scope }]) => rights.approve[id]?.includes(scope));
+  const [label, terms] = offered.find(([name]) => name === chosen) ?? offered[0] ?? [];
+  const forbidden = steady ? undefined : 'This request has just moved';
+
+  // Undo is at the far end, where a second click on Deny does not land.
+  if (state !== 'pending') {
+    return (
+      <div class="actions decision" ref={place}>
+        <Badge word={state} /> {decided_by && `by ${decided_by}`}
+        {rights.reopen.includes(id) && <Action label="Undo" class="undo" run={() => call('reopen', { id })} />}
+      </div>
+    );
+  }
+  return (
+    <div class="actions decision" ref={place}>
+      {terms && (
+        <>
+          <Action label="Approve" class="primary" forbidden={forbidden} run={() => call('approve', { id, terms })} />
+          <select
+            aria-label="How far the approval reaches"
+            value={label}
+            onChange={(event) => setChosen(event.currentTarget.value)}
+          >
+            {offered.map(([name]) => (
+              <option key={name}>{name}</option>
+            ))}
+          </select>
+        </>
+      )}
+      {rights.deny.includes(id) && (
+        <Action label="Deny" class="danger" forbidden={forbidden} run={() => call('deny', { id })} />
+      )}
+      {!terms && <span class="soft">{readOnly ?? 'You may not approve this.'}</span>}
+    </div>
+  );
+}
+
 /** Shows every part of the action that a grant would be bound to, uncut and unabbreviated. */
-export function PendingApproval({ approval, forbidden }: { approval: Approval; forbidden?: string }): JSX.Element {
-  const { id, action, agent, session_id, workspace } = approval;
-  const [terms, setTerms] = useState<Terms>({ scope: 'once' });
-  const offered = TERMS.filter(([, { scope }]) => scope !== 'workspace' || workspace);
+export function PendingApproval(props: Props): JSX.Element {
+  const { approval } = props;
+  const { action, agent, session_id, workspace } = approval;
   const code = (text?: string): JSX.Element | undefined => (text ? <pre>{text}</pre> : undefined);
 
   return (
@@ -51,18 +99,7 @@ export function PendingApproval({ approval, forbidden }: { approval: Approval; f
             'The agent says': approval.note && <q>{approval.note}</q>,
           }}
         />
-        <div class="actions">
-          <Action label="Approve" class="primary" forbidden={forbidden} run={() => call('approve', { id, terms })} />
-          <select
-            aria-label="How far the approval reaches"
-            onChange={(event) => setTerms(offered[event.currentTarget.selectedIndex]?.[1] ?? terms)}
-          >
-            {offered.map(([label]) => (
-              <option key={label}>{label}</option>
-            ))}
-          </select>
-          <Action label="Deny" class="danger" forbidden={forbidden} run={() => call('deny', { id })} />
-        </div>
+        <Decision {...props} />
       </div>
     </article>
   );

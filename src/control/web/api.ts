@@ -2,7 +2,7 @@
 import { status } from '@grpc/grpc-js';
 import { z } from 'zod';
 import { EVENT_KINDS } from '../../export/record';
-import type { Viewer } from '../../model/dashboard';
+import type { ApprovalsPage, Viewer } from '../../model/dashboard';
 import type { Alert } from '../../model/events';
 import type { Fleet } from '../../model/fleet';
 import { type History, PAGE_LIMIT, WEIGHTS } from '../../model/history';
@@ -87,13 +87,23 @@ const eventQuery = {
   limit: limit.optional(),
 };
 
+async function approvalsFor({ services, caller }: Context): Promise<ApprovalsPage> {
+  const { approvals, grants } = await services.ports.approvals.list(caller);
+  const { uid } = caller;
+  const mayAct = uid !== undefined && !readOnly(services) && approvals.length + grants.length > 0;
+  const rights = mayAct
+    ? await services.ports.approvals.rights(uid)
+    : { approve: {}, deny: [], reopen: [], revoke: [] };
+  return { approvals, grants, rights };
+}
+
 export const API = {
   revision: reading({ known: z.int() }, ({ revisions, caller }, { known }) => revisions.next(caller, known)),
   overview: reading({}, async (context) => ({
     viewer: viewer(context),
     status: statusWithLosses(context.services),
     sessions: await history(context).sessions(),
-    ...(await context.services.ports.approvals.list(context.caller)),
+    ...(await approvalsFor(context)),
   })),
   story: reading({ id }, (context, { id }) => history(context).story(id)),
   events: reading({ id, ...eventQuery }, (context, { id, ...query }) => history(context).events(id, query)),
@@ -118,6 +128,7 @@ export const API = {
     services.ports.approvals.approve(id, terms, changer(caller)),
   ),
   deny: changing({ id }, ({ services, caller }, { id }) => services.ports.approvals.deny(id, changer(caller))),
+  reopen: changing({ id }, ({ services, caller }, { id }) => services.ports.approvals.reopen(id, changer(caller))),
   revoke: changing({ id }, ({ services, caller }, { id }) => services.ports.approvals.revoke(id, changer(caller))),
   order: changing({ id, verb: z.enum(['kill', 'untaint', 'quarantine', 'release']) }, (context, { id, verb }) =>
     giveOrder(context.services, context.caller, verb, id),
