@@ -1,5 +1,5 @@
 /** What a later daemon needs in order to carry on with the sessions and events that the kernel still holds. */
-import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Log } from '../actors/ports';
 import type { Snapshot } from '../actors/session/snapshot';
