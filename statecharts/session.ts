@@ -114,28 +114,29 @@ export const sessionMachine = setup({
   id: 'session',
   type: 'parallel',
   context: ({ input }) => ({ ...input, taint: [], blocks: 0 }),
-  on: {
-    CHART_STARTED: {
-      actions: enqueueActions(({ event: { state }, enqueue }) => {
-        enqueue.stopChild(childFor(state.chart.name));
-        enqueue.spawnChild('policyChart', { id: childFor(state.chart.name), input: state });
-      }),
-    },
-    CHART_STEPPED: [
-      {
-        guard: ({ context, event }) => hasMoved(context, event.name, event.progress),
-        actions: ['note', 'announce', 'save', 'armForChart'],
-      },
-      { actions: 'note' },
-    ],
-    CHART_STOPPED: {
-      actions: [stopChild(({ event }) => childFor(event.name)), 'note', 'announce', 'save', 'armForChart'],
-    },
-  },
   states: {
     lifecycle: {
       initial: 'starting',
-      on: { START: { actions: ['confine', 'openApprovals', ...CHANGED] }, REARM: { actions: 'arm' } },
+      on: {
+        START: { actions: ['confine', 'openApprovals', ...CHANGED] },
+        REARM: { actions: 'arm' },
+        CHART_STARTED: {
+          actions: enqueueActions(({ event: { state }, enqueue }) => {
+            enqueue.stopChild(childFor(state.chart.name));
+            enqueue.spawnChild('policyChart', { id: childFor(state.chart.name), input: state });
+          }),
+        },
+        CHART_STEPPED: [
+          {
+            guard: ({ context, event }) => hasMoved(context, event.name, event.progress),
+            actions: ['note', 'announce', 'save', 'armForChart'],
+          },
+          { actions: 'note' },
+        ],
+        CHART_STOPPED: {
+          actions: [stopChild(({ event }) => childFor(event.name)), 'note', 'announce', 'save', 'armForChart'],
+        },
+      },
       states: {
         /** The kernel's template for the agent is in force. */
         starting: {

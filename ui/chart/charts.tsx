@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { type ChartDescription, type ChartNode, isActive } from '../../src/model/chart';
+import { type ChartDescription, type ChartNode, isActive, nodesOf } from '../../src/model/chart';
 import type { StateChange } from '../../src/model/events';
 import { type Abbreviate, clock } from '../format';
 import { Diagram } from './diagram';
@@ -24,11 +24,22 @@ function Region({ root, builtIn, states, changes, short }: Props & { root: Chart
     isActive(to, states) &&
     !isActive(to, before) &&
     events.some((event) => builtIn || `${cause} `.startsWith(`${event} `));
+  const staying = nodesOf(root).flatMap((node) =>
+    node.transitions.flatMap(({ event, target }) => (target ? [] : `${node === root ? 'any' : node.name}: ${event}`)),
+  );
 
   return (
     <figure class="card chart" aria-label={root.path}>
       <h3>{root.path}</h3>
       <Diagram root={root} states={states} taken={taken} />
+      {builtIn && (
+        <details>
+          <summary>Events that keep the state</summary>
+          {staying.map((line) => (
+            <div key={line}>{line}</div>
+          ))}
+        </details>
+      )}
       {step && (
         <figcaption class="clip" title={cause}>
           <time>{clock(step.time)}</time> {short?.(cause) ?? cause}

@@ -1,5 +1,7 @@
 import { createActor } from 'xstate';
 import { statesOf } from '../../../src/actors/session/snapshot';
+import { nodesOf } from '../../../src/model/chart';
+import { SESSION_CHART } from '../../../statecharts/describe';
 import { sessionMachine, type SessionEvent } from '../../../statecharts/session';
 
 const session = {
@@ -50,4 +52,17 @@ test('nothing undoes a kill or an end', () => {
   const ending: SessionEvent[] = [{ type: 'KILL' }, { type: 'END', timeMs: 7 }];
   const snapshot = after(...ending, { type: 'RELEASE' }, { type: 'ARMED' }, { type: 'END', timeMs: 8 });
   expect(snapshot).toMatchObject({ value: { lifecycle: 'ended', posture: 'killed' }, context: { endedMs: 7 } });
+});
+
+test('the drawn chart names the effects of each transition', () => {
+  const arrows = nodesOf(SESSION_CHART.root).flatMap(({ name, transitions }) =>
+    transitions.map(({ event, target = '' }) => `${name}: ${event} ${target}`.trim()),
+  );
+  expect(arrows).toEqual(
+    expect.arrayContaining([
+      'normal: QUARANTINE / arm session.posture.quarantined',
+      'posture: ASKED / askForApproval',
+      expect.stringMatching(/^normal: KILL \/ writeControl, kill.* session.posture.killed$/),
+    ]),
+  );
 });

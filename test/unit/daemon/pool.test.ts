@@ -16,7 +16,7 @@ function open(plan: string[]): void {
   fs.writeFileSync(faults, plan.join('\n'));
   warnings = [];
   const warn = (_: object, message: string) => void warnings.push(message);
-  const deadlinesMs = { arm: 3000, findNamedFiles: 20_000, compile: 20_000 };
+  const deadlinesMs = { arm: 3000, guard: 20_000, findNamedFiles: 20_000, compile: 20_000 };
   pool = openPool({
     log: { info: warn, warn, error: warn },
     filename: join(__dirname, 'faulty-worker.js'),
@@ -56,4 +56,25 @@ test("a task's own failure is not retried", async () => {
   open(['fail', 'unused']);
   await expect(pool.armedRules(set, { user: 'user-1' } as never)).rejects.toThrow('too many states');
   expect(fs.readFileSync(faults, 'utf8')).toBe('unused');
+});
+
+test('searches for named files, however many, leave a thread for arming', async () => {
+  open([]);
+  const hold = join(dir, 'hold');
+  const slow = { ...set, hold };
+  const facts = { user: 'ann' } as never;
+  const searches = Promise.allSettled([1, 2, 3, 4].map(() => pool.findNamedFiles(slow, facts)));
+  await until('two searches', () => fs.existsSync(hold) && fs.statSync(hold).size >= 2);
+  expect(await pool.armedRules(set, facts)).toEqual([3]);
+  expect(fs.statSync(hold).size).toBe(2);
+  await pool.close();
+  await searches;
+});
+
+test('a thread is sent each set once', async () => {
+  open([]);
+  const cameWithTask = (given) => pool.tableGuard(given, { user: 'ann' } as never);
+  const other = { ...set };
+  const answers = [await cameWithTask(set), await cameWithTask(set), await cameWithTask(other)];
+  expect(answers).toEqual([true, false, true]);
 });

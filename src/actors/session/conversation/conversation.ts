@@ -174,6 +174,7 @@ export class Conversation {
   }
 
   stop(): void {
+    this.judge.stop();
     this.transcripts.release();
     this.decoder.close();
   }

@@ -8,6 +8,7 @@ import { refuses, type Outcome } from '../../../model/verdict';
 import { firesOn, judgeMessage, judgesMessages, keyOf, type MessageVerdict } from '../../../policy';
 import { guardsTables } from '../../../policy/compile/table-guard';
 import type { Charts } from '../charts';
+import type { SessionMessage } from '../messages';
 import { alertKeys, type RuleEntry } from '../payloads';
 import { settleAsk } from '../reporter';
 import type { Self } from '../self';
@@ -79,7 +80,7 @@ export class Judge {
     const { profile } = this.self.snapshot.context;
     if (this.asking || !profile || this.waiting.length === 0) return;
     this.asking = true;
-    const answer = (message: Parameters<Self['send']>[0]): void => {
+    const answer = (message: SessionMessage): void => {
       this.asking = false;
       this.self.send(message);
       this.progress.emit('step');
@@ -96,6 +97,11 @@ export class Judge {
   /** Resolves once no verdict is on its way. */
   async idle(): Promise<void> {
     while (this.asking || this.queries.size > 0) await once(this.progress, 'step');
+  }
+
+  /** Counts what will now get no verdict. */
+  stop(): void {
+    this.self.effects.lose(this.waiting.splice(0).length + this.queries.size);
   }
 
   alert(trigger: () => Trigger, rule: RuleEntry, outcome: Outcome, approval_id?: string): void {
