@@ -2,6 +2,7 @@
 import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Generations } from '../../../src/reload/generations';
+import { NO_LAST_GOOD } from '../../../src/reload/last-good';
 import { journalIn, NO_JOURNAL, openJournal } from '../../../src/sessions/journal';
 import { anthropic } from '../../agents/dialects/anthropic';
 import { answer, chunk, post, sse } from '../decoders/wire';
@@ -69,6 +70,7 @@ describe('a reload', () => {
     const generations: Generations = new Generations({
       ...{ kernel: world.ports.kernel, journal: NO_JOURNAL, log: world.ports.log, paths: [dir], builtins: [] },
       ...{ audit: ({ action }) => void audits.push(action), compile: async () => ({}), keep() {} },
+      lastGood: NO_LAST_GOOD,
       armAll: () => world.supervisor.armAll(),
       onFlipped: () => world.supervisor.living().forEach((session) => session.send({ type: 'flipped' })),
     });
