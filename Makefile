@@ -24,7 +24,7 @@ build/addon/%.o: native/addon/%.cc native/addon/addon.h | build/addon
 build/agentknox.node: $(ADDON_OBJECTS)
 	$(CXX) $(SANITIZE) -shared $^ -Wl,--exclude-libs,ALL,--wrap=stderr -l:libbpf.a -l:libnghttp2.a -lelf -lz -o $@.new && mv $@.new $@
 
-build/gate: $(wildcard native/gate/*.c native/gate/*.h) bpf/shared/question.h bpf/shared/reason.h bpf/shared/tables.h | build/addon
+build/gate: $(wildcard native/gate/*.c native/gate/*.h) $(wildcard bpf/shared/*.h) | build/addon
 	$(CC) -O2 -pthread -D_GNU_SOURCE -I bpf $(WARN) $(filter %.c,$^) -o $@.new && mv $@.new $@
 
 build/addon:

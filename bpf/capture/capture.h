@@ -157,7 +157,7 @@ STEP note_gap(struct copy *copy)
 	__u8 present = true;
 
 	copy->record.lost = true;
-	if (!bpf_map_update_elem(&gaps, &key, &present, BPF_NOEXIST))
+	if (!update_map(&gaps, &key, &present, BPF_NOEXIST))
 		bpf_ringbuf_output(&plaintext, &copy->record, sizeof(copy->record), 0);
 	return DONE;
 }

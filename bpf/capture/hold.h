@@ -39,7 +39,7 @@ static __always_inline struct watch *watch_of(__u32 pid, const struct member *me
 
 	if (watch && watch->serial == member->serial && watch->exec_id == member->exec_id)
 		return watch;
-	bpf_map_update_elem(&watches, &pid, &fresh, BPF_ANY);
+	update_map(&watches, &pid, &fresh, BPF_ANY);
 	return entry(&watches, pid);
 }
 

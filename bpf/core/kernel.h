@@ -19,6 +19,7 @@
 #define CONTAINER(pointer, type, field) ((type *)((char *)(pointer)-bpf_core_field_offset(type, field)))
 
 #define EPERM 1
+#define EEXIST 17
 #define SIGKILL 9
 #define AT_FDCWD (-100)
 #define AF_UNIX 1

@@ -93,6 +93,21 @@ static __always_inline void *entry(void *map, __u32 key)
 	return bpf_map_lookup_elem(map, &key);
 }
 
+/* Read by the daemon, which shows it in its status. */
+__u64 failed_updates SEC(".data.failures");
+
+/* Every program updates maps through this. An entry that BPF_NOEXIST finds in place is no failure. */
+static __always_inline int update_map(void *map, const void *key, const void *value, __u64 flags)
+{
+	int error = bpf_map_update_elem(map, key, value, flags);
+
+	if (error && error != -EEXIST)
+		__sync_fetch_and_add(&failed_updates, 1);
+	return error;
+}
+
+#pragma GCC poison bpf_map_update_elem
+
 /* Declares `name` as an entry of an array. It cannot be missing, but the verifier wants the test. */
 #define NEED(type, name, map, key)                                                                           \
 	struct type *name = entry(&map, key);                                                                \

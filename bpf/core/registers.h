@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/kernel.h"
+#include "shared/syscalls.h"
 
 static __always_inline bool is_compat(struct task_struct *task)
 {

@@ -103,7 +103,7 @@ STEP count_loss(__u32 serial, __u32 is_urgent)
 	__u64 *own = bpf_map_lookup_elem(&lost, &key);
 
 	if (!own) {
-		bpf_map_update_elem(&lost, &key, &none, BPF_NOEXIST);
+		update_map(&lost, &key, &none, BPF_NOEXIST);
 		own = bpf_map_lookup_elem(&lost, &key);
 	}
 	if (own)

@@ -274,9 +274,11 @@ struct scratch {
 /* Global, so that the verifier checks it once. */
 #define STEP __noinline int
 
-/* The barrier keeps clang from dropping a mask that only the verifier needs. */
+/* Bounds a value for the verifier. The barrier keeps clang from dropping a mask that it can prove needless.
+ */
 #define MASKED(value, mask)                                                                                  \
 	({                                                                                                   \
+		_Static_assert(!((mask) & ((mask) + 1)), "the limit is no power of two: use INDEX");         \
 		__u64 masked = (value);                                                                      \
 		asm volatile("" : "+r"(masked));                                                             \
 		masked &(mask);                                                                              \

@@ -169,7 +169,7 @@ static __always_inline struct scan *open_scan(__u64 cookie, __u32 route, struct 
 	struct scan *scan = bpf_map_lookup_elem(&scans, &key), *blank = entry(&blank_scan, 0);
 
 	if (!scan && blank) {
-		bpf_map_update_elem(&scans, &key, blank, BPF_NOEXIST);
+		update_map(&scans, &key, blank, BPF_NOEXIST);
 		scan = bpf_map_lookup_elem(&scans, &key);
 	}
 	if (scan) {

@@ -224,7 +224,7 @@ STEP judge_table(struct scan *scan)
 		return DONE;
 	position += __builtin_popcountll((ends & -ends) - 1);
 	scan->found.generation = guard->generation;
-	scan->found.rule = guard->rule[MASKED(position, RULE_SLOTS - 1)];
+	scan->found.rule = guard->rule[INDEX(position, RULE_SLOTS)];
 	scan->refused |= scan->found.rule != NO_RULE;
 	return DONE;
 }

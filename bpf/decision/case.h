@@ -168,7 +168,7 @@ STEP rule_on(__u32 id)
 
 static __always_inline void mark_done(struct scratch *s, struct session *session, __u32 action)
 {
-	session->marker[MASKED(action, ACTION_COUNT - 1)] = s->op.now_ns;
+	session->marker[MASKED(action, MARKER_SLOTS - 1)] = s->op.now_ns;
 }
 
 /* Leaves the operation's marker, sends its event and steps the charts, unless a later look will. */

@@ -73,7 +73,7 @@ STEP record_charge(__u32 id, __u64 account, __u32 held)
 	if (action == ACTION_CONNECT || (action == ACTION_RESOLVE && held))
 		return DONE;
 	if (charge.look == LOOK_PREVIEW || action == ACTION_RESOLVE || action == ACTION_EXEC)
-		bpf_map_update_elem(&tickets, &key, &charge, BPF_ANY);
+		update_map(&tickets, &key, &charge, BPF_ANY);
 	else
 		bpf_map_delete_elem(&tickets, &key);
 	return DONE;

@@ -34,8 +34,7 @@ static __always_inline bool leave_to_parent(struct task_struct *task, const stru
 {
 	__u32 parent = READ(task, real_parent, tgid);
 
-	return is_command(entry(&members, parent)) &&
-	       !bpf_map_update_elem(&pending_reasons, &parent, note, BPF_ANY);
+	return is_command(entry(&members, parent)) && !update_map(&pending_reasons, &parent, note, BPF_ANY);
 }
 
 /* A process hears of one rule once a second, so that a search through refused files is not slowed. */
@@ -61,6 +60,6 @@ STEP note_refusal(__u32 id)
 	if (last && last->serial == note.serial && last->reason.rule == note.reason.rule &&
 	    note.noted_ns - last->noted_ns < SECOND_NS)
 		return DONE;
-	bpf_map_update_elem(&pending_reasons, &pid, &note, BPF_ANY);
+	update_map(&pending_reasons, &pid, &note, BPF_ANY);
 	return DONE;
 }

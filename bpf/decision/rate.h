@@ -20,7 +20,7 @@ STEP window_has_room(__u32 id, __u32 number, __u32 takes)
 	__u64 now_ms = s->op.now_ns / 1000000, seen = 0, *window = bpf_map_lookup_elem(&windows, &key);
 
 	if (!window && takes) {
-		bpf_map_update_elem(&windows, &key, &seen, BPF_NOEXIST);
+		update_map(&windows, &key, &seen, BPF_NOEXIST);
 		window = bpf_map_lookup_elem(&windows, &key);
 	}
 	if (!window)

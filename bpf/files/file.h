@@ -106,7 +106,7 @@ STEP adopt_operand(__u32 id)
 		member->script = path_hash(id, s, SUBJECT);
 		s->op.flags |= member->flags & MEMBER_PLAIN ? FLAG_SCRIPT : 0;
 		if (!bpf_map_lookup_elem(&scripts, &member->script))
-			bpf_map_update_elem(&scripts, &member->script, &s->stored, BPF_NOEXIST);
+			update_map(&scripts, &member->script, &s->stored, BPF_NOEXIST);
 	}
 	if (!(s->op.facts & FACT_AGENT_WRITTEN))
 		return false;

@@ -50,10 +50,10 @@ STEP anchor_mount(__u32 id)
 	} else {
 		struct anchor_key key = {s->op.mounts, (__u64)READ(mount, mnt.mnt_sb)};
 
-		bpf_map_update_elem(&anchors, &key, &s->op.tree.mount, BPF_ANY);
+		update_map(&anchors, &key, &s->op.tree.mount, BPF_ANY);
 		key.object = (__u64)READ(mount, mnt.mnt_root);
 		if (!anchor_at(key.mounts, key.object))
-			bpf_map_update_elem(&anchors, &key, &s->op.tree.mount, BPF_ANY);
+			update_map(&anchors, &key, &s->op.tree.mount, BPF_ANY);
 		next = READ(mount, mnt_mounts.next);
 	}
 	s->op.tree.climbing = !next || CONTAINER(next, struct mount, mnt_mounts) == parent;

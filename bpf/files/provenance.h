@@ -53,7 +53,7 @@ static __always_inline void put_created(struct created_key key, bool by_session)
 	__u8 yes = 1;
 
 	if (by_session)
-		bpf_map_update_elem(&created, &key, &yes, BPF_ANY);
+		update_map(&created, &key, &yes, BPF_ANY);
 	else
 		bpf_map_delete_elem(&created, &key);
 }
@@ -122,7 +122,7 @@ STEP note_written(__u64 inode, __u32 serial, __u32 taint)
 	struct file_note fresh = {.written = true}, *note = bpf_map_lookup_elem(&files, &key);
 
 	if (!note) {
-		bpf_map_update_elem(&files, &key, &fresh, BPF_NOEXIST);
+		update_map(&files, &key, &fresh, BPF_NOEXIST);
 		note = bpf_map_lookup_elem(&files, &key);
 	}
 	if (note && taint) {
@@ -161,7 +161,7 @@ STEP note_planted(__u32 id, __u32 side)
 	if (!(s->op.signals & SIGNAL_PERSISTENCE))
 		return DONE;
 	key = path_hash(id, s, side);
-	bpf_map_update_elem(&planted, &key, &s->op.member, BPF_ANY);
+	update_map(&planted, &key, &s->op.member, BPF_ANY);
 	count->planted = true;
 	return DONE;
 }

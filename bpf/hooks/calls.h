@@ -2,6 +2,7 @@
 /* fallback: the system calls that are judged on their way out, for both x86 ABIs. */
 #pragma once
 
+#include "shared/syscalls.h"
 #include "shared/tables.h"
 
 #define CALL_SLOTS 456
@@ -37,57 +38,70 @@ struct call {
 	__u8 unused;
 };
 
-#define CALL(x64, i386, ...) [0][x64] = {__VA_ARGS__}, [1][i386] = {__VA_ARGS__}
-#define CALL32(i386, ...) [1][i386] = {__VA_ARGS__}
+_Static_assert(sizeof(struct call) == sizeof(__u64), "on_return copies a row as one word");
+
+/* Where a letter stands among the call's first five arguments, or 0. */
+#define AT(name, letter, index) (index + 1) * ((ARGUMENTS(name) "-----")[index] == letter)
+#define POSITION(name, c) (AT(name, c, 0) + AT(name, c, 1) + AT(name, c, 2) + AT(name, c, 3) + AT(name, c, 4))
+#define ROW(call, ...)                                                                                       \
+	{                                                                                                    \
+		.fd = POSITION(call, 'd'), .name = POSITION(call, 'p') + POSITION(call, 'v'),                \
+		.target_fd = POSITION(call, 'D'), .target_name = POSITION(call, 'P'),                        \
+		.flags = POSITION(call, 'f'), .kind = __VA_ARGS__                                            \
+	}
+
+/* Takes a name from shared/syscalls.h, a kind, and for some kinds an action. */
+#define CALL32(name, ...) [1][NR_32(name)] = ROW(name, __VA_ARGS__)
+#define CALL(name, ...) [0][NR_64(name)] = ROW(name, __VA_ARGS__), CALL32(name, __VA_ARGS__)
 
 static const volatile struct call calls[2][CALL_SLOTS] = {
-	CALL(2, 5, CALL_OPEN, .flags = 2),				 /* open */
-	CALL(85, 8, CALL_OPEN),						 /* creat */
-	CALL(257, 295, CALL_OPEN, .flags = 3),				 /* openat */
-	CALL(304, 342, CALL_OPEN, .flags = 3),				 /* open_by_handle_at */
-	CALL(437, 437, CALL_OPEN_HOW, .flags = 3),			 /* openat2 */
-	CALL(1, 4, CALL_WRITE, .fd = 1),				 /* write */
-	CALL(18, 181, CALL_WRITE, .fd = 1),				 /* pwrite64 */
-	CALL(20, 146, CALL_WRITE, .fd = 1),				 /* writev */
-	CALL(296, 334, CALL_WRITE, .fd = 1),				 /* pwritev */
-	CALL(328, 379, CALL_WRITE, .fd = 1),				 /* pwritev2 */
-	CALL(40, 187, CALL_WRITE, .fd = 1),				 /* sendfile */
-	CALL32(239, CALL_WRITE, .fd = 1),				 /* sendfile64 */
-	CALL(275, 313, CALL_WRITE, .fd = 3),				 /* splice */
-	CALL(326, 377, CALL_WRITE, .fd = 3),				 /* copy_file_range */
-	CALL(16, 54, CALL_CLONE_FILE, .fd = 1, .flags = 2),		 /* ioctl */
-	CALL(9, 192, CALL_MMAP, .fd = 5, .flags = 3),			 /* mmap */
-	CALL(62, 37, CALL_OBSERVED, ACTION_KILL, .name = 1, .flags = 2), /* kill */
-	CALL(105, 213, CALL_OBSERVED, ACTION_SETUID, .name = 1),	 /* setuid */
-	CALL(113, 203, CALL_OBSERVED, ACTION_SETUID, .name = 2),	 /* setreuid */
-	CALL(117, 208, CALL_OBSERVED, ACTION_SETUID, .name = 2),	 /* setresuid */
-	CALL(101, 26, CALL_TRACE, ACTION_PTRACE, .name = 2, .flags = 1), /* ptrace */
-	CALL(42, 362, CALL_CONNECT, .fd = 1),				 /* connect */
-	CALL(76, 92, CALL_CHANGE, ACTION_WRITE, .name = 1),		 /* truncate */
-	CALL32(193, CALL_CHANGE, ACTION_WRITE, .name = 1),		 /* truncate64 */
-	CALL(87, 10, CALL_CHANGE, ACTION_DELETE, .name = 1),		 /* unlink */
-	CALL(84, 40, CALL_CHANGE, ACTION_DELETE, .name = 1),		 /* rmdir */
-	CALL(263, 301, CALL_CHANGE, ACTION_DELETE, 1, 2),		 /* unlinkat */
-	CALL(90, 15, CALL_CHANGE, ACTION_CHMOD, .name = 1),		 /* chmod */
-	CALL(91, 94, CALL_CHANGE, ACTION_CHMOD, 1),			 /* fchmod */
-	CALL(268, 306, CALL_CHANGE, ACTION_CHMOD, 1, 2),		 /* fchmodat */
-	CALL(452, 452, CALL_CHANGE, ACTION_CHMOD, 1, 2),		 /* fchmodat2 */
-	CALL(92, 212, CALL_CHANGE, ACTION_CHOWN, .name = 1),		 /* chown */
-	CALL(94, 198, CALL_CHANGE, ACTION_CHOWN, .name = 1),		 /* lchown */
-	CALL(93, 207, CALL_CHANGE, ACTION_CHOWN, 1),			 /* fchown */
-	CALL(260, 298, CALL_CHANGE, ACTION_CHOWN, 1, 2),		 /* fchownat */
-	CALL32(182, CALL_CHANGE, ACTION_CHOWN, .name = 1),		 /* chown16 */
-	CALL32(16, CALL_CHANGE, ACTION_CHOWN, .name = 1),		 /* lchown16 */
-	CALL32(95, CALL_CHANGE, ACTION_CHOWN, 1),			 /* fchown16 */
-	CALL(83, 39, CALL_CREATE, ACTION_MKDIR, .name = 1),		 /* mkdir */
-	CALL(258, 296, CALL_CREATE, ACTION_MKDIR, 1, 2),		 /* mkdirat */
-	CALL(133, 14, CALL_CREATE, ACTION_WRITE, .name = 1),		 /* mknod */
-	CALL(259, 297, CALL_CREATE, ACTION_WRITE, 1, 2),		 /* mknodat */
-	CALL(88, 83, CALL_SYMLINK, .name = 2),				 /* symlink */
-	CALL(266, 304, CALL_SYMLINK, .fd = 2, .name = 3),		 /* symlinkat */
-	CALL(82, 38, CALL_RENAME, .name = 1, .target_name = 2),		 /* rename */
-	CALL(264, 302, CALL_RENAME, 0, 1, 2, 3, 4),			 /* renameat */
-	CALL(316, 353, CALL_RENAME, 0, 1, 2, 3, 4, 5),			 /* renameat2 */
-	CALL(86, 9, CALL_LINK, .name = 1, .target_name = 2),		 /* link */
-	CALL(265, 303, CALL_LINK, 0, 1, 2, 3, 4),			 /* linkat */
+	CALL(open, CALL_OPEN),
+	CALL(creat, CALL_OPEN),
+	CALL(openat, CALL_OPEN),
+	CALL(open_by_handle_at, CALL_OPEN),
+	CALL(openat2, CALL_OPEN_HOW),
+	CALL(write, CALL_WRITE),
+	CALL(pwrite64, CALL_WRITE),
+	CALL(writev, CALL_WRITE),
+	CALL(pwritev, CALL_WRITE),
+	CALL(pwritev2, CALL_WRITE),
+	CALL(sendfile, CALL_WRITE),
+	CALL32(sendfile64, CALL_WRITE),
+	CALL(splice, CALL_WRITE),
+	CALL(copy_file_range, CALL_WRITE),
+	CALL(ioctl, CALL_CLONE_FILE),
+	CALL(mmap, CALL_MMAP),
+	CALL(kill, CALL_OBSERVED, ACTION_KILL),
+	CALL(setuid, CALL_OBSERVED, ACTION_SETUID),
+	CALL(setreuid, CALL_OBSERVED, ACTION_SETUID),
+	CALL(setresuid, CALL_OBSERVED, ACTION_SETUID),
+	CALL(ptrace, CALL_TRACE, ACTION_PTRACE),
+	CALL(connect, CALL_CONNECT),
+	CALL(truncate, CALL_CHANGE, ACTION_WRITE),
+	CALL32(truncate64, CALL_CHANGE, ACTION_WRITE),
+	CALL(unlink, CALL_CHANGE, ACTION_DELETE),
+	CALL(rmdir, CALL_CHANGE, ACTION_DELETE),
+	CALL(unlinkat, CALL_CHANGE, ACTION_DELETE),
+	CALL(chmod, CALL_CHANGE, ACTION_CHMOD),
+	CALL(fchmod, CALL_CHANGE, ACTION_CHMOD),
+	CALL(fchmodat, CALL_CHANGE, ACTION_CHMOD),
+	CALL(fchmodat2, CALL_CHANGE, ACTION_CHMOD),
+	CALL(chown, CALL_CHANGE, ACTION_CHOWN),
+	CALL(lchown, CALL_CHANGE, ACTION_CHOWN),
+	CALL(fchown, CALL_CHANGE, ACTION_CHOWN),
+	CALL(fchownat, CALL_CHANGE, ACTION_CHOWN),
+	CALL32(chown16, CALL_CHANGE, ACTION_CHOWN),
+	CALL32(lchown16, CALL_CHANGE, ACTION_CHOWN),
+	CALL32(fchown16, CALL_CHANGE, ACTION_CHOWN),
+	CALL(mkdir, CALL_CREATE, ACTION_MKDIR),
+	CALL(mkdirat, CALL_CREATE, ACTION_MKDIR),
+	CALL(mknod, CALL_CREATE, ACTION_WRITE),
+	CALL(mknodat, CALL_CREATE, ACTION_WRITE),
+	CALL(symlink, CALL_SYMLINK),
+	CALL(symlinkat, CALL_SYMLINK),
+	CALL(rename, CALL_RENAME),
+	CALL(renameat, CALL_RENAME),
+	CALL(renameat2, CALL_RENAME),
+	CALL(link, CALL_LINK),
+	CALL(linkat, CALL_LINK),
 };

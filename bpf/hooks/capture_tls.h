@@ -204,7 +204,7 @@ int on_tls_call(struct pt_regs *regs)
 	if (is_ready)
 		send_plaintext(&call);
 	else
-		bpf_map_update_elem(&tls_calls, &key, &call, BPF_ANY);
+		update_map(&tls_calls, &key, &call, BPF_ANY);
 	return 0;
 }
 

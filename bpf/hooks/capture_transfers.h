@@ -121,7 +121,7 @@ STEP is_wanted(struct delivery *delivery)
 
 		if (!(use = classify(&record->peer, transfer->address, filled, transfer->direction)))
 			return false;
-		bpf_map_update_elem(&traffic, &key, &use, BPF_ANY);
+		update_map(&traffic, &key, &use, BPF_ANY);
 	}
 	record->stream = key.stream;
 	record->direction = transfer->direction;
@@ -135,7 +135,8 @@ STEP is_wanted(struct delivery *delivery)
 
 static __always_inline bool is_transfer(__u64 number)
 {
-	return number <= 1 || number == 19 || number == 20 || (number >= 44 && number <= 47);
+	return number == NR_64(read) || number == NR_64(write) || number == NR_64(readv) ||
+	       number == NR_64(writev) || (number >= NR_64(sendto) && number <= NR_64(recvmsg));
 }
 
 SEC("tp_btf/sys_exit")
@@ -145,7 +146,9 @@ int on_transfer(__u64 *ctx)
 	__u64 number = regs->orig_ax, registers;
 	long result = ctx[1];
 	/* An execve, or an mmap of a file's code. */
-	bool loads = number == 59 ? !result : number == 9 && regs->dx & PROT_EXEC && (int)regs->r8 >= 0;
+	bool loads = number == NR_64(execve)
+			     ? !result
+			     : number == NR_64(mmap) && regs->dx & PROT_EXEC && (int)regs->r8 >= 0;
 	struct member *member;
 
 	if (!(loads || (result > 0 && is_transfer(number))) || !(member = current_member()))

@@ -96,10 +96,11 @@ static __always_inline bool is_opening(void)
 {
 	__u32 number = READ((struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf()), orig_ax);
 
-	/* open, creat, openat and openat2. */
 	if (is_compat(current_task()))
-		return number == 5 || number == 8 || number == 295 || number == 437;
-	return number == 2 || number == 85 || number == 257 || number == 437;
+		return number == NR_32(open) || number == NR_32(creat) || number == NR_32(openat) ||
+		       number == NR_32(openat2);
+	return number == NR_64(open) || number == NR_64(creat) || number == NR_64(openat) ||
+	       number == NR_64(openat2);
 }
 
 /* Before Linux 6.2 this also runs for O_TRUNC, which has just been judged as part of its open. */

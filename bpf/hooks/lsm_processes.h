@@ -18,7 +18,8 @@ static __always_inline void use_callers_arguments(struct scratch *s)
 	bool compat = is_compat(current_task());
 	__u32 number = READ(regs, orig_ax);
 
-	s->op.args.vector = register_at(regs, compat, number == (compat ? 358 : 322) ? 3 : 2);
+	s->op.args.vector =
+		register_at(regs, compat, number == (compat ? NR_32(execveat) : NR_64(execveat)) ? 3 : 2);
 	s->op.args.width = compat ? 4 : 8;
 }
 

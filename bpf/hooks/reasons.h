@@ -14,8 +14,6 @@
 #define WUNTRACED 2
 #define PIDTYPE_PGID 2
 #define PIDTYPE_SID 3
-#define NR_WAIT4 61
-#define NR_WAITID 247
 #define ANCESTORS 32
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -157,7 +155,8 @@ int on_refused(__u64 *ctx)
 	/* The fallback has just killed it, and a stop would let it be continued instead. */
 	bool dying = self->pending.signal.sig[0] & 1 << (SIGKILL - 1);
 
-	if (result != -EPERM && !dying && !((number == NR_WAIT4 || number == NR_WAITID) && result >= 0))
+	if (result != -EPERM && !dying &&
+	    !((number == NR_64(wait4) || number == NR_64(waitid)) && result >= 0))
 		return 0;
 
 	__u32 pid = bpf_get_current_pid_tgid() >> 32;

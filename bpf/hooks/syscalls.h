@@ -97,7 +97,9 @@ static __always_inline void judge_call(__u32 id, struct scratch *s, __u64 regs, 
 	locate_argument(id, SUBJECT, regs, call->fd, call->name);
 	if (call->kind >= CALL_RENAME) {
 		locate_argument(id, TARGET, regs, call->target_fd, call->target_name);
-		judge_move(id, s, call->kind == CALL_RENAME, argument(regs, call->flags));
+		bool renames = call->kind == CALL_RENAME;
+
+		judge_move(id, s, renames, renames ? argument(regs, call->flags) : 0);
 		return;
 	}
 	s->op.object[SUBJECT].exists = call->kind == CALL_CHANGE;

@@ -178,7 +178,7 @@ STEP read_record(__u32 id)
 	struct host_key key = host_key_of(s->op.member.serial, address->address);
 
 	/* The listed names have no times, so as a new entry they are as good as empty. */
-	bpf_map_update_elem(&hosts, &key, &s->names, BPF_NOEXIST);
+	update_map(&hosts, &key, &s->names, BPF_NOEXIST);
 	REPEAT(HOST_SLOTS, file_name(id, turn));
 	return MORE;
 }

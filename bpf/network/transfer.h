@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/capture.h"
+#include "core/registers.h"
 #include "network/network.h"
 
 #define MSG_PEEK 2
@@ -34,24 +35,25 @@ STEP begin_transfer(struct transfer *transfer, __u64 registers)
 	if (!transfer || READ(current_task(), thread_info.status) & TS_COMPAT)
 		return false;
 	*transfer = (struct transfer){.fd = READ(regs, di)};
-	transfer->direction = number == 0 || number == 19 || number == 45 || number == 47;
+	transfer->direction = number == NR_64(read) || number == NR_64(readv) || number == NR_64(recvfrom) ||
+			      number == NR_64(recvmsg);
 	switch (number) {
-	case 0:	 /* read */
-	case 1:	 /* write */
-	case 44: /* sendto */
-	case 45: /* recvfrom */
+	case NR_64(read):
+	case NR_64(write):
+	case NR_64(sendto):
+	case NR_64(recvfrom):
 		transfer->address = second;
 		transfer->size = third;
-		return number != 45 || !(READ(regs, r10) & MSG_PEEK);
-	case 19: /* readv */
-	case 20: /* writev */
+		return number != NR_64(recvfrom) || !(READ(regs, r10) & MSG_PEEK);
+	case NR_64(readv):
+	case NR_64(writev):
 		transfer->vector = second;
 		transfer->count = third;
 		return true;
-	case 46: /* sendmsg */
-	case 47: /* recvmsg */
+	case NR_64(sendmsg):
+	case NR_64(recvmsg):
 		bpf_probe_read_user(&transfer->vector, 2 * sizeof(__u64), (void *)second + 16);
-		return number != 47 || !(third & MSG_PEEK);
+		return number != NR_64(recvmsg) || !(third & MSG_PEEK);
 	}
 	return false;
 }

@@ -42,7 +42,7 @@ static __always_inline long add_thread(struct task_struct *task)
 	__u32 tid = READ(task, pid);
 	__u64 address = (__u64)task;
 
-	return bpf_map_update_elem(&threads, &tid, &address, BPF_ANY);
+	return update_map(&threads, &tid, &address, BPF_ANY);
 }
 
 static __always_inline bool is_full(struct member *member, __u32 slack)
@@ -62,7 +62,7 @@ static __always_inline bool add_member(__u32 pid, struct member *member)
 	struct counters *count = entry(&counters, 0);
 	struct session *session = entry(&sessions, member->slot);
 
-	if (!count || !session || bpf_map_update_elem(&members, &pid, member, BPF_NOEXIST))
+	if (!count || !session || update_map(&members, &pid, member, BPF_NOEXIST))
 		return false;
 	__sync_fetch_and_add(&session->processes, 1);
 	__sync_fetch_and_add(&count->processes, 1);

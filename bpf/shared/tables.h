@@ -267,3 +267,12 @@ struct policy {
 	struct rule rule[RULE_SLOTS];
 	struct chart chart[CHART_SLOTS];
 };
+
+_Static_assert(RULE_SLOTS % 64 == 0 && RULE_SLOTS < NO_RULE,
+	       "a set is whole words, and a rule's number 16 bits");
+_Static_assert(ACTION_COUNT + 2 == MARKER_COUNT && MARKER_COUNT <= MARKER_SLOTS, "each action has a marker");
+_Static_assert(MARKER_SLOTS <= 32, "a rule's `after` has a bit for each marker");
+_Static_assert(PLANE_COUNT <= 32, "a decision notes the planes that it has touched in 32 bits");
+_Static_assert(EFFECT_KILL < 8, "a rule's `verdicts` has a bit for each effect");
+_Static_assert(FACT_COMBINATIONS <= 256, "an event holds its facts in one byte");
+_Static_assert(FLAT_STATES <= 256, "a position holds its state's index in one byte");

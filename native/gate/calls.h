@@ -4,13 +4,11 @@
 #include <stddef.h>
 
 #include "caller.h"
+#include "shared/syscalls.h"
 
 enum abi {
 	ABI_64,
 	ABI_32
-};
-enum {
-	ABSENT = -1
 };
 
 struct call;
@@ -20,11 +18,10 @@ typedef int judge_fn(struct caller *caller, const struct call *call);
 
 struct call {
 	int number[2];
+	/* A letter for each argument: see shared/syscalls.h. */
+	const char *shape;
 	/* With none, the filter itself fails the call, with the errno in `value`. */
 	judge_fn *judge;
-	/* A letter per argument: d and p for a directory and a path, D and P for a second pair, f for flags.
-	 */
-	const char *shape;
 	/* The flags of a call that takes none. */
 	unsigned value;
 	/* The call is stopped only if this holds. */

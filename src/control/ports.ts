@@ -54,6 +54,8 @@ export interface DaemonStatus {
   log_fault?: string;
   /** Hooks that the kernel skipped, and so did not judge, because one was already running on that CPU. */
   recursion_misses?: number;
+  /** Entries, such as a file's taint, that the kernel could not add to a map since the daemon started. */
+  failed_updates?: number;
   /** Absent if the daemon forwards to no aggregator. */
   forwarding?: ForwardingStatus;
 }

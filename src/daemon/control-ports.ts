@@ -142,6 +142,7 @@ export function controlPorts(parts: ControlParts): ControlPorts {
       policy: generations.status(),
       losses: losses.collect(),
       recursion_misses: kernel.recursionMisses(),
+      failed_updates: kernel.failedUpdates(),
     }),
     kill: (id, by) => order(id, 'kill', by),
     untaint: (id, by) => order(id, 'untaint', by),

@@ -1,8 +1,11 @@
 /** The host daemon's own behaviour: settings, start-up, reloads and restarts. */
 import * as fs from 'node:fs';
 import { join } from 'node:path';
-import { isRunning, privateLab, until } from '../harness';
+import { native } from '../../native/binding';
+import { word } from '../../src/kernel-maps/bpf-map';
+import { COLUMNS, isRunning, privateLab, until } from '../harness';
 import { begin, blockRead, execute, logged, policyText } from '../harness/commands';
+import { pinFolders } from '../harness/enforcer';
 
 let lab: Awaited<ReturnType<typeof privateLab>>;
 beforeEach(async () => void (lab = await privateLab()));
@@ -154,4 +157,22 @@ test('a second daemon, a port in use and a wrong setting are each named, and the
 test('without root, the daemon gives the command to use', async () => {
   const { status, stderr } = await execute(lab, ['agentknox', '--scope', lab.scope]);
   expect([status, stderr]).toEqual([1, expect.stringMatching(/needs root\. Run: sudo \/\S+node \S+agentknox --scope/)]);
+});
+
+test('an entry that the kernel cannot add to a full map is counted in the status', async () => {
+  await lab.start();
+  const session = await lab.session(COLUMNS[0].mode);
+  const failed = async () => (await lab.daemon.client.status()).failed_updates;
+  await session.child('read', lab.write('project/file'));
+  expect(await failed()).toBe(0);
+
+  const threads = native.openPin(lab.inside(join(pinFolders(lab)[0], 'maps/threads')));
+  const fill = () => {
+    // No thread has an id this high.
+    for (let id = 2 ** 23; ; id++) native.update(threads, word(id), Buffer.alloc(8));
+  };
+  expect(fill).toThrow(/too long/);
+  fs.closeSync(threads);
+  await session.child('read', lab.write('project/file'));
+  expect(await failed()).toBeGreaterThan(0);
 });

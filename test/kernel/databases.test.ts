@@ -46,7 +46,9 @@ let control: Puppet;
 let marks = 0;
 
 beforeAll(async () => {
-  await lab.policy({ rules: [RULE] });
+  // With this ahead of it, the rule's pattern lies past the first 64-bit word of the kernel's matcher.
+  const ahead = { name: 'long-name', effect: 'Block', when: { semantic: { dbTable: 'x'.repeat(70) } } };
+  await lab.policy({ rules: [ahead, RULE] });
   await Promise.all(
     ENGINES.map(async ({ engine, start, admin, language }) => {
       servers[engine] = await start(lab);

@@ -31,6 +31,7 @@ export function Health({ overview: { status, viewer } }: { overview: Overview })
               'Dry run': status.dry_run ? 'Yes: nothing is refused' : 'No',
               Scope: status.scope && <code>{status.scope}</code>,
               'Hooks skipped': status.recursion_misses,
+              'Failed map updates': status.failed_updates,
               Forwarding:
                 status.forwarding &&
                 `To ${status.forwarding.address}${status.forwarding.error ? `, failing: ${status.forwarding.error}` : ''}`,

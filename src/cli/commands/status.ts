@@ -18,6 +18,7 @@ export async function status(options: CommonOptions): Promise<void> {
     ...(policy.invalid ?? []).map((file) => ['INVALID', describeInvalid(file)]),
     ...(forwarding ? [['forwarding', forwarding.error ?? `to ${forwarding.address}`]] : []),
     ...(daemon.log_fault ? [['log', `NOT BEING WRITTEN: ${daemon.log_fault}`]] : []),
+    ...(daemon.failed_updates ? [['map updates', `${daemon.failed_updates} FAILED`]] : []),
     ['events lost', losses.map(([where, count]) => `${where}: ${count}`).join(', ') || 'none'],
   ]);
   printLines(...policy.diagnostics.map((diagnostic) => diagnostic.text));

@@ -71,7 +71,7 @@ function daemonFindings(daemon: DaemonStatus | undefined): Diagnosis[] {
       { level: able ? 'gap' : 'fail', subject, text, fix: [`To guard agents however they start: ${withSudo()}`] },
     ];
   }
-  const { pid, policy, dry_run, losses, recursion_misses: misses } = daemon;
+  const { pid, policy, dry_run, losses, recursion_misses: misses, failed_updates: failed } = daemon;
   const gap = (text: string, ...fix: string[]): Diagnosis => ({ level: 'gap', subject, text, fix });
   const errors = policy.diagnostics.filter(({ severity }) => severity === 'error');
   const lost = Object.entries(losses).filter(([, count]) => count > 0);
@@ -85,6 +85,7 @@ function daemonFindings(daemon: DaemonStatus | undefined): Diagnosis[] {
       subject: 'policy',
       text: describeInvalid(file),
     })),
+    ...(failed ? [gap(`failed_updates: the kernel could not record ${failed} facts, such as a file's taint`)] : []),
     ...errors.map(({ text }) => gap(text, 'Correct the file; it is read again at once.')),
     ...lost.map(([where, count]) => gap(`${count} events were lost (${where}); no verdict depends on them`)),
   ];
