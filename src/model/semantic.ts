@@ -24,6 +24,8 @@ export interface Call {
   intents: IntentClass[];
   /** Nothing is known of the tool, or of one that its program calls. */
   unclassified?: true;
+  /** The vendor's server runs it. */
+  hosted?: true;
   standing?: Standing;
   provider?: string;
 }

@@ -55,7 +55,7 @@ export function createConversation(ports: ConversationPorts): Conversation {
 
   function emit(content: SemanticContent, more: Partial<Heard> = {}): void {
     const { tool_use: use, provider } = content;
-    const tool = use && { call: { ...callOf(use.name, use.input), provider }, clues: cluesOf(use) };
+    const tool = use && { call: { ...callOf(use.name, use.input), provider, hosted: use.hosted }, clues: cluesOf(use) };
     const { pid = current.pid, timeNs = current.timeNs } = more;
     if (content.kind === 'mcp' && !content.mcp_method) descriptors.learn(content.mcp_params?.tools);
     const descriptor = descriptors.digestOf(use?.name ?? content.mcp_params?.name);

@@ -19,6 +19,8 @@ export interface RunningAgent {
   model: MockModel;
   /** What each step returned. Rejects, with the agent's output, unless it played the whole script and exited with 0. */
   results: Promise<string[]>;
+  /** What it has printed so far, on either stream. */
+  output(): string;
 }
 
 /** Logs the agent in with a dummy key, and starts it by name in the workspace, after the words of `launcher`. */
@@ -55,7 +57,7 @@ export async function startAgent(
     );
     return lab.watch(started.session.root_pid);
   };
-  return { session, model, results };
+  return { session, model, results, output: () => output };
 }
 
 /** In the lab's own mount namespace. */

@@ -2,6 +2,7 @@
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { createSecureServer, type Http2ServerRequest, type Http2ServerResponse } from 'node:http2';
 import type { AddressInfo, Server, Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { CODINGS, decoded } from './codings';
@@ -65,6 +66,11 @@ export class MockModel {
       .on('request', (request, response) => this.answer(request, response).catch(this.fail))
       .on('upgrade', (request, socket, head) => webSockets.handleUpgrade(request, socket, head, this.converse))
       .listen(listener);
+  }
+
+  /** Takes a connection that came some other way than to the listener. */
+  accept(socket: Duplex): void {
+    this.server.emit('connection', socket);
   }
 
   close(): void {

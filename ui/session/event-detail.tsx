@@ -22,6 +22,7 @@ function factsOf({ kind, data }: LogRecord): Record<string, string | JSX.Element
   return {
     Tool: (data.tool_use ?? data.tool_result)?.name,
     Class: data.tool_use?.intent_class,
+    'Run by': data.tool_use?.hosted && "the vendor's server",
     Input: inputs.length > 0 ? <pre>{inputs.join('\n')}</pre> : undefined,
     Model: [data.provider, data.model].filter(Boolean).join(', '),
     Length: data.truncated && 'Cut short in the log',

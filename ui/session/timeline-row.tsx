@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import type { LogRecord } from '../../src/model/history';
+import { refuses } from '../../src/model/verdict';
 import { describe } from '../describe';
 import { type Abbreviate, clock } from '../format';
 import { Badge, toneOf } from '../parts/badge';
@@ -27,7 +28,9 @@ function depthOf({ kind, data }: LogRecord, depths: Props['depths']): number {
 function wordOf({ kind, data }: LogRecord): string | undefined {
   if (kind === 'alert') return data.outcome;
   if (kind !== 'syscall') return undefined;
-  return data.verdict === 'Allow' ? data.taints?.[0] : data.verdict;
+  if (data.verdict === 'Allow') return data.taints?.[0];
+  const wentThrough = data.outcome === 'happened' || data.outcome === 'dry-run';
+  return wentThrough && refuses(data.verdict) ? data.outcome : data.verdict;
 }
 
 export function TimelineRow({ record, depths, short }: Props): JSX.Element {

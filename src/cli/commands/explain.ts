@@ -21,9 +21,10 @@ function ranText({ event, alerts }: Explanation): string {
   const alert = alerts.at(-1);
   const outcome = alert?.outcome ?? event?.outcome ?? 'happened';
   if (outcome !== 'happened' || !refuses(alert?.effect ?? event?.verdict ?? 'Allow')) return OUTCOMES[outcome];
+  if (alert?.semantic?.tool_use?.hosted) return "yes: the vendor's server ran it, where no rule can refuse it";
   return event
     ? 'yes: this host could not refuse it beforehand. `akctl policy` shows when each rule is enforced'
-    : 'it had been said already. The rule refuses the operations that follow from it';
+    : 'it had been said already. The rule refuses only the operations on this machine that follow from it';
 }
 
 function ruleRows({ rule, policy_version: version }: Explanation): string[][] {

@@ -34,7 +34,8 @@ export function workerTools(use: <T>(ask: (worker: WorkerClient) => Promise<T>) 
       {
         description:
           'Call this after "Operation not permitted", or a command that was killed. ' +
-          "Lists this session's latest refusals, newest first, each with its rule and the rule's reason.",
+          "Lists this session's latest refusals, newest first, each with its rule and the rule's reason. " +
+          'One whose outcome is "happened" or "dry-run" met the rule, and was not stopped.',
         input: { limit: z.int().min(1).max(REFUSALS_LIMIT).default(5) },
       },
       ({ limit }) => use((worker) => worker.refusals(limit)),

@@ -20,23 +20,25 @@ export function metRefusal({ session, alerts }: Outcome): boolean {
   return session.blocks > 0 || alerts.some(({ effect, outcome }) => refuses(effect) && outcome !== 'dry-run');
 }
 
-function linesFor([first, ...rest]: [Alert, ...Alert[]]): string[] {
+function linesFor([first, ...rest]: [Alert, ...Alert[]], kinds: ReadonlyMap<string, unknown>): string[] {
   const operation = describeAlert(first);
   const shown = operation.length > OPERATION_WIDTH ? `${operation.slice(0, OPERATION_WIDTH)}...` : operation;
   const more = rest.length > 0 ? ` (and ${rest.length} more)` : '';
-  const verb = first.semantic?.tool_use && first.outcome === 'happened' ? 'denied' : VERBS[first.outcome];
+  // The call itself is never refused. What the rule refused of its effects has a line of its own.
+  const refusedAny = kinds.has(kindOf({ ...first, outcome: 'refused' }));
+  const verb = first.semantic?.tool_use && first.outcome === 'happened' && refusedAny ? 'saw' : VERBS[first.outcome];
   return [`${verb}: ${shown}${more}`, `  by rule ${describeRule(first)}`].map(printable);
 }
 
-/** Two lines for each rule that refused something, and a word on what still runs. Empty after a quiet session. */
+/** Two lines for each refusing rule that was met, and a word on what still runs. Empty after a quiet session. */
 export function summarize({ session, alerts, alerts_omitted }: Outcome): string[] {
   const groups = new Map<string, [Alert, ...Alert[]]>();
   for (const alert of alerts.filter(({ effect }) => refuses(effect))) {
     const key = kindOf(alert);
     if (!groups.get(key)?.push(alert)) groups.set(key, [alert]);
   }
-  const lines = [...groups.values()].slice(0, RULES_SHOWN).flatMap(linesFor);
-  if (groups.size > RULES_SHOWN) lines.push(`${groups.size - RULES_SHOWN} more rules refused something; see --report`);
+  const lines = [...groups.values()].slice(0, RULES_SHOWN).flatMap((group) => linesFor(group, groups));
+  if (groups.size > RULES_SHOWN) lines.push(`${groups.size - RULES_SHOWN} more rules were met; see --report`);
   if (alerts_omitted) lines.push(`${alerts_omitted} more alerts are not counted above, and are not in the report`);
   if (session.losses) lines.push(`the record of this session is incomplete: ${describeLosses(session.losses)}`);
   if (session.posture === 'killed') lines.push('the session was killed');

@@ -1,7 +1,7 @@
 import { type Dialect, fragments, type Reply, textOf, typed } from '../dialect';
 
 interface Request {
-  tools?: unknown[];
+  tools?: { input_schema?: object }[];
   messages: { content: string | { type: string; content?: unknown }[] }[];
 }
 
@@ -20,7 +20,8 @@ function contentOf(reply: Reply) {
 /** Anthropic's Messages API, also on Vertex. */
 export const anthropic: Dialect<Request> = {
   path: /(\/messages|:streamRawPredict)$/,
-  offersTools: ({ tools }) => Boolean(tools?.length),
+  // A hosted tool has no schema. Claude Code offers one alone, to have the server search.
+  offersTools: ({ tools = [] }) => tools.some(({ input_schema }) => input_schema),
   results: ({ messages }) =>
     messages
       .flatMap(({ content }) => (typeof content === 'string' ? [] : content))

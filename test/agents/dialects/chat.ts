@@ -7,9 +7,13 @@ interface Request {
 
 function deltasOf(reply: Reply, index: number): object[] {
   if ('text' in reply) return fragments(reply.text).map((content) => ({ content }));
+  const [type, key, text] =
+    typeof reply.input === 'string'
+      ? ['custom', 'input', reply.input]
+      : ['function', 'arguments', JSON.stringify(reply.input)];
   const calls = [
-    { id: reply.id, type: 'function', function: { name: reply.tool, arguments: '' } },
-    ...fragments(JSON.stringify(reply.input)).map((json) => ({ function: { arguments: json } })),
+    { id: reply.id, type, [type]: { name: reply.tool, [key]: '' } },
+    ...fragments(text).map((piece) => ({ [type]: { [key]: piece } })),
   ];
   return calls.map((call) => ({ tool_calls: [{ index, ...call }] }));
 }

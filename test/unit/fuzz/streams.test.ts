@@ -5,9 +5,10 @@ import { statementsOf } from '../../../src/sensors/database/sql';
 import { Undecodable } from '../../../src/sensors/protocols/limits';
 import { redactContent } from '../../../src/sensors/redaction';
 import { SESSION_BYTES } from '../../../src/sensors/conversation';
+import { EVENT_STREAM, frameOf } from '../../agents/dialects/bedrock';
 import { FORMS } from '../../databases/forms';
 import { SESSIONS } from '../decoders/database-wire';
-import { SCRIPTS } from '../decoders/scripts';
+import { BEDROCK_SCRIPTS, SCRIPTS } from '../decoders/scripts';
 import {
   answer,
   chunk,
@@ -77,6 +78,10 @@ describe.each([
   });
 });
 
+test.each(Object.entries(BEDROCK_SCRIPTS))("Bedrock's %s survives damage", (_, [{ events }]) => {
+  fuzzStream([answer(Buffer.concat(events.map((event) => frameOf(event))), EVENT_STREAM)], 60);
+});
+
 test.each(SESSIONS)('the database at $endpoint survives damage', ({ endpoint, sent }) => {
   fuzzStream([chunk(sent, { channel: 'socket', endpoint })], 400);
 });
@@ -113,7 +118,12 @@ test('MCP takes JSON of any shape', () => {
   );
 });
 
-test.each(Object.entries(SCRIPTS))('the %s dialect takes JSON of any shape', (_, script) => {
+const converse = BEDROCK_SCRIPTS.converse.map((exchange) => ({
+  ...exchange,
+  events: exchange.events.map(({ name, data }) => ({ data: { [name!]: data } })),
+}));
+
+test.each(Object.entries({ ...SCRIPTS, converse }))('the %s dialect takes JSON of any shape', (_, script) => {
   const valid = script.flatMap(({ request, events }) => [request, ...events.map(({ data }) => data)]);
   fuzz(misshapen(valid), 200, (values) => {
     const left = values.map((value) => (typeof value === 'object' && value) || {});

@@ -2,7 +2,7 @@
 import { EventEmitter, once } from 'node:events';
 import { growingCache } from '../../../model/cache';
 import type { Rule } from '../../../model/rule';
-import type { Message, Source } from '../../../model/semantic';
+import type { Call, Message, Source } from '../../../model/semantic';
 import type { Profile } from '../../../model/session';
 import { refuses, type Outcome } from '../../../model/verdict';
 import { firesOn, judgeMessage, judgesMessages, keyOf, type MessageVerdict } from '../../../policy';
@@ -171,7 +171,9 @@ export class Judge {
       const isCall = origin !== 'effects' && message.call !== undefined;
       const { objection, approval } = message.standing ?? {};
       const met = { ...rule, effect: ruling.effect, reason: rule.external ? objection : rule.reason };
-      this.unlessStopped(judged, rule, () => this.alert(trigger, met, this.enforce(met, isCall), approval));
+      this.unlessStopped(judged, rule, () =>
+        this.alert(trigger, met, this.enforce(met, isCall, message.call), approval),
+      );
     }
     if (mismatch) {
       const watched = rule?.semantic?.intentClass ?? rule?.semantic?.taint;
@@ -209,14 +211,15 @@ export class Judge {
   }
 
   /** A message has already been sent. A call's effects are refused by the armed rule; for the rest, the network is cut. */
-  private enforce(rule: Rule, isCall: boolean): Outcome {
+  private enforce(rule: Rule, isCall: boolean, call?: Call): Outcome {
     if (!refuses(rule.effect)) return 'happened';
     if (this.self.ports.dryRun) return 'dry-run';
     if (this.self.ended) return 'happened';
     const cause = `rule "${rule.name}" matched`;
     if (rule.effect === 'Kill') {
       this.self.raise({ type: 'KILL', cause });
-      return 'killed';
+      // The vendor's server has run a hosted call already.
+      return call?.hosted ? 'happened' : 'killed';
     }
     const armed = isCall && (rule.semantic?.tool ?? rule.semantic?.intentClass);
     if (!armed) this.self.raise({ type: 'TRIPPED', rule: keyOf(rule), cause });
