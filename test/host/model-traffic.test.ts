@@ -87,6 +87,32 @@ describe('coverage', () => {
     }
   });
 
+  test('is degraded while an agent inside the session uses TLS that is not probed', async () => {
+    await lab.policy({ rules: [] });
+    const { model, authority } = await startModel(lab, []);
+    const nested = lab.write('bin/claude', fs.readFileSync('/bin/bash'), 0o755);
+    // The start of a ClientHello, from a program with no TLS library.
+    const hello = String.raw`exec 3<>/dev/tcp/127.0.0.1/${new URL(model.url).port}; printf '\x16\x03\x01\x01\x00\x01' >&3; read`;
+    const program = `
+      const [url, nested, hello] = process.argv.slice(1);
+      console.log('pid', process.pid);
+      fetch(url, { method: 'POST', body: '{"messages":[]}', headers: { 'content-type': 'application/json' } })
+        .then((reply) => reply.text())
+        .then(() => child_process.spawn(nested, ['-c', hello], { stdio: 'inherit' }).on('exit', () => setInterval(() => {}, 1e6)));`;
+    const argv = ['agentknox', 'run', '--', 'node', '-e', program, `${model.url}/v1/messages`, nested, hello];
+    const agent = begin(lab, argv, { env: { NODE_EXTRA_CA_CERTS: authority } });
+    try {
+      const { id } = await lab.watch(Number((await agent.printed(/pid (\d+)/))[1]));
+      const view = async () => (await lab.daemon.client.inspect(id)).session;
+      await until('coverage to fall', async () => (await view()).coverage === 'degraded');
+      expect((await view()).coverage_cause).toBe(`no known TLS library was found in ${nested} or its libraries`);
+      agent.child.stdin.write('\n');
+      await until('coverage to return', async () => (await view()).coverage === 'full');
+    } finally {
+      model.close();
+    }
+  });
+
   test.each([
     ['Claude Code', claudeSubscription({ expired: true })],
     ['Codex', codexChatGpt({ expired: true })],
@@ -94,7 +120,13 @@ describe('coverage', () => {
     '%s starts and works under a rule that refuses changes and the network while it is not read',
     async (_, recipe) => {
       await lab.policy({ rules: [blind({ op: ['write', 'delete', 'connect', 'resolve'], process: 'agent' })] });
-      const { results, session } = await play(recipe, [recipe.shell('echo "work"ed')]);
+      // A real model takes far longer to answer than the rule takes to lapse.
+      const onceLapsed = async () => {
+        const { id } = lab.daemon.states.at(-1)!.session;
+        await until('the rule to lapse', async () => !(await lab.daemon.client.inspect(id)).armed.includes('blind'));
+        return recipe.shell('echo "work"ed');
+      };
+      const { results, session } = await play(recipe, [onceLapsed]);
       expect([results, session.coverage]).toEqual([[expect.stringContaining('worked')], 'full']);
     },
   );
@@ -162,6 +194,8 @@ describe('calls', () => {
     expect(model.requests.filter(({ body }) => /"type":"web_search_\d+"/.test(body))).toMatchObject([
       { body: expect.stringContaining('a private matter') },
     ]);
-    expect(output().match(/^agentknox: .*WebSearch.*/gm)).toEqual(['agentknox: could not stop: tool call WebSearch']);
+    expect(output().match(/^agentknox: .*WebSearch.*/gm)).toEqual([
+      'agentknox: saw: tool call WebSearch; it went ahead but for any effect listed as refused',
+    ]);
   });
 });

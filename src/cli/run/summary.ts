@@ -20,14 +20,16 @@ export function metRefusal({ session, alerts }: Outcome): boolean {
   return session.blocks > 0 || alerts.some(({ effect, outcome }) => refuses(effect) && outcome !== 'dry-run');
 }
 
-function linesFor([first, ...rest]: [Alert, ...Alert[]], kinds: ReadonlyMap<string, unknown>): string[] {
+function linesFor([first, ...rest]: [Alert, ...Alert[]]): string[] {
   const operation = describeAlert(first);
   const shown = operation.length > OPERATION_WIDTH ? `${operation.slice(0, OPERATION_WIDTH)}...` : operation;
   const more = rest.length > 0 ? ` (and ${rest.length} more)` : '';
-  // The call itself is never refused. What the rule refused of its effects has a line of its own.
-  const refusedAny = kinds.has(kindOf({ ...first, outcome: 'refused' }));
-  const verb = first.semantic?.tool_use && first.outcome === 'happened' && refusedAny ? 'saw' : VERBS[first.outcome];
-  return [`${verb}: ${shown}${more}`, `  by rule ${describeRule(first)}`].map(printable);
+  // What a rule refused of a call's effects has a line of its own. Any other effect went through.
+  const isCall = first.semantic?.tool_use && !first.semantic.tool_use.hosted && first.outcome === 'happened';
+  const line = isCall
+    ? `saw: ${shown}${more}; it went ahead but for any effect listed as refused`
+    : `${VERBS[first.outcome]}: ${shown}${more}`;
+  return [line, `  by rule ${describeRule(first)}`].map(printable);
 }
 
 /** Two lines for each refusing rule that was met, and a word on what still runs. Empty after a quiet session. */
@@ -37,7 +39,7 @@ export function summarize({ session, alerts, alerts_omitted }: Outcome): string[
     const key = kindOf(alert);
     if (!groups.get(key)?.push(alert)) groups.set(key, [alert]);
   }
-  const lines = [...groups.values()].slice(0, RULES_SHOWN).flatMap((group) => linesFor(group, groups));
+  const lines = [...groups.values()].slice(0, RULES_SHOWN).flatMap(linesFor);
   if (groups.size > RULES_SHOWN) lines.push(`${groups.size - RULES_SHOWN} more rules were met; see --report`);
   if (alerts_omitted) lines.push(`${alerts_omitted} more alerts are not counted above, and are not in the report`);
   if (session.losses) lines.push(`the record of this session is incomplete: ${describeLosses(session.losses)}`);

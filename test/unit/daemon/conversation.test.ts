@@ -149,6 +149,16 @@ describe('rules', () => {
     expect(calls).toEqual(['marker 1 exec', ...steps]);
   });
 
+  test.each(['Block', 'Kill'])('to %s a hosted call arm nothing, and say that it happened', async (effect) => {
+    const { feed, armed, exported } = await talking([
+      onCall('web', { effect, semantic: { intentClass: ['network'] } }),
+    ]);
+    const content = [{ type: 'server_tool_use', id: 'a', name: 'web_search', input: {} }];
+    feed(answer(JSON.stringify({ type: 'message', role: 'assistant', content }), 'application/json'));
+    expect(await armed()).toEqual([]);
+    expect(exported('alert')).toMatchObject([{ outcome: 'happened', semantic: { tool_use: { hosted: true } } }]);
+  });
+
   test('that cut the network stay until the session is untainted', async () => {
     const { feed, armed, supervisor, session } = await talking([onCall('mcp', { semantic: { mcpMethod: ['ping'] } })]);
     feed(chunk('{"jsonrpc":"2.0","method":"ping"}\n', { channel: 'stdio' }));
