@@ -20,8 +20,8 @@ export function duration(ms: number): string {
   return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
-/** The end of a session's id, which is its random part. */
-export const shortId = (id: string): string => id.slice(-8);
+/** A prefix of a session's id, which every command takes: the start time, and enough of the random part to be unique. */
+export const shortId = (id: string): string => id.slice(0, 18);
 
 /** Gives a message back the line breaks and tabs that `printable` escaped. Not for paths or arguments. */
 export const prose = (text: string): string => text.replace(/(\\u000d)?\\u000a/g, '\n').replaceAll('\\u0009', '\t');

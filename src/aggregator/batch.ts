@@ -27,6 +27,7 @@ export interface Batch {
 }
 
 const count = z.int().nonnegative();
+const names = z.array(z.string());
 const heartbeatSchema: z.ZodType<Heartbeat> = z.looseObject({
   version: z.string(),
   started: z.string(),
@@ -37,7 +38,14 @@ const heartbeatSchema: z.ZodType<Heartbeat> = z.looseObject({
   policy_version: z.string(),
   rules: count,
   policy_errors: count,
+  exceptions: count.optional(),
+  never_loaded: names.optional(),
+  capture: z.boolean().optional(),
+  detects: names.optional(),
+  misses: names.optional(),
+  log_fault: z.string().optional(),
   sessions: count,
+  blocks: z.record(z.string(), count).optional(),
   losses: z.record(z.string(), count),
   forward_error: z.string().optional(),
   interval_ms: count,

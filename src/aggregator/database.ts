@@ -30,6 +30,12 @@ export interface Dialect {
   migrations: string[];
   /** An event's payload as text. */
   payload: string;
+  /** The bytes of an event's payload. */
+  size: string;
+  /** Whether some string in the payload holds the text that `?` stands for, in any letter case. */
+  mentions: string;
+  /** Whether the one text holds the other, in any letter case. */
+  holds(text: string, part: string): string;
   /** The table of events, to be read by this index unless the planner knows better. */
   eventsBy(index: string): string;
 }

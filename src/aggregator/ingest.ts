@@ -1,5 +1,6 @@
 import type { Batch, Offered } from './batch';
 import type { Database, Transaction } from './database';
+import { ROW_BYTES } from './schema';
 
 const larger = (a: bigint, b: bigint): bigint => (a > b ? a : b);
 
@@ -61,10 +62,11 @@ export function ingest(database: Database, batch: Batch, nowNs: bigint): Promise
     await fillInAgents(transaction, source, events);
     await transaction.insertEvents(source, events);
     await transaction.all(
-      `UPDATE sources SET events = events + $2, gap = gap + $3,
+      `UPDATE sources SET events = events + $2, gap = gap + $3, bytes = bytes + $5,
          last_event_ns = CASE WHEN last_event_ns < $4 THEN $4 ELSE last_event_ns END
        WHERE source = $1`,
       ...[source, BigInt(events.length), gap, events.reduce((newest, { timeNs }) => larger(newest, timeNs), 0n)],
+      BigInt(events.reduce((sum, { json }) => sum + Buffer.byteLength(json) + ROW_BYTES, 0)),
     );
     return events.length;
   });

@@ -1,6 +1,6 @@
 import { Pool, type PoolClient, type QueryConfig, TypeOverrides, types } from 'pg';
 import type { Database, Dialect, EventRow, Transaction, Value } from './database';
-import { EVENT_INDEXES, FLEET_TABLES } from './schema';
+import { EVENT_INDEXES, FLEET_TABLES, sizeAccounts } from './schema';
 
 const CONNECT_MS = 5000;
 const STATEMENT_MS = 60_000;
@@ -37,26 +37,35 @@ const LABELLED = `
   ANALYZE events;
 `;
 
+/** jsonb does not keep a payload's text, so its size is noted as it arrives. Earlier rows have none. */
+const SIZE = 'coalesce(events.bytes, octet_length(data::text))';
+const SIZED = `ALTER TABLE events ADD bytes integer; ${sizeAccounts(SIZE)}`;
+
 const DIALECT: Dialect = {
   beginMigration: `
     SELECT pg_advisory_xact_lock(hashtext('agentknox schema'));
     CREATE TABLE IF NOT EXISTS schema_version (version bigint NOT NULL)`,
-  migrations: [ORIGINAL, LABELLED],
+  migrations: [ORIGINAL, LABELLED, SIZED],
   payload: 'coalesce(exact, data::text)',
+  size: SIZE,
+  mentions: `EXISTS (
+    SELECT 1 FROM jsonb_path_query(data, 'strict $.**') AS part
+    WHERE jsonb_typeof(part) = 'string' AND strpos(lower(part #>> '{}'), lower(?)) > 0)`,
+  holds: (text, part) => `strpos(lower(${text}), lower(${part})) > 0`,
   eventsBy: () => 'events',
 };
 
 const INSERT = `
-  INSERT INTO events (source, kind, time_ns, ts, session_id, agent, rule, exact, data)
+  INSERT INTO events (source, kind, time_ns, ts, session_id, agent, rule, exact, bytes, data)
   SELECT $1, e->>0, (e->>1)::bigint, timestamptz 'epoch' + (e->>1)::bigint / 1000 * interval '1 microsecond',
-    e->>2, e->>3, e->>4, e->>5, e->6
+    e->>2, e->>3, e->>4, e->>5, (e->>6)::integer, e->7
   FROM jsonb_array_elements($2) AS e`;
 
 /** jsonb refuses a zero and half a surrogate pair. A payload that may hold one is also kept as text, in `exact`. */
 function tuple({ kind, timeNs, session, agent, rule, json }: EventRow): string {
   const exact = /\\u(0000|d[89a-f])/i.test(json) ? json : null;
   const data = exact?.replace(/\\(u0000|ud[89a-f]..|.)/gi, (escape) => (escape.length > 2 ? '\\ufffd' : escape));
-  return `${JSON.stringify([kind, String(timeNs), session, agent, rule, exact]).slice(0, -1)},${data ?? json}]`;
+  return `${JSON.stringify([kind, String(timeNs), session, agent, rule, exact, Buffer.byteLength(json)]).slice(0, -1)},${data ?? json}]`;
 }
 
 /** A URL for either of libpq's forms. No error repeats the text, which may hold a password. */

@@ -35,6 +35,18 @@ export const FLEET_TABLES = `
   CREATE INDEX sessions_by_time ON sessions (time_ns);
 `;
 
+/** About what an event takes besides its payload: its labels, and its entries in the indexes. */
+export const ROW_BYTES = 400;
+
+/** Adds each source's size, and in `inherited` the store's size at this migration. `size` is the dialect's. */
+export const sizeAccounts = (size: string): string => `
+  ALTER TABLE sources ADD bytes bigint NOT NULL DEFAULT 0;
+  ALTER TABLE sources ADD evicted bigint NOT NULL DEFAULT 0;
+  UPDATE sources SET bytes = (SELECT coalesce(sum(${size} + ${ROW_BYTES}), 0) FROM events WHERE source = sources.source);
+  CREATE TABLE inherited (bytes bigint NOT NULL);
+  INSERT INTO inherited SELECT coalesce(sum(bytes), 0) FROM sources;
+`;
+
 /** Brings the schema up to date, or changes nothing and throws. Resolves with the versions before and after. */
 export function migrate(database: Database): Promise<{ from: number; to: number }> {
   const { beginMigration, migrations } = database.dialect;

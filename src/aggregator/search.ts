@@ -1,12 +1,13 @@
 /** Reads events and sessions from the store. */
 import type { SearchRequest, ReadCalls, WireRecord } from '../control/fleet-protocol';
-import type { SessionView } from '../model/events';
-import type { FleetSession } from '../model/fleet';
+import type { FleetSession, FleetSource } from '../model/fleet';
 import { invalid, label } from './batch';
-import type { Database, Value } from './database';
+import type { Database, Dialect, Value } from './database';
+import { describeSource, listSources } from './sources';
 
 const DEFAULT_LIMIT = 1000;
 const MOST = 10_000;
+const MOST_TERMS = 8;
 /** The kinds that may be most of a host's events. */
 const BULK_KINDS = ['syscall', 'edge'];
 
@@ -51,6 +52,18 @@ async function wholeId(database: Database, prefix: string | null): Promise<strin
   return first;
 }
 
+function terms(what: string, given: string[]): string[] {
+  const found = [...new Set(given.flatMap((term) => label(term) ?? []))];
+  if (found.length > MOST_TERMS) throw invalid(`a search takes at most ${MOST_TERMS} ${what}`);
+  return found;
+}
+
+/** Walking a payload is slow. So a word that JSON writes as it is must first be somewhere in the payload's text. */
+function mentioning({ holds, mentions, payload }: Dialect, word: string): Condition {
+  const inText = /^[\w.@:=-]*/.exec(word)?.[0] ?? '';
+  return [`(${holds('source', '?')} OR CASE WHEN ${holds(payload, '?')} THEN ${mentions} END)`, word, inText, word];
+}
+
 /** The index of the filter that is likely to leave the fewest events. */
 function narrowest({ session, rule, source, kind, agent }: Filter): string {
   if (session) return 'events_by_session';
@@ -64,6 +77,7 @@ function narrowest({ session, rule, source, kind, agent }: Filter): string {
 /** One page, newest first. */
 export async function search(database: Database, filter: Filter): Promise<ReadCalls['Search']['response']> {
   const limit = limitOf(filter.limit);
+  const outcomes = terms('outcomes', filter.outcomes ?? []);
   const [rest, ...values] = clauses(
     [
       ['source = ?', label(filter.source)],
@@ -74,6 +88,8 @@ export async function search(database: Database, filter: Filter): Promise<ReadCa
       ['time_ns >= ?', BigInt(filter.since_unix_nano ?? 0) || null],
       ['time_ns < ?', BigInt(filter.until_unix_nano ?? 0) || null],
       ['(time_ns, id) < (?, ?)', ...placeOf(filter.page)],
+      [`data->>'outcome' IN (${outcomes.map(() => '?').join()})`, outcomes[0] ?? null, ...outcomes.slice(1)],
+      ...terms('words', filter.text?.split(/\s+/) ?? []).map((word) => mentioning(database.dialect, word)),
     ],
     'time_ns DESC, id DESC',
     limit + 1n,
@@ -91,7 +107,18 @@ export async function search(database: Database, filter: Filter): Promise<ReadCa
   return { records, next_page: last ? `${last.time_ns}.${last.id}` : '' };
 }
 
-export async function listSessions(database: Database, filter: Filter): Promise<FleetSession[]> {
+/** A state change is the last word on a session only until its host says more, or falls silent. */
+function asOfNow(session: FleetSession['session'], host?: FleetSource): FleetSession['session'] {
+  if (session.state !== 'active' || !host) return session;
+  const told = host.heartbeat?.blocks?.[session.id];
+  return {
+    ...session,
+    ...(typeof told === 'number' && { blocks: Math.max(told, session.blocks || 0) }),
+    state: host.state === 'dead' || host.state === 'stopped' ? 'unknown' : 'active',
+  };
+}
+
+export async function listSessions(database: Database, filter: Filter, nowNs: bigint): Promise<FleetSession[]> {
   const conditions: Condition[] = [
     ['source = ?', label(filter.source)],
     ['agent = ?', label(filter.agent)],
@@ -101,5 +128,9 @@ export async function listSessions(database: Database, filter: Filter): Promise<
     `SELECT source, data FROM sessions ${rest}`,
     ...values,
   );
-  return rows.map(({ source, data }) => ({ source, session: JSON.parse(data) as SessionView }));
+  const hosts = new Map((await listSources(database)).map((row) => [row.source, describeSource(row, nowNs)]));
+  return rows.map(({ source, data }) => ({
+    source,
+    session: asOfNow(JSON.parse(data) as FleetSession['session'], hosts.get(source)),
+  }));
 }

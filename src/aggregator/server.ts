@@ -10,10 +10,11 @@ import { loadFleetProtocol } from '../control/fleet-protocol';
 import { listenTcp } from '../control/listeners';
 import { unixNow } from '../model/unix-time';
 import type { Database } from './database';
-import { prune } from './retention';
+import { prune, trim } from './retention';
 import { aggregatorMethods, type Log } from './service';
 
 const PRUNE_MS = 3_600_000;
+const TRIM_MS = 1000;
 const PROBE_MS = 1000;
 /** How long calls in flight get to finish when the server closes. */
 const GRACE_MS = 5000;
@@ -33,6 +34,8 @@ export interface AggregatorOptions {
   tls?: ServerCredentials;
   /** Zero keeps everything. */
   retentionNs: bigint;
+  /** Absent or zero for no bound. */
+  limitBytes?: bigint;
   log: Log;
 }
 
@@ -51,7 +54,7 @@ async function repeat(pauseMs: number, signal: AbortSignal, step: () => Promise<
 }
 
 export async function startAggregator(options: AggregatorOptions): Promise<Aggregator> {
-  const { database, listen, tls, retentionNs, log } = options;
+  const { database, listen, tls, retentionNs, limitBytes = 0n, log } = options;
   const { definition, services } = loadFleetProtocol(healthProto);
   const health = new HealthImplementation({ '': 'SERVING' });
   const reflection = new ReflectionService(definition);
@@ -80,7 +83,20 @@ export async function startAggregator(options: AggregatorOptions): Promise<Aggre
       (error: Error) => log.error({ error: error.message }, 'cannot prune; trying again in an hour'),
     );
   }
+  let trimFault: string | undefined;
+  async function removeExcess(): Promise<void> {
+    try {
+      const events = await trim(database, limitBytes, closing.signal);
+      if (events > 0) log.warn({ events }, 'the store is full, so events were removed early. See --retention-mib');
+      trimFault = undefined;
+    } catch (error) {
+      const { message } = error as Error;
+      if (message !== trimFault) log.error({ error: message }, 'cannot keep the store within its size');
+      trimFault = message;
+    }
+  }
   const chores = [repeat(PROBE_MS, closing.signal, probe)];
+  if (limitBytes > 0n) chores.push(repeat(TRIM_MS, closing.signal, removeExcess));
   if (retentionNs > 0n) chores.push(repeat(PRUNE_MS, closing.signal, removeOld));
 
   return {

@@ -28,7 +28,7 @@ function handlersFor(database: Database): Handlers<FleetCalls> {
     Hosts: async () => ({
       data: jsonBytes((await listSources(database)).map((row) => describeSource(row, unixNow()))),
     }),
-    Sessions: async (request) => ({ data: jsonBytes(await listSessions(database, request)) }),
+    Sessions: async (request) => ({ data: jsonBytes(await listSessions(database, request, unixNow())) }),
   };
 }
 

@@ -1,4 +1,5 @@
 import type { FleetSource, Heartbeat, SourceState } from '../model/fleet';
+import { degradedBy, disarmedBy } from '../model/host-health';
 import { timeOf } from '../model/unix-time';
 import type { Database } from './database';
 
@@ -9,6 +10,7 @@ export interface SourceRow {
   source: string;
   events: bigint;
   gap: bigint;
+  evicted: bigint;
   last_event_ns: bigint;
   last_contact_ns: bigint;
   heartbeat: string | null;
@@ -24,7 +26,8 @@ function stateOf(heartbeat: Heartbeat | undefined, silentMs: number): SourceStat
   if (!heartbeat) return 'unknown';
   if (heartbeat.stopping) return 'stopped';
   if (silentMs > PATIENCE * heartbeat.interval_ms) return 'dead';
-  if (heartbeat.dry_run || heartbeat.rules === 0) return 'unprotected';
+  if (disarmedBy(heartbeat).length > 0) return 'unprotected';
+  if (degradedBy(heartbeat).length > 0) return 'degraded';
   return heartbeat.sessions > 0 ? 'active' : 'idle';
 }
 
@@ -35,6 +38,7 @@ export function describeSource(row: SourceRow, nowNs: bigint): FleetSource {
     state: stateOf(heartbeat, Number(nowNs - row.last_contact_ns) / 1e6),
     events: Number(row.events),
     gap: Number(row.gap),
+    evicted: Number(row.evicted) || undefined,
     last_event: row.last_event_ns ? timeOf(row.last_event_ns) : undefined,
     last_contact: row.last_contact_ns ? timeOf(row.last_contact_ns) : undefined,
     heartbeat,

@@ -3,11 +3,13 @@ import { dirname, resolve } from 'node:path';
 import Sqlite from 'libsql';
 import limit from 'p-limit';
 import type { Database, Dialect, Transaction, Value } from './database';
-import { EVENT_INDEXES, FLEET_TABLES } from './schema';
+import { EVENT_INDEXES, FLEET_TABLES, sizeAccounts } from './schema';
 
 const SQLITE_MAGIC = 'SQLite format 3\0';
 /** A bbolt file begins with a page header of 16 bytes, and then this. */
 const BOLT_MAGIC = 0xed0cdaed;
+
+const SIZE = 'length(CAST(data AS blob))';
 
 const DIALECT: Dialect = {
   beginMigration: 'CREATE TABLE IF NOT EXISTS schema_version (version bigint NOT NULL)',
@@ -23,8 +25,14 @@ const DIALECT: Dialect = {
        data text NOT NULL
      );
      ${EVENT_INDEXES} ${FLEET_TABLES}`,
+    sizeAccounts(SIZE),
   ],
   payload: 'data',
+  size: SIZE,
+  // JSON that is nested too deep for SQLite would otherwise fail the whole query.
+  mentions: `EXISTS (
+    SELECT 1 FROM json_tree(CASE WHEN json_valid(data) THEN data END) WHERE type = 'text' AND instr(lower(atom), lower(?)) > 0)`,
+  holds: (text, part) => `instr(lower(${text}), lower(${part})) > 0`,
   eventsBy: (index) => `events INDEXED BY ${index}`,
 };
 

@@ -1,6 +1,7 @@
 /** The server that a fleet's daemons forward to. */
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { Database } from '../aggregator/database';
+import { defaultBound } from '../aggregator/retention';
 import { migrate } from '../aggregator/schema';
 import { startAggregator } from '../aggregator/server';
 import { AGGREGATOR_PORT, formatHostPort, type HostPort, isLoopback, parseHostPort } from '../control/address';
@@ -22,6 +23,7 @@ interface Flags {
   boltPath: string;
   postgresDsn?: string;
   retention: number;
+  retentionMib?: bigint;
   tlsCert?: string;
   tlsKey?: string;
   tlsClientCa?: string;
@@ -65,14 +67,29 @@ async function openStore({ storage, boltPath, postgresDsn = '' }: Flags, log: Lo
   }
 }
 
+/** `--retention 0` alone keeps everything. */
+async function boundOf({ retention, retentionMib }: Flags, database: Database): Promise<bigint> {
+  if (retentionMib !== undefined) return retentionMib << 20n;
+  return retention === 0 ? 0n : defaultBound(database);
+}
+
 async function serve(flags: Flags): Promise<void> {
   const log = createLogger(LEVELS.find((level) => level === flags.logLevel.toLowerCase()) ?? 'info');
   const listen = listenAddress(flags);
   const tls = mutualTls({ tlsCertFile: flags.tlsCert, tlsKeyFile: flags.tlsKey, tlsClientCAFile: flags.tlsClientCa });
   const database = await openStore(flags, log);
   const stop = stopSignal();
-  const aggregator = await startAggregator({ database, listen, tls, retentionNs: BigInt(flags.retention), log });
-  log.info({ listen: aggregator.address, storage: flags.storage, tls: tls !== undefined }, 'ready');
+  const limits = { retentionNs: BigInt(flags.retention), limitBytes: await boundOf(flags, database) };
+  const aggregator = await startAggregator({ database, listen, tls, ...limits, log });
+  log.info(
+    {
+      listen: aggregator.address,
+      storage: flags.storage,
+      tls: tls !== undefined,
+      retention_mib: Number(limits.limitBytes >> 20n),
+    },
+    'ready',
+  );
   log.info({ signal: await stop }, 'stopping');
   await aggregator.close();
   await database.close();
@@ -100,6 +117,11 @@ new Command('agentknox-aggregator')
     new Option('--retention <duration>', 'how long events are kept; 0 keeps everything')
       .argParser(reading('a duration such as 720h', parseDuration))
       .default(parseDuration('720h'), '720h'),
+  )
+  .option(
+    '--retention-mib <n>',
+    'the most that events may take; 0 for no bound (default: 10240)',
+    reading('a whole number', (text) => (/^\d{1,12}$/.test(text) ? BigInt(text) : undefined)),
   )
   .option('--tls-cert <file>', "for mutual TLS: the aggregator's certificate")
   .option('--tls-key <file>', 'for mutual TLS: its key')

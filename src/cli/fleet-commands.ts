@@ -21,6 +21,7 @@ export function addFleetCommands(akctl: Command, parseLimit: (text: string) => n
     .option('--session <id>', 'only of this session; a prefix is enough')
     .option('--kind <kind>', 'only of this kind')
     .option('--rule <name>', 'only those that this rule decided')
+    .option('--text <words>', 'only those that mention each of these words')
     .option('--since <time>', 'from this time on, or this long ago')
     .option('--until <time>', 'before this time, or this long ago')
     .option('--page <token>', 'go on where the page before ended');

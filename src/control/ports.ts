@@ -26,7 +26,12 @@ export interface RuleSummary {
 }
 
 export interface PolicyStatus {
+  /** Of everything in force on this host, the built-in rules included. Events carry it. */
   version: string;
+  /** Of the administrator's files alone, so the same on every host that has them. `policy check` prints it. */
+  digest: string;
+  /** How many of `rules` are lasting exceptions, which the digest leaves out. */
+  exceptions: number;
   generation: number;
   rules: number;
   files: string[];

@@ -63,7 +63,8 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
   const { config, configFile, policyPaths, log } = options;
   const host = options.role === 'host';
   defer(lockStateDir(config.stateDir));
-  const paths = host ? [openExceptions(config.stateDir), ...policyPaths] : policyPaths;
+  const exceptionsDir = host ? openExceptions(config.stateDir) : undefined;
+  const paths = exceptionsDir ? [exceptionsDir, ...policyPaths] : policyPaths;
   const builtins = builtinsFor(config, [...policyPaths, ...(configFile ? [configFile] : [])]);
   const pool = openPool({ log });
   defer(() => pool.close());
@@ -100,7 +101,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
   });
 
   const generations: Generations = new Generations({
-    ...{ kernel, journal, log, paths, builtins },
+    ...{ kernel, journal, log, paths, exceptionsDir, builtins },
     lastGood: host ? openLastGood(config.stateDir, log) : NO_LAST_GOOD,
     audit: hub.audit,
     compile: (set) => approvals.reload().then(() => pool.compile(set, config.agentSignatures)),

@@ -7,9 +7,10 @@ import type { ControlPorts, DaemonStatus } from '../control/ports';
 import type { Reporter } from '../export/event-log';
 import { type Forwarder, startForwarder } from '../export/forward/forwarder';
 import type { Hub } from '../export/hub';
-import type { Fleet, Heartbeat } from '../model/fleet';
+import type { Fleet } from '../model/fleet';
 import { type Config, loadConfig } from './config';
 import type { Fences } from './fences';
+import { heartbeatOf } from './heartbeat';
 import { fingerprint, watchPolicies } from '../reload/policy-watcher';
 
 export interface ForwardingParts {
@@ -17,7 +18,7 @@ export interface ForwardingParts {
   configFile?: string;
   fences: Pick<Fences, 'add'>;
   ports: Pick<ControlPorts, 'status' | 'sessions'>;
-  hub: Pick<Hub, 'flush' | 'losses' | 'lose'>;
+  hub: Pick<Hub, 'flush' | 'losses' | 'lose' | 'logFault'>;
   log: Reporter;
 }
 
@@ -46,19 +47,6 @@ function settingsOf(config: Config, source: string): Settings {
   return { address, source, kinds, intervalMs, asHost, asReader };
 }
 
-function heartbeatOf({ ports, hub }: ForwardingParts, intervalMs: number): Heartbeat {
-  const { version, started, backend, canary, dry_run, scope, policy, losses } = ports.status();
-  return {
-    ...{ version, started, backend, canary, dry_run, scope },
-    policy_version: policy.version,
-    rules: policy.rules,
-    policy_errors: policy.diagnostics.filter(({ severity }) => severity === 'error').length,
-    sessions: ports.sessions().filter(({ state }) => state === 'active').length,
-    losses: { forward: 0, ...losses, ...hub.losses() },
-    interval_ms: intervalMs,
-  };
-}
-
 export function startForwarding(parts: ForwardingParts): Forwarding {
   const { config, configFile, ports, hub, log } = parts;
   const inTurn = limit(1);
@@ -81,7 +69,11 @@ export function startForwarding(parts: ForwardingParts): Forwarding {
     const forwarder = startForwarder({
       ...{ dir: config.walDir, kinds, log },
       uplink: uplinkOver(linkTo(address, asHost), source),
-      heartbeat: () => heartbeatOf(parts, intervalMs),
+      heartbeat: () => {
+        const daemon = ports.status();
+        const losses = { forward: 0, ...daemon.losses, ...hub.losses() };
+        return heartbeatOf({ ...daemon, losses, log_fault: hub.logFault() }, ports.sessions(), config, intervalMs);
+      },
       onGap(records) {
         hub.lose('forward', records);
         log.warn({ records }, 'records left the log before they were forwarded');

@@ -11,9 +11,9 @@ import {
 import { explanationOf } from './explanation';
 import { openLogIndex, type SessionLog, timeline } from './log-index';
 import { momentOf } from './moment';
-import { pageOf } from './query';
+import { newestAlerts, pageOf } from './query';
 import { readLines } from './segment';
-import { newest, storyOf } from './story';
+import { storyOf } from './story';
 import { readVersion } from './versions';
 
 /** A story looks for its charts in this many of the session's policy versions. */
@@ -121,12 +121,13 @@ export function openHistory({ stateDir, walDir, live }: HistorySource): (sees: (
         const entries = timeline(await find(id)).filter(({ kind }) => kinds?.includes(kind) ?? true);
         for await (const batch of readLines(entries)) yield batch.map(([, line]) => line);
       },
-      async alerts(limit) {
+      async alerts(limit, search = {}) {
         const count = Math.min(limit, PAGE_LIMIT);
-        const shares = (await visible()).flatMap((log) => log.shares).filter(({ alerts }) => alerts > 0);
-        const entries = shares.flatMap((share) => share.entries.filter(({ kind }) => kind === 'alert').slice(-count));
+        const logs = await visible();
+        const shares = logs.flatMap((log) => log.shares).filter(({ alerts }) => alerts > 0);
+        const entries = shares.flatMap((share) => share.entries.filter(({ kind }) => kind === 'alert'));
         entries.sort((a, b) => a.order - b.order);
-        return count > 0 ? newest(entries, count, 'alert') : [];
+        return newestAlerts(entries, count, search, new Map(logs.map(({ view }) => [view.id, view.user])));
       },
       async explain(given) {
         const logs = await visible();

@@ -1,5 +1,14 @@
 /** A page of one session's records. */
-import { type EventPage, type EventQuery, HistoryError, type LogRecord, PAGE_LIMIT, WEIGHTS } from '../model/history';
+import type { Alert } from '../model/events';
+import {
+  type AlertSearch,
+  type EventPage,
+  type EventQuery,
+  HistoryError,
+  type LogRecord,
+  PAGE_LIMIT,
+  WEIGHTS,
+} from '../model/history';
 import { type Entry, readLines, readRecords } from './segment';
 
 const DEFAULT_LIMIT = 200;
@@ -56,4 +65,23 @@ export async function pageOf(entries: Entry[], query: EventQuery): Promise<Event
   }
   start = Math.min(Math.max(start, 0), matching.length);
   return { total: matching.length, offset: start, records: await readRecords(matching.slice(start, start + limit)) };
+}
+
+/** Reads back from the end of `entries` until it has `count` that meet the search. `users` is by session id. */
+export async function newestAlerts(
+  entries: Entry[],
+  count: number,
+  { text = '', outcomes }: AlertSearch,
+  users: Map<string, string>,
+): Promise<Alert[]> {
+  const words = text.toLowerCase().split(/\s+/);
+  const meets = (alert: Alert): boolean =>
+    (outcomes?.includes(alert.outcome) ?? true) &&
+    words.every((word) => holdsText([alert, users.get(alert.session_id)], word));
+  let found: Alert[] = [];
+  for (let end = entries.length; end > 0 && found.length < count; end -= PAGE_LIMIT) {
+    const records = await readRecords(entries.slice(Math.max(0, end - PAGE_LIMIT), end));
+    found = [...records.map(({ data }) => data as Alert).filter(meets), ...found].slice(-count);
+  }
+  return found;
 }

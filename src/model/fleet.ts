@@ -1,5 +1,6 @@
 /** What an aggregator knows of its hosts. The keys are a public format. */
 import type { SessionView, Time } from './events';
+import type { AlertSearch } from './history';
 import type { Backend } from './verdict';
 
 /** What a daemon says of itself, whether or not it has events. */
@@ -10,13 +11,26 @@ export interface Heartbeat {
   canary: { passed: boolean; detail: string };
   dry_run: boolean;
   scope?: string;
-  /** The digest of the rules in force. */
+  /** The digest of the administrator's rules. */
   policy_version: string;
   /** Rules from policy files, and the errors in those files. */
   rules: number;
   policy_errors: number;
+  /** Lasting exceptions, which `rules` and the digest leave out. An earlier daemon sends none of the optional keys. */
+  exceptions?: number;
+  /** Policy files that have never been good, so that none of their rules is in force. */
+  never_loaded?: string[];
+  /** Whether conversations are read. */
+  capture?: boolean;
+  /** The known agents' names that are in `agentSignatures`, and those that are not. */
+  detects?: string[];
+  misses?: string[];
+  /** Why the log cannot be written, while it cannot. */
+  log_fault?: string;
   /** Live sessions. */
   sessions: number;
+  /** The refusals so far of each live session that has any, by its id. */
+  blocks?: Record<string, number>;
   losses: Record<string, number>;
   /** Why events are held up, if they are. */
   forward_error?: string;
@@ -27,7 +41,7 @@ export interface Heartbeat {
 }
 
 /** `unknown` is a sender that has no heartbeat. */
-export type SourceState = 'active' | 'idle' | 'unprotected' | 'stopped' | 'dead' | 'unknown';
+export type SourceState = 'active' | 'idle' | 'degraded' | 'unprotected' | 'stopped' | 'dead' | 'unknown';
 
 export interface FleetSource {
   source: string;
@@ -36,6 +50,8 @@ export interface FleetSource {
   events: number;
   /** Records that left the host's log before they were sent. */
   gap: number;
+  /** Records that were removed before their time, because the store was full. Absent if none. */
+  evicted?: number;
   last_event?: Time;
   /** By the aggregator's clock. */
   last_contact?: Time;
@@ -44,8 +60,8 @@ export interface FleetSource {
 
 export interface FleetSession {
   source: string;
-  /** As of its latest state change. */
-  session: SessionView;
+  /** As of its latest state change, but for `blocks`. It is `unknown` if it was active when its host fell silent. */
+  session: Omit<SessionView, 'state'> & { state: SessionView['state'] | 'unknown' };
 }
 
 export interface FleetRecord {
@@ -57,7 +73,7 @@ export interface FleetRecord {
 }
 
 /** An absent or empty key does not filter. */
-export interface FleetFilter {
+export interface FleetFilter extends AlertSearch {
   source?: string;
   /** An id, or a prefix that only one has. */
   session?: string;

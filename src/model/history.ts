@@ -35,6 +35,13 @@ export interface EventFilter {
 
 export const PAGE_LIMIT = 1000;
 
+export interface AlertSearch {
+  /** Words that must each be in some string of the alert, or say where it is from, in any letter case. */
+  text?: string;
+  /** Its `outcome` is one of these. */
+  outcomes?: string[];
+}
+
 export interface EventQuery extends EventFilter {
   /** Counts among the matching records; if negative, from their end. The default is 0. */
   offset?: number;
@@ -172,8 +179,8 @@ export interface History {
   moment(id: string, event: string): Promise<Moment>;
   /** The session's lines as they were written, in order of time and in batches. */
   lines(id: string, kinds?: EventKind[]): AsyncIterable<string[]>;
-  /** The newest alerts of all sessions, oldest first. */
-  alerts(limit: number): Promise<Alert[]>;
+  /** The newest alerts of all sessions that meet the search, oldest first. */
+  alerts(limit: number, search?: AlertSearch): Promise<Alert[]>;
   /** Takes the whole id of an alert or a `syscall` event, or a session's for its latest alert. */
   explain(id: string): Promise<Explanation>;
   hits(): Promise<RuleHits[]>;

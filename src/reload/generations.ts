@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import pLimit from 'p-limit';
 import type { Generation, Log } from '../actors/ports';
 import type { PolicyStatus } from '../control/ports';
@@ -10,6 +11,7 @@ import { formatDiagnostic, type LoadedPolicies } from '../policy';
 import { withHeirs } from '../policy/chart/heirs';
 import type { Misfit } from '../policy/compile/error';
 import { loadCompiledAsync } from '../policy/load/compilable';
+import { policyDigest } from '../policy/digest';
 import type { Journal } from '../sessions/journal';
 import type { LastGood } from './last-good';
 import { fingerprint } from './policy-watcher';
@@ -25,6 +27,8 @@ export interface GenerationPorts {
   log: Log;
   audit: Audit;
   paths: string[];
+  /** The one among `paths` that holds the lasting exceptions. */
+  exceptionsDir?: string;
   builtins: Rule[];
   lastGood: LastGood;
   compile(set: PolicySet): Promise<Tables | Misfit>;
@@ -41,6 +45,14 @@ function bookOf(generation: number, { version, rules, charts }: PolicySet): Rule
   return { generation, version, rules: entries, charts };
 }
 
+function identityOf({ files }: LoadedPolicies, exceptionsDir?: string): Pick<PolicyStatus, 'digest' | 'exceptions'> {
+  const exceptions = files.filter(({ path }) => dirname(path) === exceptionsDir);
+  return {
+    digest: policyDigest(files.filter((file) => !exceptions.includes(file))),
+    exceptions: exceptions.flatMap(({ contents }) => contents?.rules ?? []).length,
+  };
+}
+
 /** Loads the policy files into the kernel, one whole generation at a time. */
 export class Generations {
   /** The files as the latest load found them. */
@@ -51,6 +63,7 @@ export class Generations {
   private staged?: Generation;
   /** The load behind the generation in force. */
   private loaded?: LoadedPolicies;
+  private identity = { digest: '', exceptions: 0 };
   private diagnostics: PolicyStatus['diagnostics'] = [];
   private readonly books: Map<number, RuleBook>;
   private readonly oneAtATime = pLimit(1);
@@ -75,6 +88,7 @@ export class Generations {
   status(): PolicyStatus {
     return {
       version: this.current?.set.version ?? '',
+      ...this.identity,
       generation: this.current?.number ?? 0,
       rules: this.current?.set.rules.filter((rule) => rule.origin !== 'built-in' && !rule.event).length ?? 0,
       files: this.loaded?.files.map((file) => file.path) ?? [],
@@ -103,6 +117,7 @@ export class Generations {
       kernel.flip();
       this.ports.lastGood.write(loaded.files);
       [this.current, this.staged, this.loaded] = [this.staged, undefined, loaded];
+      this.identity = identityOf(loaded, this.ports.exceptionsDir);
       this.forgetBooksBefore(number);
       this.ports.onFlipped(loaded.set);
       const { version, rules, files } = this.status();

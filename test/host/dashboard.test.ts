@@ -44,7 +44,7 @@ const shows = (role: 'complementary' | 'main', text: string | RegExp) =>
 
 test('a session appears by itself, and its block is counted, explained and added to its rule', async () => {
   const session = await lab.session('detected', { name: 'codex' });
-  const listed = page.getByRole('row').filter({ hasText: session.id.slice(-8) });
+  const listed = page.getByRole('row').filter({ hasText: session.id.slice(0, 18) });
   await listed.waitFor();
   await session.command('cat', key);
   await listed.locator('b.bad').waitFor();

@@ -53,7 +53,7 @@ async function startHost(index) {
   fs.appendFileSync(join(lab.site.dir, 'etc/hosts'), REPLICAS.map((ip) => `${ip} ${AGGREGATOR_NAME}\n`).join(''));
   const { ca, cert, key } = authority.issue(`/CN=${name}`);
   const config = {
-    ...{ nodeName: name, aggregatorAddr: `${AGGREGATOR_NAME}:36930`, heartbeatInterval: '1s', semanticEnabled: false },
+    ...{ nodeName: name, aggregatorAddr: `${AGGREGATOR_NAME}:36930`, heartbeatInterval: '1s' },
     ...{ aggregatorCAFile: ca, aggregatorCertFile: cert, aggregatorKeyFile: key },
   };
   const secret = lab.write('secret');

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
-import { PAGE_LIMIT } from '../../src/model/history';
+import { useState } from 'preact/hooks';
+import { type AlertSearch, PAGE_LIMIT } from '../../src/model/history';
 import { count } from '../format';
 import { useAnswer } from '../live';
 import type { Overview } from '../overview';
@@ -10,7 +11,8 @@ import { href } from '../route';
 
 export function Alerts({ overview: { sessions } }: { overview: Overview }): JSX.Element {
   const total = sessions.reduce((sum, { alerts }) => sum + alerts, 0);
-  const { data, error } = useAnswer('alerts', { limit: PAGE_LIMIT }, total);
+  const [search, setSearch] = useState<AlertSearch>({});
+  const { data, error } = useAnswer('alerts', { limit: PAGE_LIMIT, ...search }, total);
   const users = new Map(sessions.map(({ id, user }) => [id, user]));
   return (
     <>
@@ -19,7 +21,12 @@ export function Alerts({ overview: { sessions } }: { overview: Overview }): JSX.
       {data && (
         <AlertBrowser
           alerts={data.toReversed()}
-          note={total > PAGE_LIMIT ? `The newest ${count(PAGE_LIMIT)} of ${count(total)}` : undefined}
+          onSearch={setSearch}
+          note={
+            data.length === PAGE_LIMIT && total > PAGE_LIMIT
+              ? `The newest ${count(PAGE_LIMIT)} of ${count(total)}`
+              : undefined
+          }
           place={({ session_id }) => users.get(session_id)}
           detail={(alert) => (
             <>

@@ -2,6 +2,9 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { FleetSession, FleetSource } from '../../src/model/fleet';
+import type { AlertSearch } from '../../src/model/history';
+import { notesOn } from '../../src/model/host-health';
+import { totalLost } from '../../src/model/losses';
 import { count, mentions, shortId, when } from '../format';
 import { useAnswer } from '../live';
 import type { Overview } from '../overview';
@@ -27,25 +30,17 @@ const HOSTS: Column<FleetSource>[] = [
     cell: ({ heartbeat }) => heartbeat && `${heartbeat.backend}${heartbeat.dry_run ? ', dry run' : ''}`,
   },
   { name: 'Version', cell: ({ heartbeat }) => heartbeat?.version },
-  {
-    name: 'Policies',
-    class: 'wide',
-    cell: ({ heartbeat }) =>
-      heartbeat && (
-        <>
-          <code>{heartbeat.policy_version}</code> {heartbeat.policy_errors > 0 && <Badge word="errors" tone="bad" />}
-        </>
-      ),
-  },
+  { name: 'Policies', cell: ({ heartbeat }) => heartbeat && <code>{heartbeat.policy_version}</code> },
   { name: 'Last contact', cell: ({ last_contact }) => last_contact && when(last_contact) },
   { name: 'Sessions', class: 'number', cell: ({ heartbeat }) => heartbeat && count(heartbeat.sessions) },
   { name: 'Records', class: 'number', cell: ({ events }) => count(events) },
   {
     name: 'Lost',
     class: 'number',
-    cell: ({ heartbeat }) => lost(Object.values(heartbeat?.losses ?? {}).reduce((a, b) => a + b, 0)),
+    cell: ({ heartbeat }) => lost(totalLost(heartbeat?.losses)),
   },
   { name: 'Never sent', class: 'number', cell: ({ gap }) => lost(gap) },
+  { name: 'Notes', class: 'wide', cell: (host) => notesOn(host).map((note) => <div key={note}>{note}</div>) },
 ];
 
 const SESSIONS: Column<FleetSession>[] = [
@@ -59,6 +54,7 @@ const SESSIONS: Column<FleetSession>[] = [
     ),
   },
   ...SESSION_COLUMNS.map((column) => ({ ...column, cell: ({ session }: FleetSession) => column.cell(session) })),
+  { name: 'Lost', class: 'number', cell: ({ session }) => lost(totalLost(session.losses)) },
 ];
 
 interface Props {
@@ -77,7 +73,7 @@ function FleetSessions({ source, beat }: Props): JSX.Element {
       <Problem error={error} />
       <section class="card">
         <div class="toolbar">
-          <span class="faint">The {LIMIT} that changed last, at most, each as of that change</span>
+          <span class="faint">The {LIMIT} that changed last, at most</span>
           <Search label="Search sessions" onChange={setText} />
         </div>
         {rows && (
@@ -96,14 +92,23 @@ function FleetSessions({ source, beat }: Props): JSX.Element {
 
 function FleetAlerts({ source, beat }: Props): JSX.Element {
   const [pages, setPages] = useState<string[]>([]);
-  const { data, error, loading } = useAnswer('fleetAlerts', { source, limit: LIMIT, page: pages.at(-1) }, beat);
+  const [search, setSearch] = useState<AlertSearch>({});
+  const { data, error, loading } = useAnswer(
+    'fleetAlerts',
+    { source, limit: LIMIT, page: pages.at(-1), ...search },
+    beat,
+  );
   const older = loading ? undefined : data?.next;
   return (
     <>
       <Problem error={error} />
-      {data && (
+      {(data ?? search.text) !== undefined && (
         <AlertBrowser
-          alerts={data.alerts}
+          alerts={data?.alerts ?? []}
+          onSearch={(next) => {
+            setPages([]);
+            setSearch(next);
+          }}
           place={(alert) => alert.source}
           note={
             <span class="actions">

@@ -1,8 +1,9 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Alert } from '../../src/model/events';
+import type { AlertSearch } from '../../src/model/history';
 import { describeTrigger } from '../describe';
-import { mentions, shortId, when } from '../format';
+import { shortId, when } from '../format';
 import { Badge } from './badge';
 import { Choice, Search } from './controls';
 import { Empty } from './notice';
@@ -12,8 +13,9 @@ const OUTCOMES = { All: undefined, Stopped: ['refused', 'killed'], 'Went through
 type Filter = keyof typeof OUTCOMES;
 
 interface Props<T> {
-  /** Newest first. */
+  /** Newest first: those that the server found for the latest search. */
   alerts: T[];
+  onSearch(search: AlertSearch): void;
   /** Says where an alert is from, after its agent. */
   place(alert: T): string | undefined;
   detail(alert: T): ComponentChildren;
@@ -37,27 +39,32 @@ function Row({ alert, place }: { alert: Alert; place?: string }): JSX.Element {
   );
 }
 
-export function AlertBrowser<T extends Alert>({ alerts, place, detail, note }: Props<T>): JSX.Element {
+export function AlertBrowser<T extends Alert>({ alerts: shown, onSearch, place, detail, note }: Props<T>): JSX.Element {
   const [filter, setFilter] = useState<Filter>('All');
   const [text, setText] = useState('');
   const [chosen, setChosen] = useState<T>();
-  const shown = alerts.filter(
-    (alert) =>
-      (OUTCOMES[filter]?.includes(alert.outcome) ?? true) &&
-      mentions(text, alert.reason, alert.agent, alert.session_id, place(alert), describeTrigger(alert).text),
-  );
+  function search(outcome: Filter, words: string): void {
+    setFilter(outcome);
+    setText(words);
+    onSearch({ text: words, outcomes: OUTCOMES[outcome] });
+  }
   const at = chosen ? shown.findIndex((alert) => keyOf(alert) === keyOf(chosen)) : -1;
 
   return (
     <div class="split">
       <section class="card">
         <div class="toolbar">
-          <Choice label="Outcome" options={Object.keys(OUTCOMES) as Filter[]} value={filter} onChange={setFilter} />
+          <Choice
+            label="Outcome"
+            options={Object.keys(OUTCOMES) as Filter[]}
+            value={filter}
+            onChange={(next) => search(next, text)}
+          />
           <span class="faint">{note}</span>
-          <Search label="Search alerts" onChange={setText} />
+          <Search label="Search alerts" onChange={(next) => search(filter, next)} />
         </div>
         {shown.length === 0 && (
-          <Empty>{alerts.length > 0 ? 'No alert matches.' : 'No rule has raised an alert.'}</Empty>
+          <Empty>{text || filter !== 'All' ? 'No alert matches.' : 'No rule has raised an alert.'}</Empty>
         )}
         <WindowedList
           label="Alerts"

@@ -1,10 +1,10 @@
-import type { SessionView } from '../../src/model/events';
+import type { FleetSession } from '../../src/model/fleet';
 import { count, when } from '../format';
 import { Badge } from './badge';
 import { Standing, Taint } from './standing';
 import type { Column } from './table';
 
-export const SESSION_COLUMNS: Column<SessionView>[] = [
+export const SESSION_COLUMNS: Column<FleetSession['session']>[] = [
   { name: 'State', cell: (session) => <Standing session={session} /> },
   { name: 'User', cell: ({ user }) => user },
   { name: 'Workspace', class: 'wide clip', cell: ({ workspace }) => <code title={workspace}>{workspace ?? '–'}</code> },

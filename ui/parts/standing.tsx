@@ -1,8 +1,10 @@
 import type { JSX } from 'preact';
-import type { SessionView } from '../../src/model/events';
+import type { FleetSession } from '../../src/model/fleet';
 import { Badge } from './badge';
 
-export function Standing({ session: { state, posture, tampered } }: { session: SessionView }): JSX.Element {
+type Props = Pick<FleetSession, 'session'>;
+
+export function Standing({ session: { state, posture, tampered } }: Props): JSX.Element {
   const restricted = posture === 'killed' || (posture === 'quarantined' && state === 'active');
   return (
     <span class="badges">
@@ -12,6 +14,6 @@ export function Standing({ session: { state, posture, tampered } }: { session: S
   );
 }
 
-export function Taint({ session: { tainted, taint_labels } }: { session: SessionView }): JSX.Element {
+export function Taint({ session: { tainted, taint_labels } }: Props): JSX.Element {
   return tainted ? <Badge word="tainted" title={taint_labels?.join(', ')} /> : <span class="faint">clean</span>;
 }

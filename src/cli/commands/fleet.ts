@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { DEFAULT_AGGREGATOR_ADDRESS } from '../../control/address';
 import { fleetOver, linkTo } from '../../control/fleet-client';
-import type { Fleet, FleetRecord, FleetSource } from '../../model/fleet';
+import type { Fleet, FleetRecord } from '../../model/fleet';
+import { notesOn } from '../../model/host-health';
+import { totalLost } from '../../model/losses';
 import { unixNanos, unixNow } from '../../model/unix-time';
 import { parseDuration } from '../../policy/load/duration';
 import { type CommonOptions, tlsFiles } from '../daemon-link';
@@ -10,7 +12,9 @@ import { printJson, printLines, printTable } from '../output';
 
 const SUMMARY_LENGTH = 120;
 
-type Filters = Partial<Record<'host' | 'agent' | 'session' | 'kind' | 'rule' | 'since' | 'until' | 'page', string>>;
+type Filters = Partial<
+  Record<'host' | 'agent' | 'session' | 'kind' | 'rule' | 'text' | 'since' | 'until' | 'page', string>
+>;
 type Options = CommonOptions & Filters & { limit?: number };
 
 async function ask<T>(options: CommonOptions, use: (fleet: Fleet) => Promise<T>): Promise<T> {
@@ -34,20 +38,6 @@ function momentOf(flag: string, typed: string | undefined): bigint | undefined {
   throw new Error(`${flag}: expected ${expected}, got ${JSON.stringify(typed)}`);
 }
 
-function notesOn({ heartbeat, gap }: FleetSource): string {
-  const lost = Object.entries(heartbeat?.losses ?? {}).filter(([where, count]) => count > 0 && where !== 'forward');
-  const notes = [
-    heartbeat?.dry_run && 'dry run',
-    heartbeat?.rules === 0 && 'no rules',
-    heartbeat?.policy_errors && `policy errors: ${heartbeat.policy_errors}`,
-    heartbeat?.scope && 'scoped',
-    heartbeat?.forward_error && `events held up: ${heartbeat.forward_error}`,
-    gap > 0 && `gap: ${gap}`,
-    ...lost.map(([where, count]) => `lost in ${where}: ${count}`),
-  ];
-  return notes.filter(Boolean).join(', ');
-}
-
 export async function sources(options: Options): Promise<void> {
   const found = await ask(options, (fleet) => fleet.sources());
   if (options.json) return printJson(found);
@@ -57,7 +47,7 @@ export async function sources(options: Options): Promise<void> {
     ...found.map((host) => {
       const { version, backend, policy_version, sessions: live } = host.heartbeat ?? {};
       const known = [host.last_contact, version, backend, policy_version, live].map((cell) => cell ?? '-');
-      return [host.source, host.state, ...known, host.events, notesOn(host)];
+      return [host.source, host.state, ...known, host.events, notesOn(host).join(', ')];
     }),
   ]);
 }
@@ -68,15 +58,11 @@ export async function sessions(options: Options): Promise<void> {
   if (options.json) return printJson(found);
   if (found.length === 0) return printLines('no sessions');
   printTable([
-    ['SOURCE', 'ID', 'AGENT', 'USER', 'STARTED', 'STATE'],
-    ...found.map(({ source, session: { id, agent, user, start_time, state } }) => [
-      source,
-      id,
-      agent,
-      user,
-      start_time,
-      state,
-    ]),
+    ['SOURCE', 'ID', 'AGENT', 'USER', 'STARTED', 'STATE', 'BLOCKS', 'LOST'],
+    ...found.map(({ source, session }) => {
+      const { id, agent, user, start_time, state, blocks } = session;
+      return [source, id, agent, user, start_time, state, blocks, totalLost(session.losses)];
+    }),
   ]);
 }
 
@@ -100,11 +86,11 @@ function recordJson({ json, ...rest }: FleetRecord): string {
 }
 
 export async function query(options: Options): Promise<void> {
-  const { host: source, agent, rule, limit, page } = options;
+  const { host: source, agent, rule, text, limit, page } = options;
   const [kind, session] = [options.kind, options.session].map((text) => text?.trim().toLowerCase());
   if (kind) warnOfUnknownKinds([kind]);
   const times = { since: momentOf('--since', options.since), until: momentOf('--until', options.until) };
-  const filter = { source, session, agent, kind, rule, limit, page, ...times };
+  const filter = { source, session, agent, kind, rule, text, limit, page, ...times };
   const { records, next } = await ask(options, (fleet) => fleet.query(filter));
   if (options.json)
     return printLines(`{"records":[${records.map(recordJson).join()}],"next":${JSON.stringify(next ?? null)}}`);

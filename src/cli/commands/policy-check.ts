@@ -4,6 +4,7 @@ import { builtinsFor } from '../../daemon/own-files';
 import { enforcement, formatDiagnostic } from '../../policy';
 import { checkBesideDefaultPack, checkPolicies, type Surroundings } from '../../policy/check';
 import { fenceRules } from '../../policy/fences';
+import { policyDigest } from '../../policy/digest';
 import { printJson, printLines } from '../output';
 
 /** A daemon knows its ports only once it runs, and any others make rules of the same size. */
@@ -43,6 +44,7 @@ export function policyCheck(paths: string[], options: { json?: boolean }): numbe
   if (options.json) {
     printJson({
       ok: errors === 0,
+      digest: policyDigest(files),
       diagnostics,
       files: files.map(({ path, valid }) => ({ path, valid })),
       rules,
@@ -53,6 +55,7 @@ export function policyCheck(paths: string[], options: { json?: boolean }): numbe
     printLines(
       ...diagnostics.map(formatDiagnostic),
       ...(errors ? [] : idle.map((rule) => `note: rule "${rule.name}" is ${rule.enforcement['bpf-lsm'].when}`)),
+      ...(errors ? [] : [`digest: ${policyDigest(files)}`]),
       [
         `${count(rules.length, 'rule')}${charts.length ? ` and ${count(charts.length, 'chart')}` : ''} in ${count(files.length, 'file')}`,
         count(errors, 'error'),

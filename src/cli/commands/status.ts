@@ -14,6 +14,7 @@ export async function status(options: CommonOptions): Promise<void> {
     ['dry run', daemon.dry_run ? 'yes: nothing is refused' : 'no'],
     ['scope', daemon.scope ?? 'the whole host'],
     ['policy', `${policy.version}, generation ${policy.generation}, rules: ${policy.rules}`],
+    ['digest', policy.digest],
     ...policy.files.map((file) => ['file', file]),
     ...(policy.invalid ?? []).map((file) => ['INVALID', describeInvalid(file)]),
     ...(forwarding ? [['forwarding', forwarding.error ?? `to ${forwarding.address}`]] : []),

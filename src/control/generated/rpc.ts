@@ -70,6 +70,8 @@ export interface SearchRequest {
   agent: string;
   rule: string;
   page: string;
+  text: string;
+  outcomes: string[];
 }
 
 export interface SearchResponse {

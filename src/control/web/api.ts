@@ -71,6 +71,8 @@ const limit = z.int().min(0).max(PAGE_LIMIT);
 
 const source = z.string().max(1024).optional();
 
+const alertSearch = { text: z.string().max(1024).optional(), outcomes: z.array(z.string().max(64)).optional() };
+
 const terms = z.union([
   z.strictObject({ scope: z.enum(['once', 'session', 'workspace']) }),
   z.strictObject({ scope: z.literal('timed'), seconds: z.number() }),
@@ -109,7 +111,7 @@ export const API = {
   events: reading({ id, ...eventQuery }, (context, { id, ...query }) => history(context).events(id, query)),
   moment: reading({ id, event: id }, (context, { id, event }) => history(context).moment(id, event)),
   explain: reading({ id }, (context, { id }) => history(context).explain(id)),
-  alerts: reading({ limit }, (context, { limit }) => history(context).alerts(limit)),
+  alerts: reading({ limit, ...alertSearch }, (context, { limit, ...search }) => history(context).alerts(limit, search)),
   policies: reading({}, async (context) => ({
     rules: context.services.ports.rules(),
     charts: context.services.ports.charts(),
@@ -117,7 +119,7 @@ export const API = {
   })),
   fleetSources: reading({}, (context) => fleet(context).sources()),
   fleetSessions: reading({ source, limit }, (context, filter) => fleet(context).sessions(filter)),
-  fleetAlerts: reading({ source, limit, page: z.string().optional() }, async (context, filter) => {
+  fleetAlerts: reading({ source, limit, page: z.string().optional(), ...alertSearch }, async (context, filter) => {
     const { records, next } = await fleet(context).query({ ...filter, kind: 'alert' });
     return {
       alerts: records.map((record) => ({ ...(JSON.parse(record.json) as Alert), source: record.source })),

@@ -43,6 +43,7 @@ export function startForwarder({ dir, kinds, uplink, log, pace = PACE, ...host }
   let backlog: Backlog | undefined;
   let unsent: Load | undefined;
   let outOfTime = false;
+  let countsAreStale = false;
 
   /** Sends one shipment. Resolves with whether that was the last for now. */
   async function forward(): Promise<boolean> {
@@ -53,6 +54,8 @@ export function startForwarder({ dir, kinds, uplink, log, pace = PACE, ...host }
     });
     const { shipment, caughtUp } = unsent;
     if (shipment.events.length + shipment.gaps.length > 0) await uplink.ship(shipment);
+    // The heartbeat holds each session's count of refusals, which must not lag behind the events.
+    if (shipment.events.some(({ json }) => json.includes('"outcome":'))) countsAreStale = true;
     ({ cursor } = unsent);
     unsent = undefined;
     const records = shipment.gaps.reduce((sum, { first, last }) => sum + last - first + 1, 0);
@@ -62,6 +65,7 @@ export function startForwarder({ dir, kinds, uplink, log, pace = PACE, ...host }
   }
 
   async function beat(): Promise<number> {
+    countsAreStale = false;
     const heartbeat = host.heartbeat();
     await uplink.beat({ ...heartbeat, forward_error: errors.get('log') });
     return heartbeat.interval_ms;
@@ -86,7 +90,12 @@ export function startForwarder({ dir, kinds, uplink, log, pace = PACE, ...host }
   }
 
   const running = Promise.all([
-    repeat('log', async () => ((await forward()) ? pace.pollMs : 0)),
+    repeat('log', async () => {
+      if (!(await forward())) return 0;
+      // If it fails, the next one that is due says why.
+      if (countsAreStale) await beat().catch(() => undefined);
+      return pace.pollMs;
+    }),
     repeat('heartbeat', beat),
   ]);
 

@@ -9,7 +9,7 @@ import { packagePath } from '../../../src/model/package-path';
 import { unixNow } from '../../../src/model/unix-time';
 import { authorityIn } from '../../fleet/certificates';
 import { scratch, until } from '../control/fixtures';
-import { aggregatorOn, defer, event, HEARTBEAT, linked, shipment, stored, undo } from './rig';
+import { aggregatorOn, defer, event, HEARTBEAT, linked, range, shipment, stored, undo } from './rig';
 
 const bundleOf = (name) => `.cache/fleet-${name}-${process.pid}.js`;
 const PROGRAMS = ['aggregator', 'akctl'];
@@ -58,6 +58,25 @@ test('what was acknowledged survives SIGKILL, and a start prunes what is past th
   second.child.kill('SIGTERM');
   expect(await second.done).toMatchObject({ code: 0 });
   expect(fs.statSync(path).mode & 0o777).toBe(0o600);
+});
+
+test('the store has a bound unless --retention is 0, and keeps to --retention-mib on disk', async () => {
+  const path = join(scratch(), 'events.db');
+  for (const [flags, mib] of [
+    [[], 10240],
+    [['--retention', '0'], 0],
+  ]) {
+    expect((await serve(join(scratch(), 'other.db'), ...flags)).seen.err).toContain(`"retention_mib":${mib},`);
+  }
+  const { address, child, done } = await serve(path, '--retention', '0', '--retention-mib', '1');
+  const { as, fleet } = linked(address);
+  for (let first = 1; first < 4000; first += 1000) {
+    await as('a').ship(shipment(range(first, first + 999).map((number) => event(number, { text: 'x'.repeat(600) }))));
+    await until(async () => (await fleet.sources())[0].events < 1040);
+  }
+  child.kill('SIGTERM');
+  expect((await done).err).toContain('the store is full');
+  expect(fs.statSync(path).size).toBeLessThan(2.2 * 2 ** 20);
 });
 
 /** The meta page that a bbolt file begins with: a page header, then its magic number, version and page size. */
@@ -127,7 +146,15 @@ test('akctl lists sources and sessions, and pages through a query', async () => 
   const { address, as } = await aggregatorOn();
   const run = (args) => start('akctl', '--addr', address, 'fleet', ...args.split(' ')).done;
   const cells = async (args) => (await run(args)).out.split('\n').map((line) => line.split(/ {2,}/));
-  const session = { id: 'abc', agent: 'codex', user: 'dev', start_time: '2026-03-04T04:00:00Z', state: 'active' };
+  const session = {
+    id: 'abc',
+    agent: 'codex',
+    user: 'dev',
+    start_time: '2026-03-04T04:00:00Z',
+    state: 'active',
+    blocks: 2,
+    losses: { log: 3 },
+  };
   const syscall = { operation: 'read', resource: '/k\x1b[2J' };
   const alert = { session_id: 'abc', agent: 'codex', rule_name: 'no-keys', outcome: 'refused', syscall };
   const events = [
@@ -142,8 +169,9 @@ test('akctl lists sources and sessions, and pages through a query', async () => 
     ...['one', 'unprotected', expect.stringMatching(/Z$/), '1.2.3', 'bpf-lsm', 'abc123', '0', '3'],
     'dry run, gap: 2, lost in bulk: 7',
   ]);
-  expect((await cells('sessions'))[1]).toEqual(['one', 'abc', 'codex', 'dev', session.start_time, 'active']);
-  const query = 'query --host one --session AB --agent codex --kind alert --rule no-keys --since 2026-03-04 --until 1s';
+  expect((await cells('sessions'))[1]).toEqual(['one', 'abc', 'codex', 'dev', session.start_time, 'active', '2', '3']);
+  const query =
+    'query --host one --session AB --agent codex --kind alert --rule no-keys --text READ --since 2026-03-04 --until 1s';
   const [, row, [more]] = await cells(`${query} --limit 1`);
   expect(row).toEqual(['2026-03-04T04:53:20.000000005Z', 'one', 'alert', 'abc', 'no-keys refused read /k\\u001b[2J']);
   expect(JSON.parse((await run(`${query} ${more.replace('more: ', '')} --json`)).out)).toEqual({

@@ -219,19 +219,29 @@ test('the daemon follows aggregatorAddr in its config file, and reports how forw
   const [first, second] = [await aggregatorOn(), await aggregatorOn()];
   const host = hostOf(first);
   const configFile = join(host.stateDir, 'agentknox.yaml');
-  const base = `stateDir: ${host.stateDir}\nnodeName: host\nforwardKinds: edge, reads\n`;
+  const base = `stateDir: ${host.stateDir}\nnodeName: host\nagentSignatures: codex, aider\nforwardKinds: edge, reads\n`;
   const configure = (line) => fs.writeFileSync(configFile, `${base}${line}\n`);
   configure('');
   const { version, started, backend, canary, dry_run } = HEARTBEAT;
-  const policy = { version: 'abc123', rules: 4, diagnostics: [{ severity: 'error' }, { severity: 'warning' }] };
+  const policy = {
+    ...{ version: 'of this host', digest: 'abc123', rules: 5, exceptions: 1 },
+    invalid: [
+      { path: '/p/new.yaml', last_good: false },
+      { path: '/p/old.yaml', last_good: true },
+    ],
+    diagnostics: [{ severity: 'error' }, { severity: 'warning' }],
+  };
   const fenced = [];
   const { ports, close } = startForwarding({
     fences: { add: async (address) => void fenced.push(address) },
     ...{ configFile, config: loadConfig({ file: configFile }).config, log: host.log },
-    hub: { flush() {}, losses: () => ({ log: 2 }) },
+    hub: { flush() {}, logFault: () => 'ENOSPC', losses: () => ({ log: 2 }) },
     ports: {
       status: () => ({ version, started, backend, canary, dry_run, policy, losses: { bulk: 1 } }),
-      sessions: () => [{ state: 'active' }, { state: 'ended' }],
+      sessions: () => [
+        { id: 'a', state: 'active', blocks: 603 },
+        { id: 'b', state: 'ended', blocks: 1 },
+      ],
     },
   });
   defer(close);
@@ -242,6 +252,8 @@ test('the daemon follows aggregatorAddr in its config file, and reports how forw
   await until(async () => (await numbersIn(first)).length === 3 && (await first.fleet.sources())[0].heartbeat);
   expect((await ports.fleet().sources())[0].heartbeat).toEqual({
     ...{ ...HEARTBEAT, policy_errors: 1, sessions: 1, interval_ms: 15_000 },
+    ...{ exceptions: 1, never_loaded: ['/p/new.yaml'], log_fault: 'ENOSPC', blocks: { a: 603 } },
+    ...{ capture: true, detects: ['codex'], misses: expect.arrayContaining(['claude']) },
     losses: { bulk: 1, log: 2, forward: 0 },
   });
 

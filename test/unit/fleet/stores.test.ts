@@ -1,13 +1,15 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { status } from '@grpc/grpc-js';
 import fc from 'fast-check';
 import { openPostgres } from '../../../src/aggregator/postgres';
-import { prune } from '../../../src/aggregator/retention';
-import { migrate } from '../../../src/aggregator/schema';
+import { defaultBound, prune, trim } from '../../../src/aggregator/retention';
+import { migrate, ROW_BYTES } from '../../../src/aggregator/schema';
 import { openSqlite } from '../../../src/aggregator/sqlite';
 import { connect } from '../../../src/control/client';
+import { packagePath } from '../../../src/model/package-path';
 import { unixNow } from '../../../src/model/unix-time';
 import { startPostgres } from '../../fleet/postgres';
 import { scratch, until } from '../control/fixtures';
@@ -153,6 +155,54 @@ describe.each([
     expect(await fleet.sources()).toEqual([]);
   });
 
+  test("a full store gives up the largest host's oldest events, and its alerts last", async () => {
+    const { as, fleet, database } = await start();
+    const large = (number, kind?) => event(number, { number, text: 'é'.repeat(1000) }, kind);
+    await as('quiet').ship(shipment(range(1, 10).map((number) => large(number))));
+    await as('noisy').ship(shipment([large(1, 'alert'), ...range(2, 200).map((number) => large(number))]));
+    expect(await trim(database, 600_000n)).toBe(0);
+    expect(await trim(database, 100_000n)).toBe(170);
+    expect(numbers(await stored(fleet, { source: 'noisy' }))).toEqual([1, ...range(172, 200)]);
+    expect(await fleet.sources()).toMatchObject([{ events: 30, evicted: 170 }, { events: 10 }]);
+    await trim(database, 1n);
+    expect(await database.all('SELECT events, bytes FROM sources')).toEqual(Array(2).fill({ events: 0n, bytes: 0n }));
+  });
+
+  test('the default bound is 10 GiB, or twice what a store held when it got one', async () => {
+    const { database } = await start();
+    expect(await defaultBound(database)).toBe(10n << 30n);
+    await database.all('UPDATE inherited SET bytes = $1', 30n << 30n);
+    expect(await defaultBound(database)).toBe(60n << 30n);
+  });
+
+  test('a search for words or outcomes covers every alert, and only what is said in it', async () => {
+    const { as, fleet } = await start();
+    const syscall = { argv: ['git', 'Push', '100%_"a"\\'] };
+    const alerts = range(1, 600).map((number) =>
+      event(number, number === 1 ? { number, outcome: 'happened', syscall } : { number, outcome: 'refused' }, 'alert'),
+    );
+    await as('build-7').ship(shipment(alerts));
+    const found = async (filter) => (await fleet.query({ kind: 'alert', limit: 500, ...filter })).records.length;
+    for (const text of ['git push', ' PUSH  build-7 ', '%_"a"\\']) expect(await found({ text })).toBe(1);
+    for (const text of ['git pull', 'argv', 'g_t', "' OR 1=1 --", '?']) expect(await found({ text })).toBe(0);
+    expect(await found({ outcomes: ['happened', 'dry-run'] })).toBe(1);
+    await expect(found({ text: range(1, 9).join(' ') })).rejects.toThrow('at most 8 words');
+  });
+
+  test("a live session has its host's latest count of refusals, and is unknown once the host is silent", async () => {
+    const { as, fleet } = await start();
+    const change = (number, id, state) => event(number, { session_id: id, session: { id, state, blocks: 0 } }, 'state');
+    await as('a').ship(shipment([change(1, 'over', 'ended'), change(2, 'live', 'active')]));
+    const shown = async () => (await fleet.sessions()).map(({ session }) => `${session.state} ${session.blocks}`);
+    const heartbeat = { ...HEARTBEAT, sessions: 1, blocks: { live: 603 } };
+    await as('a').beat(heartbeat);
+    expect(await shown()).toEqual(['active 603', 'ended 0']);
+    await as('a').beat({ ...heartbeat, interval_ms: 0 });
+    await until(async () => (await shown())[0] === 'unknown 603');
+    await as('a').beat({ ...heartbeat, stopping: true });
+    expect(await shown()).toEqual(['unknown 603', 'ended 0']);
+  });
+
   test('a schema from a newer aggregator is refused', async () => {
     const { database } = await start();
     const { length } = database.dialect.migrations;
@@ -177,6 +227,10 @@ describe.each([
     const beats = {
       active: { sessions: 2 },
       dead: { interval_ms: 1 },
+      'degraded by a file': { never_loaded: ['/p/10.yaml'] },
+      'degraded by its log': { log_fault: 'ENOSPC' },
+      'degraded in capture': { capture: false },
+      'degraded in signatures': { detects: [], misses: ['claude'] },
       idle: {},
       stopped: { stopping: true },
       unprotected: { dry_run: true },
@@ -188,7 +242,7 @@ describe.each([
     await until(async () => (await fleet.sources())[1].state === 'dead');
     const sources = await fleet.sources();
     expect(sources.map(({ state }) => state)).toEqual(Object.keys(beats).map((name) => name.split(' ')[0]));
-    expect(sources[2].heartbeat).toEqual(HEARTBEAT);
+    expect(sources[6].heartbeat).toEqual(HEARTBEAT);
   });
 });
 
@@ -251,6 +305,42 @@ test('replicas that start together on a database in the original layout migrate 
   expect(await one.fleet.sources()).toMatchObject([{ source: 'old', events: 202 }]);
   const byHand = "SELECT ts FROM events WHERE data->>'number' = '200'";
   expect((await postgres.sql(byHand))[0].ts.toISOString()).toBe('2026-03-04T04:53:20.000Z');
+});
+
+describe('a store that release 0.1.0 wrote', () => {
+  const fixture = (name) => gunzipSync(readFileSync(packagePath('test/fleet/release-0.1.0', `${name}.gz`)));
+  async function sqlite() {
+    const path = join(scratch(), 'events.db');
+    writeFileSync(path, fixture('events.db'));
+    return openSqlite(path);
+  }
+  async function restored() {
+    const database = await emptyPostgres();
+    await postgres.sql(fixture('postgres.sql').toString());
+    return database;
+  }
+
+  test.each([
+    ['sqlite', sqlite],
+    ['postgres', restored],
+  ])('on %s gives the answers that it gave then, and goes on', async (store, open) => {
+    const { as, fleet, database } = await aggregatorOn(await open());
+    const then = JSON.parse(fixture(`${store}-answers.json`).toString());
+    expect(then.records.length).toBeGreaterThan(50);
+    expect(await trim(database, await defaultBound(database))).toBe(0);
+    expect((await fleet.query({})).records).toEqual(then.records);
+    expect(await fleet.sessions()).toEqual(then.sessions);
+    expect(await fleet.sources()).toEqual(then.sources);
+
+    const [{ log_id, reached }] = await database.all("SELECT * FROM logs WHERE source = 'odd'");
+    await as('odd').ship(shipment(numbered(1, Number(reached) + 1), [], log_id));
+    expect((await fleet.query({})).records).toHaveLength(then.records.length + 1);
+    // Each old event takes off just the size that the migration counted for it.
+    const sizes = `SELECT CAST(sum(${database.dialect.size} + ${ROW_BYTES}) AS bigint) AS bytes FROM events`;
+    expect(await database.all('SELECT CAST(sum(bytes) AS bigint) AS bytes FROM sources')).toEqual(
+      await database.all(sizes),
+    );
+  });
 });
 
 test('a replica is NOT_SERVING while PostgreSQL is down, and recovers by itself', async () => {

@@ -81,3 +81,12 @@ test('a page is cut from the records that pass the filter', async () => {
   expect(page).toMatchObject({ total: 15, offset: 13, records: [{ data: { resource: '/Odd/27' } }, {}] });
   await expect(history.events(ID, { limit: 1001 })).rejects.toThrow('0 to 1000');
 });
+
+test('a search of the alerts reaches past the newest page', async () => {
+  const log = recorder();
+  const first = log.refuse('exec', '/bin/git', { argv: ['git', 'push'] });
+  for (let more = 0; more < 1100; more++) log.refuse('read', '/a');
+  const history = log.history();
+  expect(await history.alerts(10, { text: 'Git push', outcomes: ['refused'] })).toMatchObject([{ alert_id: first }]);
+  expect(await history.alerts(10, { text: 'git', outcomes: ['happened'] })).toEqual([]);
+});
