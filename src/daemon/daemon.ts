@@ -24,7 +24,7 @@ import { Generations } from '../reload/generations';
 import { NO_LAST_GOOD, openLastGood } from '../reload/last-good';
 import { NO_JOURNAL, openJournal } from '../sessions/journal';
 import type { Logger } from './logger';
-import { watchLosses } from './losses';
+import { closeSinks, watchLosses } from './losses';
 import { builtinsFor } from './own-files';
 import { watchPolicies } from '../reload/policy-watcher';
 import { openPool } from '../workers/pool';
@@ -76,7 +76,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
   let read: (() => Readings) | undefined;
   // A private daemon takes its settings from its caller, who must not choose files for root to read or write.
   const sinks = host ? await loadSinks({ settings: config, hub, log, read: () => read?.() }) : undefined;
-  defer(() => sinks?.close());
+  defer(() => sinks && closeSinks(sinks, hub));
   const journal = host ? openJournal(config.stateDir, log) : NO_JOURNAL;
 
   const { enforcerBackend: backend, scope, stateDir, dryRun, maxProcesses, fileTaintTtlMs } = config;

@@ -2,6 +2,7 @@
 import type { Log } from '../actors/ports';
 import type { Supervisor } from '../actors/supervisor';
 import type { Hub } from '../export/hub';
+import type { Sinks } from '../export/sinks/sink';
 import type { SessionView } from '../model/events';
 import type { Kernel } from '../model/kernel';
 import { type LossCounts, totalLost } from '../model/losses';
@@ -22,6 +23,17 @@ export interface LossWatch {
   withLosses(this: void, view: SessionView): SessionView;
   /** Collects, and tells the log and the daemon's own log of what is new. */
   report(options?: { stopping: boolean }): void;
+}
+
+/** Counts what the sinks give up as they close. */
+export async function closeSinks(sinks: Sinks, hub: Hub): Promise<void> {
+  const before = sinks.losses();
+  await sinks.close();
+  countGrowth(hub, before, sinks.losses());
+}
+
+function countGrowth(hub: Hub, before: LossCounts, now: LossCounts): void {
+  for (const [where, count] of Object.entries(now)) hub.lose(where, count - (before[where] ?? 0));
 }
 
 /** Call once the rings have been drained, since only then is it known what an earlier daemon took with it. */
@@ -48,7 +60,7 @@ export function watchLosses({ kernel, supervisor, hub, log, ownCounts }: LossPar
   function collect(): LossCounts {
     const before = own;
     own = ownCounts();
-    for (const [where, count] of Object.entries(own)) hub.lose(where, count - (before[where] ?? 0));
+    countGrowth(hub, before, own);
     const counts = { ...collectFromKernel(), actors: 0, ...own, ...ledger.totals() };
     hub.saveLosses();
     return counts;

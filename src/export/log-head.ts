@@ -1,6 +1,5 @@
 /** The log's key, and its head: a keyed note of where each series begins and ends, without which a cut would not show. */
 import { randomBytes } from 'node:crypto';
-import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomicSync } from '../model/atomic-write';
 import { type Link, ORIGIN } from './chain';
