@@ -2,7 +2,7 @@
 import { createActor, fromTransition, type Actor } from 'xstate';
 import { childFor, EFFECTS, sessionMachine } from '../../../statecharts/session';
 import type { Effect, PolicyChartActor, SessionContext, SessionEvent } from '../../../statecharts/session';
-import type { ChartState } from '../../model/chart';
+import type { ChartState, ChartStep } from '../../model/chart';
 import type { SessionView } from '../../model/events';
 import type { KernelEvent, OperationEvent } from '../../model/kernel';
 import type { Root } from '../../model/operation';
@@ -22,7 +22,11 @@ import { viewOf, type Snapshot } from './snapshot';
 
 const RECONCILED = 'reconciled with the kernel';
 
-const policyChart = fromTransition(stepChart, ({ input }: { input: ChartState }) => input);
+/** xstate also sends a child its own event when it stops it. */
+const policyChart = fromTransition(
+  (state: ChartState, event: ChartStep) => (event.type === 'step' ? stepChart(state, event) : state),
+  ({ input }: { input: ChartState }) => input,
+);
 
 /** What the rest of the daemon has of a session. Only `send` changes anything. */
 export interface SessionRef {

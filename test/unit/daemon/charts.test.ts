@@ -5,7 +5,7 @@ import { answer, sse } from '../decoders/wire';
 import { load } from '../policy/fixture';
 import { rig, stamp } from './rig';
 
-const { set } = load(`kind: AgentKnoxStatechart
+const CHART = `kind: AgentKnoxStatechart
 metadata: { name: c }
 spec:
   selector: "*"
@@ -16,7 +16,8 @@ spec:
   states:
     idle: { on: { POKE: busy, FETCH: online } }
     busy: { on: { POKE: { target: busy, reenter: true } }, after: { 10s: idle } }
-    online: {}`);
+    online: {}`;
+const { set } = load(CHART);
 const [chart] = set.charts;
 
 beforeEach(() => jest.useFakeTimers());
@@ -108,4 +109,19 @@ test('a tool call in a transcript steps no chart', async () => {
   supervised.send({ type: 'transcript', items: [call], provider: 'claude-transcript', pid: session.rootPid });
   await supervised.judged();
   expect([exported('semantic').length, inKernel()]).toEqual([1, 'c.idle']);
+});
+
+test('a reload replaces the child actor of a chart that changed, and stops that of one that is gone', async () => {
+  const { poke, generations, send, session, logged, exported } = await running();
+  poke()();
+  generations[0] = { number: 2, set: load(CHART.replaceAll('busy', 'working')).set };
+  send(session, { type: 'flipped' });
+  expect(logged).toEqual([]);
+  expect(exported('state').at(-1)).toMatchObject({
+    cause: 'c: the chart changed',
+    states: expect.arrayContaining(['c.idle']),
+  });
+  generations[0] = { number: 3, set: { version: 'v3', rules: [] } };
+  send(session, { type: 'flipped' });
+  expect([logged, exported('state').at(-1).states.length]).toEqual([[], 4]);
 });

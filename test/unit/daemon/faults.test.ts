@@ -229,6 +229,7 @@ test('the story uses every message and every port, and every rule in it has its 
   const [{ protection, alerts, events }] = sound.outcomes;
   expect([...new Set(protection.flat())].sort()).toEqual(['killed', 'r0', 'r1', 'r2', 'r3', 'r4', 'r6', 'r7']);
   expect(alerts).toEqual(expect.arrayContaining(['r0', 'r1', 'r2', 'r3', 'r4', 'r5']));
+  expect(sound.logged.map(({ err }) => err.message)).toEqual(['a bug', 'a bug']);
   expect([events, sound.lost]).toEqual([sound.sent[0], 0]);
 });
 
