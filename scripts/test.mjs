@@ -10,6 +10,7 @@ import { testInGuests } from './test/guest.mjs';
 import { installFromGit, packDebs, withLibrary } from './test/installs.mjs';
 import { FOLDERS, jestCommand, testFiles } from './test/jest.mjs';
 import { lint } from './test/lint.mjs';
+import { buildRelease, drivesRelease } from './test/release.mjs';
 
 const USAGE = 'Usage: npm test -- [lint|unit|host|guest] [FILE...] [-t TEST_NAME] [--kernel 6.1|6.12] [--no-build]';
 
@@ -34,6 +35,7 @@ const SUITES = {
     if (paths.some(drivesAgents)) await installAgents();
     if (paths.some(drivesDatabases)) await installDatabases('host');
     if (paths.some(drivesPostgres)) await installSql();
+    if (paths.some(drivesRelease)) await buildRelease();
     if (paths.some(drivesBrowser)) installPackages(PACKAGES.browser);
     if (paths.includes('test/host/npm-install.test.ts')) await withLibrary().then(installFromGit);
     const jest = jestCommand('host', paths, selection);
@@ -44,6 +46,7 @@ const SUITES = {
     await prepareFixtures();
     if (testFiles('guest', selection.files).some(drivesDatabases)) await installDatabases('guest');
     if (testFiles('guest', selection.files).includes('test/guest/deb.test.ts')) await packDebs();
+    if (testFiles('guest', selection.files).some(drivesRelease)) await buildRelease();
     await testInGuests(selection);
   },
 };

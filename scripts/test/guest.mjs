@@ -14,7 +14,7 @@ import { jestCommand, testFiles } from './jest.mjs';
  * the files in `own`, which are slow and prove no cell of the threat model, to that guest alone.
  */
 const GUESTS = [
-  { kernel: '6.1', cpus: 1, own: ['differential', 'private-daemon', 'reasons', 'semantic-agent'] },
+  { kernel: '6.1', cpus: 1, own: ['differential', 'private-daemon', 'reasons', 'semantic-agent', 'upgrade'] },
   { kernel: '6.12', cpus: 2, preempt: 'full', own: ['deb', 'grants', 'statecharts'] },
 ];
 
