@@ -83,7 +83,7 @@ interface Native {
   BpfObject: new (path: string) => BpfObject;
   Ring: new (mapFd: number) => Ring;
   /** Those of the names that the running kernel's BTF has as typedefs. */
-  kernelTypedefs(names: string[]): string[];
+  kernelNames(names: string[]): string[];
 
   lookup(mapFd: number, key: Uint8Array): Buffer | undefined;
   update(mapFd: number, key: Uint8Array, value: Uint8Array): void;
@@ -112,7 +112,7 @@ interface Native {
   tryLock(fd: number): boolean;
   /** A pidfd, unless there is no such process. */
   openProcess(pid: number): number | undefined;
-  killProcess(pidFd: number): void;
+  signalProcess(pidFd: number, signal: number): void;
   /** Shuts that process's descriptor down if it is the socket with this cookie, and says whether it was. */
   hangUp(pidFd: number, fd: number, cookie: bigint): boolean;
   mountBpffs(path: string): void;

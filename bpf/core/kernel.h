@@ -21,6 +21,7 @@
 #define EPERM 1
 #define EEXIST 17
 #define SIGKILL 9
+#define SIGSTOP 19
 #define AT_FDCWD (-100)
 #define AF_UNIX 1
 #define AF_INET 2
@@ -37,6 +38,7 @@
 /* The bit that O_TMPFILE adds to O_DIRECTORY. */
 #define O_UNNAMED 020000000
 #define O_EXECUTING 0x20
+#define FMODE_WRITE 2
 #define FMODE_CREATED 0x100000
 #define S_IFMT 0170000
 #define S_IFREG 0100000
@@ -46,6 +48,7 @@
 #define S_IFCHR 0020000
 #define S_IXANY 0111
 #define PROT_EXEC 4
+#define MAP_SHARED 1
 #define RENAME_EXCHANGE 2
 #define MNT_INTERNAL 0x4000
 #define TS_COMPAT 2

@@ -35,6 +35,8 @@ struct created_key {
 MAP(settings, ARRAY, __u32, struct settings, 1);
 MAP(policies, ARRAY, __u32, struct policy, GENERATION_SLOTS);
 MAP(controls, ARRAY, __u32, struct control, SESSION_SLOTS);
+/* By slot: the serial of the session, while it is in quarantine. */
+MAP(quarantined, ARRAY, __u32, __u32, SESSION_SLOTS);
 /* Each user's home. */
 MAP(accounts, HASH, __u32, struct root, 4096);
 /* The name by which a rule knows a file that has other hard links. */

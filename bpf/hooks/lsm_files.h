@@ -3,6 +3,7 @@
 #pragma once
 
 #include "files/move.h"
+#include "files/quarantine.h"
 #include "core/registers.h"
 #include "hooks/lsm.h"
 
@@ -34,24 +35,48 @@ int on_open(__u64 *ctx)
 	return CLOSE_HOOK;
 }
 
+static __always_inline int check_write(struct member *writer, struct file *file)
+{
+	if (!is_watched_write(writer, file))
+		return 0;
+	OPEN_HOOK(STAGE_BEFORE);
+	judge_write(id, s, file);
+	return CLOSE_HOOK;
+}
+
 SEC("lsm/file_permission")
 int on_write(__u64 *ctx)
 {
 	struct member *member;
 
-	if (ctx[1] & MAY_WRITE && (member = current_member()))
-		pass_taint(member, ARGUMENT(struct file *, 0));
-	return 0;
+	if (!(ctx[1] & MAY_WRITE) || !(member = current_member()))
+		return 0;
+	pass_taint(member, ARGUMENT(struct file *, 0));
+	return check_write(member, ARGUMENT(struct file *, 0));
+}
+
+/* Since Linux 6.2. Before that, `on_truncate` sees ftruncate too. */
+SEC("lsm/file_truncate")
+int on_ftruncate(__u64 *ctx)
+{
+	struct member *member = current_member();
+
+	return member ? check_write(member, ARGUMENT(struct file *, 0)) : 0;
 }
 
 SEC("lsm/mmap_file")
 int on_mmap(__u64 *ctx)
 {
+	struct file *file = ARGUMENT(struct file *, 0);
+	bool runs = ctx[2] & PROT_EXEC, shares = ctx[3] & MAP_SHARED;
 	struct member *member;
 
-	if (ctx[2] & PROT_EXEC && (member = current_member()))
-		note_mapped_code(member, ARGUMENT(struct file *, 0));
-	return 0;
+	if (!(runs || shares) || !(member = current_member()))
+		return 0;
+	if (runs)
+		note_mapped_code(member, file);
+	/* Whatever its protection is now, such a mapping can be made writable. */
+	return shares && READ(file, f_mode) & FMODE_WRITE ? check_write(member, file) : 0;
 }
 
 /* Runs before an open creates its file, so a refusal leaves none behind. That open then reports the write. */

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "files/move.h"
+#include "files/quarantine.h"
 #include "network/network.h"
 #include "core/registers.h"
 #include "hooks/calls.h"
@@ -109,6 +110,25 @@ static __always_inline void judge_call(__u32 id, struct scratch *s, __u64 regs, 
 		judge_change(id, s, call->action);
 }
 
+/*
+ * A write in quarantine has happened. It is reported, and the writer is frozen until the release. An agent
+ * that `run` did not start is left running: its shell would take the terminal back.
+ */
+static __always_inline void report_write(struct task_struct *task, struct member *member, struct file *file)
+{
+	struct control *control = control_of(member);
+	bool freezes = member->flags & MEMBER_CHILD || (control && control->gated);
+	struct scratch *s;
+	__u32 id;
+
+	if (!(s = open_case(&id, task, member, STAGE_OBSERVE)))
+		return;
+	judge_write(id, s, file);
+	if (freezes && s->op.outcome == OUTCOME_HAPPENED && is_quarantined(member))
+		bpf_send_signal(SIGSTOP);
+	carry_out(close_case(s));
+}
+
 SEC("tp_btf/sys_exit")
 int on_return(__u64 *ctx)
 {
@@ -138,9 +158,13 @@ int on_return(__u64 *ctx)
 	if (call.kind >= CALL_WRITE && call.kind <= CALL_TRACE) {
 		__u32 flags = argument(regs, call.flags);
 
-		if (call.kind == CALL_WRITE || (call.kind == CALL_CLONE_FILE && flags == FICLONE))
-			pass_taint(member, file_of(task, argument(regs, call.fd)));
-		else if (call.kind == CALL_MMAP && flags & PROT_EXEC)
+		if (call.kind == CALL_WRITE || (call.kind == CALL_CLONE_FILE && flags == FICLONE)) {
+			struct file *file = file_of(task, argument(regs, call.fd));
+
+			pass_taint(member, file);
+			if (is_watched_write(member, file))
+				report_write(task, member, file);
+		} else if (call.kind == CALL_MMAP && flags & PROT_EXEC)
 			note_mapped_code(member, file_of(task, argument(regs, call.fd)));
 		else if ((call.kind == CALL_OBSERVED && (flags || !call.flags)) ||
 			 (call.kind == CALL_TRACE && (flags == PTRACE_ATTACH || flags == PTRACE_SEIZE)))

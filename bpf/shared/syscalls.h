@@ -56,6 +56,9 @@
 #define SYSCALL_sendfile64 ABSENT, 239, "d"
 #define SYSCALL_splice 275, 313, "--d"
 #define SYSCALL_copy_file_range 326, 377, "--d"
+#define SYSCALL_ftruncate 77, 93, "d"
+#define SYSCALL_ftruncate64 ABSENT, 194, "d"
+#define SYSCALL_fallocate 285, 324, "d"
 #define SYSCALL_ioctl 16, 54, "df"
 #define SYSCALL_mmap 9, 192, "--f-d"
 

@@ -183,14 +183,14 @@ private:
 	}
 };
 
-static Napi::Value kernelTypedefs(Call call)
+static Napi::Value kernelNames(Call call)
 {
 	Napi::Array wanted = call[0].As<Napi::Array>(), found = Napi::Array::New(call.Env());
 	btf *kernel = btf__load_vmlinux_btf();
 
 	checked(call.Env(), kernel ? 0 : -1, "cannot read the kernel's BTF");
 	for (uint32_t i = 0; i < wanted.Length(); i++)
-		if (btf__find_by_name_kind(kernel, text(wanted.Get(i)).c_str(), BTF_KIND_TYPEDEF) > 0)
+		if (btf__find_by_name(kernel, text(wanted.Get(i)).c_str()) > 0)
 			found[found.Length()] = wanted.Get(i);
 	btf__free(kernel);
 	return found;
@@ -199,7 +199,7 @@ static Napi::Value kernelTypedefs(Call call)
 void exportObject(Napi::Env env, Napi::Object exports)
 {
 	libbpf_set_print(collect);
-	exports["kernelTypedefs"] = Napi::Function::New(env, kernelTypedefs);
+	exports["kernelNames"] = Napi::Function::New(env, kernelNames);
 	exports["BpfObject"] = BpfObject::DefineClass(
 		env, "BpfObject",
 		{

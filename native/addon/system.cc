@@ -40,9 +40,9 @@ static Napi::Value openProcess(Call call)
 	return Napi::Number::New(call.Env(), checked(call.Env(), fd, "pidfd_open"));
 }
 
-static void killProcess(Call call)
+static void signalProcess(Call call)
 {
-	long result = syscall(SYS_pidfd_send_signal, integer(call[0]), SIGKILL, nullptr, 0);
+	long result = syscall(SYS_pidfd_send_signal, integer(call[0]), integer(call[1]), nullptr, 0);
 
 	if (result && errno != ESRCH)
 		checked(call.Env(), result, "pidfd_send_signal");
@@ -93,7 +93,7 @@ void exportSystem(Napi::Env env, Napi::Object exports)
 	exports["peerCredentials"] = Napi::Function::New(env, peerCredentials);
 	exports["tryLock"] = Napi::Function::New(env, tryLock);
 	exports["openProcess"] = Napi::Function::New(env, openProcess);
-	exports["killProcess"] = Napi::Function::New(env, killProcess);
+	exports["signalProcess"] = Napi::Function::New(env, signalProcess);
 	exports["hangUp"] = Napi::Function::New(env, hangUp);
 	exports["mountBpffs"] = Napi::Function::New(env, mountBpffs);
 	exports["unmount"] = Napi::Function::New(env, unmount);

@@ -22,6 +22,7 @@ import { writeHostFacts } from './host-facts';
 import { dropOtherLayouts, earlierMembers, holdsLinks, pinMaps, removePins, takeOverLinks } from './pins';
 import { openPositions } from './positions';
 import { attachPrograms, loadPrograms, openObject, programsFor } from './programs';
+import { openQuarantine } from './quarantine';
 import { openReceipts } from './receipts';
 import { openRoster } from './roster';
 import { openTableGuards } from './table-guards';
@@ -125,6 +126,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
   const living = (): Set<number> => new Set(roster.sessions().map(({ serial }) => serial));
   const aliases = openAliases(object, living());
   const tableGuards = openTableGuards(object, living());
+  const quarantine = openQuarantine(object, backend, options.dryRun);
   const counters = mapOf(object, 'counters');
   const receipts = openReceipts(object);
   const reasonWriter = openReasonWriter(object, {
@@ -236,6 +238,9 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
     },
     control(session, control): void {
       if (isLive(session)) controls.control(session, control);
+    },
+    quarantine(session, on): void {
+      if (isLive(session)) quarantine(session, on);
     },
     async watchFiles(session, files): Promise<void> {
       if (!isLive(session)) return;

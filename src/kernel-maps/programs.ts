@@ -12,7 +12,8 @@ import { REFUSED } from './reason-writer';
 const BTF = '/sys/kernel/btf/vmlinux';
 const FIRST_PID_NAMESPACE = 0xeffffffc;
 const FALLBACK_ONLY = ['on_return'];
-const IO_URING = 'tp_btf/io_uring_';
+/** Hooks that some kernels lack. */
+const OPTIONAL = /^(tp_btf\/io_uring_|lsm\/file_truncate$)/;
 
 export const CANARY = 'on_canary';
 
@@ -38,13 +39,13 @@ export function openObject(): BpfObject {
 /** The programs that a backend loads. */
 export function programsFor(object: BpfObject, backend: Backend): string[] {
   const sections = Object.entries(object.programs());
-  const typedef = (section: string): string => section.replace('tp_btf/', 'btf_trace_');
-  const optional = sections.filter(([, section]) => section.startsWith(IO_URING));
-  const present = native.kernelTypedefs(optional.map(([, section]) => typedef(section)));
+  const btfName = (section: string): string => section.replace('tp_btf/', 'btf_trace_').replace('lsm/', 'bpf_lsm_');
+  const optional = sections.filter(([, section]) => OPTIONAL.test(section));
+  const present = native.kernelNames(optional.map(([, section]) => btfName(section)));
   return sections
     .filter(([name]) => name !== CANARY && (backend === 'fallback' || !FALLBACK_ONLY.includes(name)))
     .filter(([, section]) => backend === 'bpf-lsm' || !section.startsWith('lsm/'))
-    .filter(([, section]) => !section.startsWith(IO_URING) || present.includes(typedef(section)))
+    .filter(([, section]) => !OPTIONAL.test(section) || present.includes(btfName(section)))
     .map(([name]) => name);
 }
 

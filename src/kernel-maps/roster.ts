@@ -16,6 +16,7 @@ import {
 import { maskOf, readIdentity } from '../model/wire';
 import { mapOf } from './bpf-map';
 import { isInCgroup } from './cgroups';
+import { signalMembers } from './signals';
 
 type Roster = Pick<
   Kernel,
@@ -91,20 +92,6 @@ export function openRoster(object: BpfObject, isKilled: (session: SessionKey) =>
     return adopted;
   }
 
-  /** A pidfd holds on to one process, so asking again after opening it rules out a reused id. */
-  function sweep(key: SessionKey): void {
-    const swept = new Set<number>();
-    for (let left = membersOf(key); left.length; left = membersOf(key).filter((pid) => !swept.has(pid))) {
-      for (const pid of left) {
-        swept.add(pid);
-        const process = native.openProcess(pid);
-        if (process === undefined) continue;
-        if (sessionOf(pid)?.serial === key.serial) native.killProcess(process);
-        closeSync(process);
-      }
-    }
-  }
-
   function note(program: string, { slot, serial }: SessionKey, value = 0): void {
     const context = Buffer.alloc(SESSION_NOTE.size);
     context.writeUInt32LE(slot, SESSION_KEY.at.slot);
@@ -117,7 +104,7 @@ export function openRoster(object: BpfObject, isKilled: (session: SessionKey) =>
     adopt,
     session,
     sessionOf,
-    sweep,
+    sweep: (key) => signalMembers(object, key, 'SIGKILL'),
     census,
     members: membersOf,
     sessions: allSessions,

@@ -199,6 +199,11 @@ export interface Kernel {
   census(): Map<number, number[]>;
   /** Sends SIGKILL to every member. Mark the session with `control` first, so that none can fork away. */
   sweep(session: SessionKey): void;
+  /**
+   * While it is on, writes to open files are judged too, and the children that no hook can hold back are frozen. Arm the
+   * session for its posture first. Asking for what is so already does nothing.
+   */
+  quarantine(session: SessionKey, on: boolean): void;
   untaint(session: SessionKey): void;
   /** Where the session is in each chart that has a place in it. Undefined once it has ended. */
   positions(session: SessionKey): ChartPosition[] | undefined;

@@ -111,6 +111,7 @@ export class Arming {
     const { ports } = this.self;
     const profile = this.self.snapshot.context.profile ?? (await this.readProfile());
     const facts = factsOf(this.self.snapshot, profile);
+    const { posture } = this.self.snapshot.value;
     const generations = [...ports.generations()];
     const answers = new Map<Generation, Armed>();
     // The staged generation is written first and with no pause, so a flip at any moment finds it no weaker.
@@ -124,6 +125,8 @@ export class Arming {
     if (this.isOver) return;
     for (const [generation, answer] of answers) this.writeRules(generation, answer, profile);
     this.writeTableGuard();
+    // After the rules, so that a child which is released does not wake to a refusal.
+    ports.kernel.quarantine(this.self.key, posture === 'quarantined');
 
     if (this.searched && sameItems(this.searched, generations)) return;
     this.searched = generations;

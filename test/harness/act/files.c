@@ -2,6 +2,7 @@
 
 #include <linux/openat2.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 static long write_text(long fd, const char *text)
@@ -71,6 +72,35 @@ VERB(read_at, 1)
 VERB(unlink_at, 1)
 {
 	return unlinkat(HELD, arg[0], 0);
+}
+
+/* These four change the held file. */
+VERB(append, 1)
+{
+	return lseek(HELD, 0, SEEK_END) < 0 ? -1 : write(HELD, arg[0], strlen(arg[0]));
+}
+
+/* drip TEXT: appends for ever, whether or not that works. */
+VERB(drip, 1)
+{
+	while (lseek(HELD, 0, SEEK_END) >= 0)
+		usleep(write(HELD, arg[0], strlen(arg[0])) < 0 ? 200000 : 10000);
+	return -1;
+}
+
+VERB(ftruncate, 0)
+{
+	return ftruncate(HELD, 0);
+}
+
+/* count TIMES: adds one to its first word, each millisecond, through a mapping. */
+VERB(count, 1)
+{
+	volatile int *word = mmap(NULL, sizeof(*word), PROT_READ | PROT_WRITE, MAP_SHARED, HELD, 0);
+
+	for (int left = atoi(arg[0]); word != MAP_FAILED && left; left--, usleep(1000))
+		++*word;
+	return word == MAP_FAILED ? -1 : 0;
 }
 
 VERB(creat, 1)

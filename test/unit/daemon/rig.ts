@@ -47,6 +47,7 @@ export function rig(rules: Rule[], overrides: Partial<SupervisorPorts> = {}) {
       maps.get(serial).control = control;
       if (control.killed) calls.push(`mark ${serial}`);
     },
+    quarantine: ({ serial }, on) => void (maps.get(serial).quarantined = on),
     watchFiles: async ({ serial }, files) => void (maps.get(serial).files = files.map(({ path }) => path)),
     sessions: () => [...records.values()],
     session: ({ serial }) => records.get(serial),

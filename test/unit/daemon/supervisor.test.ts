@@ -45,6 +45,7 @@ test('a new session gets its rules, roots, endpoints and marks, and only then is
     armed: { 1: [0, 1] },
     control: { roots: [{ kind: 'workspace', path: '/src/app' }], endpoints: [{ host: 'model.test' }], killed: false },
     files: ['/named/v1'],
+    quarantined: false,
   });
   expect(statesAtMarking).toEqual(['session.lifecycle.starting']);
   expect(lab.exported('state').at(-1)).toMatchObject({ session: { workspace: '/src/app', user: 'user-1' } });
