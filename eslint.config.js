@@ -2,6 +2,7 @@ const js = require('@eslint/js');
 const { defineConfig } = require('eslint/config');
 const globals = require('globals');
 const typescript = require('typescript-eslint');
+const cycles = require('./scripts/test/cycles-rule');
 const layers = require('./scripts/test/layers-rule');
 
 module.exports = defineConfig(
@@ -16,8 +17,12 @@ module.exports = defineConfig(
   },
   {
     files: ['{src,native,statecharts,ui}/**/*.{ts,tsx}'],
-    plugins: { agentknox: { rules: { layers } } },
-    rules: { 'agentknox/layers': 'error', '@typescript-eslint/explicit-module-boundary-types': 'error' },
+    plugins: { agentknox: { rules: { cycles, layers } } },
+    rules: {
+      'agentknox/cycles': 'error',
+      'agentknox/layers': 'error',
+      '@typescript-eslint/explicit-module-boundary-types': 'error',
+    },
   },
   {
     files: ['ui/**/*.{ts,tsx}'],

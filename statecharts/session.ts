@@ -1,10 +1,10 @@
 /** The chart that every session runs. It does no I/O: it names effects, and the session carries them out. */
 import { assign, enqueueActions, fromTransition, setup, stopChild, type ActorRefFromLogic } from 'xstate';
 import type { ApprovalRequest } from '../src/model/approval';
-import type { AttachPlan } from '../src/model/attachment';
 import type { ChartProgress, ChartState, ChartStep } from '../src/model/chart';
 import type { Coverage, SessionView, TaintLabel } from '../src/model/events';
 import type { KernelEvent, KernelSession } from '../src/model/kernel';
+import type { AttachPlan } from '../src/model/probes';
 import { sameItems } from '../src/model/same-items';
 import type { Profile } from '../src/model/session';
 

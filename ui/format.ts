@@ -1,4 +1,4 @@
-import type { Root } from '../src/model/operation';
+import type { Root } from '../src/model/root';
 
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' });
 const DAY = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric' });

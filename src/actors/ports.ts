@@ -3,9 +3,11 @@ import type { SessionContext } from '../../statecharts/session';
 import type { Authority } from '../model/approval';
 import type { Envelope, SemanticContent } from '../model/events';
 import type { Kernel, KernelEvent, NamedFile, OperationEvent, SessionKey } from '../model/kernel';
-import type { Root, SessionFacts } from '../model/operation';
+import type { Log } from '../model/log';
+import type { SessionFacts, Message } from '../model/operation';
+import type { Root } from '../model/root';
 import type { PolicySet } from '../model/rule';
-import type { Message, Source } from '../model/semantic';
+import type { Source } from '../model/semantic';
 import type { Profile, RuleBook } from '../model/session';
 import type { MessageVerdict } from '../policy';
 import type { TranscriptPorts } from '../sensors/transcripts/reader';
@@ -24,8 +26,6 @@ export interface PolicyPool {
   decideMessages(set: PolicySet, facts: SessionFacts, messages: Message[]): Promise<MessageVerdict[]>;
   findNamedFiles(set: PolicySet, facts: SessionFacts): Promise<{ roots: Root[]; files: NamedFile[] }>;
 }
-
-export type Log = Record<'info' | 'warn' | 'error', (fields: object, message: string) => void>;
 
 export interface SessionPorts {
   kernel: Kernel;

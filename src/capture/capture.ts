@@ -1,11 +1,11 @@
 /** Reads the plaintext ring in step with the kernel's events, and keeps each session's agents probed. */
 import { setImmediate } from 'node:timers/promises';
 import { native } from '../../native/binding';
-import type { Log } from '../actors/ports';
 import type { LoadedKernel } from '../kernel-maps';
 import type { CaptureListener } from '../model/attachment';
 import type { CaptureRecord } from '../model/capture-wire';
 import type { KernelEvent, SessionKey } from '../model/kernel';
+import type { Log } from '../model/log';
 import { decodeRecords } from './decoder';
 import { holdFile } from './tls/mappings';
 import type { Config } from '../daemon/config';

@@ -1,7 +1,7 @@
 /** Keeps one process's TLS code probed, as it maps more. */
 import type { CaptureKernel } from '../kernel-maps/capture';
-import type { AttachPlan } from '../model/attachment';
 import type { SessionKey } from '../model/kernel';
+import type { AttachPlan } from '../model/probes';
 import { codeMappings, holdFile, type Mapping } from './tls/mappings';
 import { planOf } from './tls/plan';
 import type { Resolutions } from './resolutions';

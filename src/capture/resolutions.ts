@@ -1,8 +1,8 @@
 /** Resolves files in the pool, each once, under the administrator's overrides as they are now. */
 import { join } from 'node:path';
 import pLimit from 'p-limit';
-import type { Log } from '../actors/ports';
 import { growingCache } from '../model/cache';
+import type { Log } from '../model/log';
 import type { Overrides, Resolution } from '../model/probes';
 import type { HeldFile } from './tls/mappings';
 import { readOffsetDb, readSignatures, signaturesBeside } from './tls/overrides';

@@ -2,6 +2,7 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { DEFAULT_GRPC_ADDRESS } from '../control/address';
 import { EVENT_KINDS } from '../export/record';
+import { ORDER_NAMES, ORDERS } from '../model/orders';
 import { addApprovalCommands } from './approval-commands';
 import { packageVersion } from '../model/version';
 import type { CommonOptions } from './daemon-link';
@@ -10,7 +11,7 @@ import { addEvidenceCommands } from './evidence-commands';
 import { withLongFlags } from './go-flags';
 import { surviveHangUp } from './hang-up';
 import { addCompletion, addHistoryCommands, STATE_DIR } from './history/commands';
-import { printLines, printProblem } from './output';
+import { printJson, printLines, printProblem } from './output';
 import { addPresetCommands } from './preset-commands';
 
 type Options = CommonOptions & { limit: number };
@@ -53,6 +54,8 @@ const akctl = new Command('akctl')
   })
   .addHelpText('beforeAll', ({ error }) => (error ? 'akctl: missing or unknown command\n' : ''));
 
+const link = () => import('./daemon-link');
+const show = ({ json }: Options, value: object, line: string): void => (json ? printJson(value) : printLines(line));
 const events = async (options: Options): Promise<void> => (await import('./commands/events')).events(options);
 const limit = ['--limit <n>', 'how many of the newest', parseLimit, 100] as const;
 
@@ -60,19 +63,16 @@ add(akctl, 'sessions', 'list sessions', async (options) => (await import('./comm
   .option('--all', 'include those that only the log remembers')
   .option(...STATE_DIR);
 addHistoryCommands(akctl);
-add(akctl, 'kill <id>', 'kill every process of a session', async (options, id) =>
-  (await import('./commands/kill')).kill(id, options),
-);
-add(akctl, 'untaint <id>', "clear a session's taint", async (options, id) =>
-  (await import('./commands/untaint')).untaint(id, options),
-);
-add(akctl, 'quarantine <id>', 'let a session only read and talk to its model', async (options, id) =>
-  (await import('./commands/quarantine')).quarantine(id, options),
-);
-add(akctl, 'release <id>', "end a session's quarantine", async (options, id) =>
-  (await import('./commands/release')).release(id, options),
-);
-add(akctl, 'ui', 'print a link to the dashboard', async (options) => (await import('./commands/ui')).ui(options));
+for (const order of ORDER_NAMES) {
+  add(akctl, `${order} <id>`, ORDERS[order].does, async (options, id) => {
+    const session = await (await link()).change(options, (client) => client[order](id));
+    show(options, session, `${ORDERS[order].done} ${session.id}`);
+  });
+}
+add(akctl, 'ui', 'print a link to the dashboard', async (options) => {
+  const dashboard = await (await link()).change(options, (client) => client.dashboard());
+  show(options, dashboard, dashboard.url);
+});
 addApprovalCommands(akctl);
 add(akctl, 'alerts', 'print recent alerts', events).option(...limit);
 add(akctl, 'events', 'print recent events of one kind', events)
@@ -98,9 +98,10 @@ add(akctl, 'reload', 'read the policies again, and wait until they are in force'
 add(akctl, 'status', 'show the backend, the policies and any lost events', async (options) =>
   (await import('./commands/status')).status(options),
 );
-add(akctl, 'health', 'ask whether the daemon is serving', async (options) =>
-  (await import('./commands/health')).health(options),
-);
+add(akctl, 'health', 'ask whether the daemon is serving', async (options) => {
+  const result = await (await link()).probe(options);
+  show(options, result, `health     ${result.status}${result.error ? ` (${result.error})` : ''}`);
+});
 add(akctl, 'diagnose', 'check the connection to the daemon', async (options) =>
   (await import('./commands/diagnose')).diagnose(options),
 );

@@ -1,15 +1,15 @@
 import { resolve as resolvePath } from 'node:path';
 import { type ChannelCredentials, Client as Channel, credentials, type ServiceError, status } from '@grpc/grpc-js';
-import type { AuditQuery, AuditRecord } from '../model/audit';
-import type { Approval, Grant, Proposal, Terms } from '../model/approval';
-import type { ChartDescription } from '../model/chart';
+import type { AuditQuery } from '../model/audit';
+import type { Proposal, Terms } from '../model/approval';
 import type { ServiceDefinition } from '@grpc/proto-loader';
 import { service as healthService } from 'grpc-health-check';
-import type { DashboardLink } from '../model/dashboard';
-import type { SemanticContent, SessionView } from '../model/events';
+import type { SessionView } from '../model/events';
+import { type Order, ORDER_NAMES, ORDERS } from '../model/orders';
 import { checkSocketPath, formatHostPort, parseHostPort } from './address';
-import { type HistoryClient, historyClient } from './history-client';
-import type { DaemonStatus, LaunchRequest, PolicyStatus, RuleSummary, SessionDetail } from './ports';
+import type { Answer } from './control-service';
+import { historyClient } from './history-client';
+import type { LaunchRequest, RuleSummary } from './ports';
 import {
   type ControlCalls,
   type ExportCalls,
@@ -19,7 +19,7 @@ import {
   type WireEnvelope,
   type WorkerCalls,
 } from './protocol';
-import { type WorkerClient, workerClient } from './worker-client';
+import { workerClient } from './worker-client';
 
 const DEADLINE_MS = 15_000;
 const HEALTH_DEADLINE_MS = 10_000;
@@ -53,43 +53,6 @@ export interface ReceivedEvent {
   kind: string;
   /** The payload as the daemon wrote it. Parsing rounds integers past 2^53. */
   json: string;
-}
-
-/** Every method rejects with a `ControlError`. Where one takes an `id`, a prefix is enough. */
-export interface Client {
-  history: HistoryClient;
-  worker: WorkerClient;
-  /** `SERVING`, from a daemon that is. */
-  health(): Promise<string>;
-  sessions(): Promise<SessionView[]>;
-  /** With `all`, the built-in rules and default effects too. */
-  rules(all?: boolean): Promise<RuleSummary[]>;
-  recent(kind: string, limit: number): Promise<ReceivedEvent[]>;
-  /** Ends when `signal` aborts or the daemon stops. `onOpen` is called once no later event can be missed. */
-  stream(kinds: string[], signal?: AbortSignal, onOpen?: () => void): AsyncIterable<ReceivedEvent>;
-  status(): Promise<DaemonStatus>;
-  inspect(id: string): Promise<SessionDetail>;
-  audit(query: AuditQuery): Promise<AuditRecord[]>;
-  /** Takes a `semantic` event's `body`. */
-  expand(handle: string): Promise<SemanticContent>;
-  kill(id: string): Promise<SessionView>;
-  untaint(id: string): Promise<SessionView>;
-  quarantine(id: string): Promise<SessionView>;
-  release(id: string): Promise<SessionView>;
-  approvals(): Promise<{ approvals: Approval[]; grants: Grant[] }>;
-  approve(id: string, terms: Terms): Promise<Grant>;
-  deny(id: string): Promise<Approval>;
-  revoke(id: string): Promise<Grant>;
-  issue(session: string, proposal: Proposal, terms: Terms): Promise<{ token: string }>;
-  redeem(session: string, token: string): Promise<Grant>;
-  charts(): Promise<ChartDescription[]>;
-  dashboard(): Promise<DashboardLink>;
-  /** Resolves once the new generation is in force. */
-  reload(): Promise<PolicyStatus>;
-  launch(request: LaunchRequest): Promise<SessionView>;
-  /** Resolves, with no deadline, once the session has ended and its events are in the log. */
-  wait(id: string): Promise<SessionView>;
-  close(): void;
 }
 
 function targetOf(address: string): string {
@@ -127,8 +90,7 @@ function explain({ code, details }: ServiceError, address: string): ControlError
 const parse = <T>(data: Buffer): T => JSON.parse(data.toString()) as T;
 const received = ({ kind, data }: WireEnvelope): ReceivedEvent => ({ kind, json: data.toString() });
 
-/** `address` is `host:port` or `unix:PATH`. Nothing is sent until the first call. */
-export function connect(address: string, security: ChannelCredentials = credentials.createInsecure()): Client {
+function open(address: string, security: ChannelCredentials) {
   const { exportService, controlService, historyService, workerService } = loadProtocol();
   const channel = new Channel(targetOf(address), security, CHANNEL_OPTIONS);
 
@@ -158,6 +120,7 @@ export function connect(address: string, security: ChannelCredentials = credenti
     });
   }
 
+  /** Ends when `signal` aborts or the daemon stops. `onOpen` is called once no later event can be missed. */
   async function* stream(kinds: string[], signal?: AbortSignal, onOpen?: () => void): AsyncIterable<ReceivedEvent> {
     if (signal?.aborted) return;
     const { path, requestSerialize, responseDeserialize } = methods.Stream;
@@ -176,6 +139,16 @@ export function connect(address: string, security: ChannelCredentials = credenti
     }
   }
 
+  /** Makes any call of `AgentKnoxControl`. */
+  async function ask<Name extends keyof ControlCalls>(
+    name: Name,
+    request: Partial<Calls[Name]['request']> = {},
+    deadlineMs = DEADLINE_MS,
+  ): Promise<Answer<Name>> {
+    return parse((await call(name, request, deadlineMs)).data);
+  }
+
+  const orders = ORDER_NAMES.map((order) => [order, (id: string) => ask(ORDERS[order].rpc, { id })]);
   const { Lines } = methods;
   return {
     history: historyClient({
@@ -185,33 +158,43 @@ export function connect(address: string, security: ChannelCredentials = credenti
       explain: (error) => explain(error, address),
     }),
     worker: workerClient(call),
+    /** `SERVING`, from a daemon that is. */
     health: async () => (await call('Check', { service: '' }, HEALTH_DEADLINE_MS)).status,
     sessions: async () => (await call('ListSessions', {})).sessions.map(parse<SessionView>),
-    rules: async (all = false) => parse((await call('ListPolicies', { all })).summaries),
-    recent: async (kind, limit) => (await call('Recent', { kind, limit })).events.map(received),
+    /** With `all`, the built-in rules and default effects too. */
+    rules: async (all = false) => parse<RuleSummary[]>((await call('ListPolicies', { all })).summaries),
+    recent: async (kind: string, limit: number) => (await call('Recent', { kind, limit })).events.map(received),
     stream,
-    status: async () => parse((await call('Status', {})).data),
-    inspect: async (id) => parse((await call('Inspect', { id })).data),
-    audit: async ({ action = '', session = '', limit }) =>
-      parse((await call('Audit', { action, session, limit })).data),
-    expand: async (id) => parse((await call('Expand', { id })).data),
-    kill: async (id) => parse((await call('Kill', { id })).data),
-    quarantine: async (id) => parse((await call('Quarantine', { id })).data),
-    release: async (id) => parse((await call('Release', { id })).data),
-    approvals: async () => parse((await call('Approvals', {}, WORK_DEADLINE_MS)).data),
-    approve: async (id, terms) => parse((await call('Approve', { id, ...terms }, WORK_DEADLINE_MS)).data),
-    deny: async (id) => parse((await call('Deny', { id }, WORK_DEADLINE_MS)).data),
-    revoke: async (id) => parse((await call('Revoke', { id }, WORK_DEADLINE_MS)).data),
-    issue: async (session, { rule, action }, terms) =>
-      parse((await call('Issue', { session, rule, action: jsonBytes(action), ...terms }, WORK_DEADLINE_MS)).data),
-    redeem: async (session, token) => parse((await call('Redeem', { session, token }, WORK_DEADLINE_MS)).data),
-    charts: async () => parse((await call('Charts', {})).data),
-    dashboard: async () => parse((await call('Dashboard', {}, WORK_DEADLINE_MS)).data),
-    untaint: async (id) => parse((await call('Untaint', { id })).data),
-    reload: async () => parse((await call('Reload', {}, WORK_DEADLINE_MS)).data),
-    launch: async ({ pid, seccompFd, agent, workspace = '' }) =>
-      parse((await call('Launch', { pid, seccomp_fd: seccompFd, agent, workspace }, WORK_DEADLINE_MS)).data),
-    wait: async (id) => parse((await call('Wait', { id }, Infinity)).data),
+    ask,
+    ...(Object.fromEntries(orders) as Record<Order, (id: string) => Promise<SessionView>>),
+    status: () => ask('Status'),
+    inspect: (id: string) => ask('Inspect', { id }),
+    audit: (query: AuditQuery) => ask('Audit', query),
+    /** Takes a `semantic` event's `body`. */
+    expand: (id: string) => ask('Expand', { id }),
+    approvals: () => ask('Approvals', {}, WORK_DEADLINE_MS),
+    approve: (id: string, terms: Terms) => ask('Approve', { id, ...terms }, WORK_DEADLINE_MS),
+    deny: (id: string) => ask('Deny', { id }, WORK_DEADLINE_MS),
+    revoke: (id: string) => ask('Revoke', { id }, WORK_DEADLINE_MS),
+    issue: (session: string, { rule, action }: Proposal, terms: Terms) =>
+      ask('Issue', { session, rule, action: jsonBytes(action), ...terms }, WORK_DEADLINE_MS),
+    redeem: (session: string, token: string) => ask('Redeem', { session, token }, WORK_DEADLINE_MS),
+    charts: () => ask('Charts'),
+    dashboard: () => ask('Dashboard', {}, WORK_DEADLINE_MS),
+    /** Resolves once the new generation is in force. */
+    reload: () => ask('Reload', {}, WORK_DEADLINE_MS),
+    launch: ({ seccompFd, ...rest }: LaunchRequest) =>
+      ask('Launch', { ...rest, seccomp_fd: seccompFd }, WORK_DEADLINE_MS),
+    /** Resolves, with no deadline, once the session has ended and its events are in the log. */
+    wait: (id: string) => ask('Wait', { id }, Infinity),
     close: () => channel.close(),
   };
+}
+
+/** Every method rejects with a `ControlError`. Where one takes an `id`, a prefix is enough. */
+export type Client = ReturnType<typeof open>;
+
+/** `address` is `host:port` or `unix:PATH`. Nothing is sent until the first call. */
+export function connect(address: string, security: ChannelCredentials = credentials.createInsecure()): Client {
+  return open(address, security);
 }

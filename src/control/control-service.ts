@@ -1,25 +1,20 @@
 import { isAbsolute } from 'node:path';
 import { status, type UntypedServiceImplementation } from '@grpc/grpc-js';
-import type { Reporter } from '../export/event-log';
-import type { Hub } from '../export/hub';
-import type { SessionView } from '../model/events';
+import type { AuditRecord } from '../model/audit';
+import type { SemanticContent, SessionView } from '../model/events';
 import { AGENTS } from '../model/operation';
-import { type Caller, changer, checkOutsider, findSession } from './access';
-import { evidenceHandlers } from './evidence-calls';
-import { approvalHandlers } from './approval-calls';
+import { type Order, ORDER_NAMES, ORDERS } from '../model/orders';
+import { type Caller, changer, checkOutsider, findSession, sees } from './access';
+import { actionOf, termsOf } from './approval-requests';
 import { liveProcess } from './live-process';
-import type { ControlPorts, Credentials, DaemonStatus, LaunchRequest, Order } from './ports';
-import { type ControlCalls, jsonBytes } from './protocol';
-import { type Handlers, Refusal, unaryMethods } from './unary';
+import type { Credentials, LaunchRequest } from './ports';
+import { type ControlCalls, jsonBytes, type Reply, type SessionRequest } from './protocol';
+import { giveOrder, type Services, statusWithLosses } from './services';
+import { Refusal, unaryMethods } from './unary';
 import type { Dashboard } from './web';
 
 const PATH_LIMIT = 4096;
-
-export interface Services {
-  ports: ControlPorts;
-  hub: Hub;
-  log: Reporter;
-}
+const AUDIT_LIMIT = 10_000;
 
 function launchRequest({ pid, seccomp_fd, agent: name, workspace }: ControlCalls['Launch']['request']): LaunchRequest {
   const invalid = (message: string): Refusal => new Refusal(status.INVALID_ARGUMENT, message);
@@ -45,66 +40,78 @@ function childUser(pid: number, by: Credentials): number {
   return uid;
 }
 
-/** Checks that the caller may, and resolves to the session afterwards. */
-export async function giveOrder(
-  { ports, log }: Services,
-  caller: Caller,
-  verb: Order,
-  prefix: string,
-): Promise<SessionView> {
-  const by = changer(caller);
-  const session = findSession(caller, ports.sessions(), prefix);
-  if (by.uid !== 0 && by.uid !== session.uid) {
-    throw new Refusal(status.PERMISSION_DENIED, `only root or ${session.user} may ${verb} this session`);
-  }
-  if (session.state !== 'active') throw new Refusal(status.FAILED_PRECONDITION, `session ${session.id} has ended`);
-  log.info({ session: session.id, by }, `a caller asked to ${verb} a session`);
-  await ports[verb](session.id, by);
-  return ports.sessions().find(({ id }) => id === session.id) ?? session;
+type OrderCalls = Record<(typeof ORDERS)[Order]['rpc'], (request: SessionRequest) => Promise<SessionView>>;
+
+/** What each call answers. The client takes its types from here. */
+function answers(services: Services, identified: Promise<Caller>, dashboard: Dashboard) {
+  const { ports, hub } = services;
+  const find = async (id: string): Promise<SessionView> => findSession(await identified, ports.sessions(), id);
+  const orders = ORDER_NAMES.map((order) => [
+    ORDERS[order].rpc,
+    async ({ id }: SessionRequest) => giveOrder(services, await identified, order, id),
+  ]);
+
+  return {
+    ...(Object.fromEntries(orders) as OrderCalls),
+    Status: () => checkOutsider(identified).then(() => statusWithLosses(services)),
+    Inspect: async ({ id }) => ports.inspect((await find(id)).id),
+    Charts: () => checkOutsider(identified).then(() => ports.charts()),
+    Dashboard: async () => dashboard.link(await identified),
+    Reload: async () => ports.reload(changer(await identified)),
+    async Launch(wire) {
+      const by = changer(await identified);
+      const request = launchRequest(wire);
+      return ports.launch({ ...request, uid: childUser(request.pid, by) });
+    },
+    async Wait({ id }) {
+      const session = await ports.ended((await find(id)).id);
+      hub.flush();
+      return session;
+    },
+    async Audit({ action, session, limit }) {
+      if (limit > AUDIT_LIMIT) throw new Refusal(status.INVALID_ARGUMENT, `the limit is at most ${AUDIT_LIMIT}`);
+      const caller = await identified;
+      const visible = ({ uid, by }: AuditRecord): boolean =>
+        caller.seesAll || [uid, by?.uid].some((user) => user !== undefined && sees(caller, user));
+      return ports.auditTrail({ action, session, limit: limit || 100 }, visible);
+    },
+    async Expand({ id }) {
+      const caller = await identified;
+      // Only the unix socket tells whether the caller is itself an agent.
+      if (!caller.peer?.outside()) {
+        throw new Refusal(status.PERMISSION_DENIED, 'a body needs the unix socket, and a caller in no agent session');
+      }
+      const json = ports.expand(id.trim(), (uid) => sees(caller, uid));
+      if (!json) throw new Refusal(status.NOT_FOUND, `no body "${id.slice(0, 64)}" is kept for you`);
+      return JSON.parse(json.toString()) as SemanticContent;
+    },
+    Approvals: async () => ports.approvals.list(await identified),
+    Approve: async (wire) => ports.approvals.approve(wire.id, termsOf(wire), changer(await identified)),
+    Deny: async ({ id }) => ports.approvals.deny(id, changer(await identified)),
+    Revoke: async ({ id }) => ports.approvals.revoke(id, changer(await identified)),
+    async Issue({ session, rule, action, ...terms }) {
+      return ports.approvals.issue(
+        session,
+        { rule, action: actionOf(action) },
+        termsOf(terms),
+        changer(await identified),
+      );
+    },
+    Redeem: async ({ session, token }) => ports.approvals.redeem(session, token, changer(await identified)),
+  } satisfies { [Name in keyof ControlCalls]: (request: ControlCalls[Name]['request']) => unknown };
 }
 
-export function statusWithLosses({ ports, hub }: Services): DaemonStatus {
-  const daemon = ports.status();
-  return { ...daemon, log_fault: hub.logFault(), losses: { ...daemon.losses, ...hub.losses() } };
-}
+export type Answer<Name extends keyof ControlCalls> = Awaited<ReturnType<ReturnType<typeof answers>[Name]>>;
 
-/** The methods of `AgentKnoxControl` for one connection. */
+/** The methods of `AgentKnoxControl` for one connection. Each replies with its answer as JSON. */
 export function controlMethods(
   services: Services,
   identified: Promise<Caller>,
   dashboard: Dashboard,
 ): UntypedServiceImplementation {
-  const { ports, hub } = services;
-  const reply = (value: object): { data: Buffer } => ({ data: jsonBytes(value) });
-  const find = async (id: string): Promise<SessionView> => findSession(await identified, ports.sessions(), id);
-
-  const change = async (verb: Order, id: string): Promise<{ data: Buffer }> =>
-    reply(await giveOrder(services, await identified, verb, id));
-
-  const handlers: Handlers<ControlCalls> = {
-    ...evidenceHandlers(ports, identified),
-    ...approvalHandlers(ports.approvals, identified),
-    Status: () => checkOutsider(identified).then(() => reply(statusWithLosses(services))),
-    Inspect: async ({ id }) => reply(await ports.inspect((await find(id)).id)),
-    Kill: ({ id }) => change('kill', id),
-    Untaint: ({ id }) => change('untaint', id),
-    Quarantine: ({ id }) => change('quarantine', id),
-    Release: ({ id }) => change('release', id),
-    Charts: () => checkOutsider(identified).then(() => reply(ports.charts())),
-    Dashboard: async () => reply(await dashboard.link(await identified)),
-    async Reload() {
-      return reply(await ports.reload(changer(await identified)));
-    },
-    async Launch(wire) {
-      const by = changer(await identified);
-      const request = launchRequest(wire);
-      return reply(await ports.launch({ ...request, uid: childUser(request.pid, by) }));
-    },
-    async Wait({ id }) {
-      const session = await ports.ended((await find(id)).id);
-      hub.flush();
-      return reply(session);
-    },
-  };
-  return unaryMethods(handlers);
+  const handlers = Object.entries(answers(services, identified, dashboard)).map(([name, answer]) => [
+    name,
+    async (request: never): Promise<Reply> => ({ data: jsonBytes(await answer(request)) }),
+  ]);
+  return unaryMethods(Object.fromEntries(handlers));
 }

@@ -1,18 +1,11 @@
 import { Readable, type Writable } from 'node:stream';
 import { type handleServerStreamingCall, status, type UntypedServiceImplementation } from '@grpc/grpc-js';
 import type { EventKind } from '../model/events';
-import { type Exception, type History, HistoryError } from '../model/history';
+import type { Exception, History } from '../model/history';
 import { type Caller, changer, checkOutsider, sees } from './access';
-import type { Services } from './control-service';
-import { type HistoryCalls, type HistoryRequest, jsonBytes } from './protocol';
+import { type HistoryCalls, type HistoryRequest, jsonBytes, type Reply } from './protocol';
+import type { Services } from './services';
 import { type Handlers, Refusal, statusOf, unaryMethods } from './unary';
-
-type Reply = { data: Buffer };
-
-function asRefusal(error: unknown): unknown {
-  if (!(error instanceof HistoryError)) return error;
-  return new Refusal(error.reason === 'not-found' ? status.NOT_FOUND : status.INVALID_ARGUMENT, error.message);
-}
 
 /** Makes a lasting exception for an alert, if the caller may. */
 async function allowAlert({ ports, hub }: Services, caller: Caller, id: string): Promise<Exception> {
@@ -37,11 +30,7 @@ export function historyMethods(services: Services, identified: Promise<Caller>):
   }
 
   async function answer(ask: (history: History) => Promise<unknown>): Promise<Reply> {
-    try {
-      return { data: jsonBytes((await ask(await visible())) ?? null) };
-    } catch (error) {
-      throw asRefusal(error);
-    }
+    return { data: jsonBytes((await ask(await visible())) ?? null) };
   }
 
   async function* replies({ id, kinds }: HistoryRequest): AsyncGenerator<Reply> {
@@ -53,7 +42,7 @@ export function historyMethods(services: Services, identified: Promise<Caller>):
   const Lines: handleServerStreamingCall<HistoryRequest, Reply> = (call) => {
     const source = Readable.from(replies(call.request), { highWaterMark: 1 });
     call.once('cancelled', () => source.destroy());
-    source.on('error', (error) => call.emit('error', statusOf(asRefusal(error)))).pipe(call as Writable);
+    source.on('error', (error) => call.emit('error', statusOf(error))).pipe(call as Writable);
   };
 
   const handlers: Handlers<HistoryCalls> = {

@@ -6,7 +6,9 @@ import type { SessionView, Time } from '../model/events';
 import type { Fleet, ForwardingStatus } from '../model/fleet';
 import type { Exception, Explanation, History } from '../model/history';
 import type { InvalidPolicy } from '../model/invalid-policy';
-import type { Agent, Root } from '../model/operation';
+import type { Agent } from '../model/operation';
+import type { Order } from '../model/orders';
+import type { Root } from '../model/root';
 import type { Backend, Effect } from '../model/verdict';
 import type { WorkerPort } from '../model/worker';
 
@@ -85,9 +87,6 @@ export interface LaunchRequest {
   workspace?: string;
 }
 
-/** What a person can do to a session. */
-export type Order = 'kill' | 'untaint' | 'quarantine' | 'release';
-
 export interface Credentials {
   pid: number;
   uid: number;
@@ -116,13 +115,8 @@ export interface ControlPorts {
   fleet?(): Fleet | undefined;
   /** Resolves once a lasting exception for the explained alert is in force. */
   allow(explanation: Explanation): Promise<Exception>;
-  /** Called for active sessions only. Resolves once the members have been signalled. */
-  kill(id: string, by: Credentials): Promise<void>;
-  /** Called for active sessions only. Resolves once the kernel has forgotten the taint. */
-  untaint(id: string, by: Credentials): Promise<void>;
-  /** Both are called for active sessions only, and resolve once the kernel holds the new posture's rules. */
-  quarantine(id: string, by: Credentials): Promise<void>;
-  release(id: string, by: Credentials): Promise<void>;
+  /** Called for active sessions only. Resolves once the kernel has carried the order out. */
+  order(id: string, order: Order, by: Credentials): Promise<void>;
   /** Resolves once the new generation is in force. */
   reload(by?: Credentials): Promise<PolicyStatus>;
   /** Resolves once the kernel refuses this loopback port, in place of any earlier one, to every session. */

@@ -5,12 +5,13 @@ import { HealthImplementation, protoPath as healthProto } from 'grpc-health-chec
 import { type Caller, OVERSEERS, tcpCaller, unixCaller } from './access';
 import { formatHostPort, socketFor } from './address';
 import { trackConnections } from './connections';
-import { controlMethods, type Services } from './control-service';
+import { controlMethods } from './control-service';
 import { createExportService } from './export-service';
 import { historyMethods } from './history-service';
 import { checkListenerSettings, type ListenerSettings } from './listener-settings';
 import { listenTcp, listenUnix, mutualTls } from './listeners';
 import { loadProtocol } from './protocol';
+import type { Services } from './services';
 import { workerMethods } from './worker-service';
 import { dashboardOnDemand } from './web';
 

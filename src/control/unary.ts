@@ -1,4 +1,6 @@
 import { type handleUnaryCall, status, type UntypedServiceImplementation } from '@grpc/grpc-js';
+import { ApprovalError } from '../model/approval';
+import { HistoryError } from '../model/history';
 
 /** An answer of no, with the gRPC status that says why. */
 export class Refusal extends Error {
@@ -10,11 +12,23 @@ export class Refusal extends Error {
   }
 }
 
+const CODES: Record<ApprovalError['kind'], status> = {
+  invalid: status.INVALID_ARGUMENT,
+  'not-found': status.NOT_FOUND,
+  forbidden: status.PERMISSION_DENIED,
+  conflict: status.FAILED_PRECONDITION,
+};
+
+function codeOf(error: unknown): status {
+  if (error instanceof Refusal) return error.code;
+  if (error instanceof ApprovalError) return CODES[error.kind];
+  return error instanceof HistoryError
+    ? CODES[error.reason === 'not-found' ? 'not-found' : 'invalid']
+    : status.FAILED_PRECONDITION;
+}
+
 export function statusOf(error: unknown): { code: status; details: string } {
-  return {
-    code: error instanceof Refusal ? error.code : status.FAILED_PRECONDITION,
-    details: error instanceof Error ? error.message : String(error),
-  };
+  return { code: codeOf(error), details: error instanceof Error ? error.message : String(error) };
 }
 
 export type Handlers<Calls extends Record<keyof Calls, { request: unknown; response: unknown }>> = {

@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import { status, type UntypedServiceImplementation } from '@grpc/grpc-js';
 import { REFUSALS_LIMIT } from '../model/worker';
 import { peerOf } from './access';
-import { actionOf, asRefusal } from './approval-calls';
+import { actionOf } from './approval-requests';
 import type { ControlPorts } from './ports';
 import { jsonBytes, type WorkerCalls } from './protocol';
 import { type Handlers, Refusal, unaryMethods } from './unary';
@@ -17,11 +17,7 @@ export function workerMethods(ports: ControlPorts, socket: Socket): UntypedServi
     if (!id || !isSame()) {
       throw new Refusal(status.PERMISSION_DENIED, 'the worker role needs a caller that is running in an agent session');
     }
-    try {
-      return { data: jsonBytes(await ask(id)) };
-    } catch (error) {
-      throw asRefusal(error);
-    }
+    return { data: jsonBytes(await ask(id)) };
   }
 
   function inRange(limit: number): number {

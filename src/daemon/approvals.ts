@@ -1,5 +1,4 @@
 /** Approvals, wired to the sessions, the kernel, the audit record and the desktop. */
-import type { Log } from '../actors/ports';
 import type { Snapshot } from '../actors/session/snapshot';
 import type { Supervisor } from '../actors/supervisor';
 import { openCedar } from '../approvals/cedar';
@@ -12,6 +11,7 @@ import type { Hub } from '../export/hub';
 import type { LoadedKernel } from '../kernel-maps';
 import type { ExactAction } from '../model/approval';
 import type { Audit } from '../model/audit';
+import type { Log } from '../model/log';
 import { keyOf } from '../policy';
 import { findAccount } from '../sensors/accounts';
 import type { Config } from './config';

@@ -1,9 +1,10 @@
 /** What the daemon puts on record about itself, and its side of `akctl audit`. */
-import type { Log } from '../actors/ports';
 import { collectAudits, readAudit } from '../export/audit-trail';
-import { LOG_LIMITS, type LogLimits } from '../export/event-log';
+import { LOG_LIMITS } from '../export/event-log';
 import type { Hub } from '../export/hub';
+import type { LogLimits } from '../export/log-files';
 import { redactSecrets } from '../export/secrets';
+import type { Log } from '../model/log';
 import { packageVersion } from '../model/version';
 import type { Config } from './config';
 import { withoutUrlSecrets } from './sinks';

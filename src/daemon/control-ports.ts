@@ -1,16 +1,17 @@
 /** What callers of the control server get. */
 import { native } from '../../native/binding';
 import { SESSION_CHART } from '../../statecharts/describe';
-import type { Log } from '../actors/ports';
 import { statesOf } from '../actors/session/snapshot';
 import { openApproverApi } from '../approvals/approver-api';
-import type { ControlPorts, Credentials, Order, RuleSummary, SessionDetail } from '../control/ports';
+import type { ControlPorts, Credentials, RuleSummary, SessionDetail } from '../control/ports';
 import { readAudit } from '../export/audit-trail';
 import { openBodies } from '../export/bodies';
 import type { Hub } from '../export/hub';
 import { redactSecrets } from '../export/secrets';
 import { openHistory } from '../history';
 import type { LoadedKernel } from '../kernel-maps';
+import type { Log } from '../model/log';
+import type { Order } from '../model/orders';
 import type { PolicySet, Rule } from '../model/rule';
 import type { Backend } from '../model/verdict';
 import { packageVersion } from '../model/version';
@@ -88,7 +89,7 @@ export function controlPorts(parts: ControlParts): ControlPorts {
   const { supervisor } = sessions;
   const identity = { version: packageVersion(), pid: process.pid, started: new Date().toISOString() };
 
-  function order(id: string, verb: Order, by: Credentials): Promise<void> {
+  async function order(id: string, verb: Order, by: Credentials): Promise<void> {
     // An event still in the rings must not undo the order, or seem to come after it.
     kernel.drain();
     const session = supervisor.named(id);
@@ -96,13 +97,9 @@ export function controlPorts(parts: ControlParts): ControlPorts {
     const { uid } = session.key;
     parts.hub.audit({ action: `session.${verb}`, by: { uid: by.uid, pid: by.pid }, session_id: id, uid });
     log.info({ session: id, uid: by.uid, pid: by.pid }, `${verb} ordered`);
-    return done ? Promise.resolve() : Promise.reject(failureOf(session));
-  }
-
-  /** A posture restricts through the rules that it arms. */
-  async function changePosture(id: string, verb: Order, by: Credentials): Promise<void> {
-    await order(id, verb, by);
-    await arm(supervisor.named(id));
+    if (!done) throw failureOf(session);
+    // A posture restricts through the rules that it arms.
+    if (verb === 'quarantine' || verb === 'release') await arm(session);
   }
 
   const ports: Omit<ControlPorts, 'worker'> = {
@@ -144,10 +141,7 @@ export function controlPorts(parts: ControlParts): ControlPorts {
       recursion_misses: kernel.recursionMisses(),
       failed_updates: kernel.failedUpdates(),
     }),
-    kill: (id, by) => order(id, 'kill', by),
-    untaint: (id, by) => order(id, 'untaint', by),
-    quarantine: (id, by) => changePosture(id, 'quarantine', by),
-    release: (id, by) => changePosture(id, 'release', by),
+    order,
     reload: (by) => generations.reload(undefined, by && { uid: by.uid, pid: by.pid }),
     auditTrail(query, visible) {
       takeLeftAudits(parts);

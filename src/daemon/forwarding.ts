@@ -4,10 +4,10 @@ import limit from 'p-limit';
 import { isLoopback, parseHostPort } from '../control/address';
 import { fleetOver, linkTo, type TlsFiles, uplinkOver } from '../control/fleet-client';
 import type { ControlPorts, DaemonStatus } from '../control/ports';
-import type { Reporter } from '../export/event-log';
 import { type Forwarder, startForwarder } from '../export/forward/forwarder';
 import type { Hub } from '../export/hub';
 import type { Fleet } from '../model/fleet';
+import type { Log } from '../model/log';
 import { type Config, loadConfig } from './config';
 import type { Fences } from './fences';
 import { heartbeatOf } from './heartbeat';
@@ -19,7 +19,7 @@ export interface ForwardingParts {
   fences: Pick<Fences, 'add'>;
   ports: Pick<ControlPorts, 'status' | 'sessions'>;
   hub: Pick<Hub, 'flush' | 'losses' | 'lose' | 'logFault'>;
-  log: Reporter;
+  log: Log;
 }
 
 export interface Forwarding {

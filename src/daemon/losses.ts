@@ -1,10 +1,10 @@
 /** Moves the counts of lost events from the kernel and the sinks into the log's ledger, where they last. */
-import type { Log } from '../actors/ports';
 import type { Supervisor } from '../actors/supervisor';
 import type { Hub } from '../export/hub';
 import type { Sinks } from '../export/sinks/sink';
 import type { SessionView } from '../model/events';
 import type { Kernel } from '../model/kernel';
+import type { Log } from '../model/log';
 import { type LossCounts, totalLost } from '../model/losses';
 
 export interface LossParts {

@@ -4,12 +4,15 @@ import { factsOf } from '../actors/session/snapshot';
 import { actionSchema, checked, isSaid, normalized } from '../approvals/action';
 import type { ControlPorts } from '../control/ports';
 import { describeAlert } from '../history/describe';
+import type { LoadedKernel } from '../kernel-maps';
 import { ApprovalError, destinationOf, type ExactAction } from '../model/approval';
 import type { Fact, Operation } from '../model/operation';
 import { EFFECTS, refuses } from '../model/verdict';
 import type { OwnRefusal, OwnSession, Prediction, WorkerPort } from '../model/worker';
 import { decide } from '../policy';
-import type { ControlParts } from './control-ports';
+import type { Generations } from '../reload/generations';
+import type { Config } from './config';
+import type { Sessions } from './sessions';
 
 /** The decisions that the kernel would take, if a child of the agent did it. */
 function operationsFor(action: ExactAction, taint: Fact[]): Operation[] {
@@ -29,8 +32,15 @@ function isSameAction(a: ExactAction, b: ExactAction): boolean {
   return keys.every((key) => isDeepStrictEqual(a[key], b[key]));
 }
 
+interface WorkerParts {
+  config: Config;
+  kernel: LoadedKernel;
+  generations: Generations;
+  sessions: Sessions;
+}
+
 export function workerPort(
-  { kernel, generations, sessions: { supervisor }, config }: ControlParts,
+  { kernel, generations, sessions: { supervisor }, config }: WorkerParts,
   { approvals, history }: Pick<ControlPorts, 'approvals' | 'history'>,
 ): WorkerPort {
   async function session(id: string): Promise<OwnSession> {

@@ -4,7 +4,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomicSync } from '../model/atomic-write';
 import type { SemanticContent } from '../model/events';
-import type { Reporter } from './event-log';
+import type { Log } from '../model/log';
 import { readIfThere } from './log-files';
 import { redactSecrets } from './secrets';
 import { trimFolder } from './trim-folder';
@@ -25,7 +25,7 @@ export interface Bodies {
 
 const digestOf = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('hex').slice(0, 32);
 
-export function openBodies(stateDir: string, log: Reporter, storeBytes = STORE_BYTES): Bodies {
+export function openBodies(stateDir: string, log: Log, storeBytes = STORE_BYTES): Bodies {
   const dir = join(stateDir, 'bodies');
 
   function write(handle: string, bytes: Buffer): void {

@@ -1,6 +1,8 @@
 import { mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Audit } from '../model/audit';
+import type { Log } from '../model/log';
+import type { LogLimits } from './log-files';
 import { createRetention, KEEP } from './retention';
 import { isDiskFull, openDiskReserve } from './disk-reserve';
 import { openHead } from './log-head';
@@ -18,25 +20,7 @@ const AUDIT_SEGMENTS = 32;
 /** While the log cannot be written, the growing counts are saved this often. */
 const LEDGER_MS = 1000;
 
-export interface LogLimits {
-  /** A segment that has reached this size is followed by a new one. */
-  segmentBytes: number;
-  /** Segments kept of `wal`, and as many of `alerts`. */
-  segments: number;
-  /** One share of `alerts`. */
-  sessionBytes: number;
-  /** How long `kept` holds a record, and the most segments that it has. */
-  retentionMs?: number;
-  keptSegments?: number;
-}
-
 export const LOG_LIMITS: LogLimits = { segmentBytes: 32 * MIB, segments: 8, sessionBytes: 16 * MIB };
-
-export interface Reporter {
-  info(fields: object, message: string): void;
-  warn(fields: object, message: string): void;
-  error(fields: object, message: string): void;
-}
 
 /** No method throws: a record that cannot be written is counted, and the cause is reported once. */
 export interface EventLog {
@@ -56,7 +40,7 @@ interface Options {
   dir: string;
   /** Holds the key and the head. By default, the parent of `dir`. */
   stateDir?: string;
-  log: Reporter;
+  log: Log;
   limits?: LogLimits;
 }
 

@@ -30,3 +30,15 @@ export function readIfThere(path: string): Buffer | undefined {
     if (fd !== undefined) closeSync(fd);
   }
 }
+
+export interface LogLimits {
+  /** A segment that has reached this size is followed by a new one. */
+  segmentBytes: number;
+  /** Segments kept of `wal`, and as many of `alerts`. */
+  segments: number;
+  /** One share of `alerts`. */
+  sessionBytes: number;
+  /** How long `kept` holds a record, and the most segments that it has. */
+  retentionMs?: number;
+  keptSegments?: number;
+}

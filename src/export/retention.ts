@@ -3,7 +3,7 @@
  * `kept`. Whatever would then be dropped for lack of room moves to `spared`, if its session has little there.
  */
 import { keysBefore } from './chain';
-import type { LogLimits } from './event-log';
+import type { LogLimits } from './log-files';
 import type { LossLedger } from './loss-ledger';
 import { openSegments, type SegmentPlace, type Segments } from './segments';
 

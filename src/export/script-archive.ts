@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { growingCache } from '../model/cache';
+import type { Log } from '../model/log';
 import { type ArchiveRoom, diskBytes, META, openArchiveRoom } from './archive-room';
-import type { Reporter } from './event-log';
 import { type Owner, readOwnedPart } from './owned-file';
 import { redactSecrets } from './secrets';
 
@@ -85,7 +85,7 @@ async function writePair(target: string, content: Buffer, meta: string): Promise
 export interface ArchiveOptions {
   dir: string;
   limitMiB?: number;
-  log: Reporter;
+  log: Log;
 }
 
 /** Keeps what sessions wrote and then ran. */

@@ -1,8 +1,8 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import type { Audit } from '../model/audit';
+import type { Log } from '../model/log';
 import { chainLines, NEWLINE, type Seal, walkChain } from './chain';
-import type { Reporter } from './event-log';
 import { readIfThere, segmentName, segmentNumbers, type Series } from './log-files';
 import type { OpenHead } from './log-head';
 
@@ -25,7 +25,7 @@ export interface SegmentPlace {
   dir: string;
   head: OpenHead;
   segmentBytes: number;
-  log: Reporter;
+  log: Log;
   audit: Audit;
 }
 

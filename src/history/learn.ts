@@ -2,7 +2,8 @@
 import ipaddr from 'ipaddr.js';
 import type { SyscallEvent } from '../model/events';
 import type { RecordedSession, Recordings } from '../model/history';
-import type { Operation, Root } from '../model/operation';
+import type { Operation } from '../model/operation';
+import type { Root } from '../model/root';
 import type { SystemPredicate } from '../model/rule';
 import { refuses } from '../model/verdict';
 import { builtinRules } from '../policy';

@@ -1,8 +1,8 @@
 /** A recorded event, back in the terms that the evaluator takes. */
 import type { SemanticEvent, StateChange, SyscallEvent } from '../model/events';
-import { ACTIONS, AGENTS, type Fact, type Operation, type SessionFacts } from '../model/operation';
+import { ACTIONS, AGENTS, type Fact, type Operation, type SessionFacts, type Message } from '../model/operation';
 import type { Rule } from '../model/rule';
-import type { Call, Message } from '../model/semantic';
+import type { Call } from '../model/semantic';
 
 /** Finds the tools that a call's program uses. */
 export type CallReader = (name: string, input?: Record<string, unknown>) => Call;

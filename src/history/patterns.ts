@@ -1,8 +1,9 @@
 /** Recorded names, as a policy would write them. */
 import { isIP } from 'node:net';
 import { Document, isScalar, visit } from 'yaml';
-import type { Operation, Root } from '../model/operation';
+import type { Operation } from '../model/operation';
 import { escapeGlob } from '../model/glob';
+import type { Root } from '../model/root';
 import { ownRoots } from '../policy/match/path';
 
 const PREFIXES = { workspace: '${workspace}', home: '~' };

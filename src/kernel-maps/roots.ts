@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
-import type { Root } from '../model/operation';
 import { LIMIT, ROOT, ROOT_KIND } from '../model/generated/bpf';
+import type { Root } from '../model/root';
 import { hashText } from './hash';
 
 /** A `struct root`. With `above`, that directory stands for the root below it. */

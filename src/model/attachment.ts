@@ -1,31 +1,8 @@
 /** What the capture layer tells the rest of the daemon. */
 import type { Chunk } from './capture';
 import type { SessionKey } from './kernel';
+import type { AttachPlan } from './probes';
 import type { Outcome } from './verdict';
-
-export type Boundary = 'ssl' | 'aead' | 'go-tls' | 'none';
-
-/** How a boundary was found. */
-export type Tier = 'T1-dynsym' | 'T2-symtab' | 'T4-offsetdb' | 'T5-pattern' | 'T6-xref' | 'T7-boundary' | 'failed';
-
-/** A session's `attach_plan`: the file that holds its TLS code, and where that is probed. */
-export interface AttachPlan {
-  binary_path: string;
-  /** A file name, or `<self>`. */
-  library: string;
-  build_id?: string;
-  boundary: Boundary;
-  tier: Tier;
-  /** What the probes can give: both directions, one, or none. */
-  coverage: 'full' | 'degraded' | 'none';
-  confidence: number;
-  known_good: boolean;
-  reference_set?: boolean;
-  identity_changed?: boolean;
-  /** File offsets, by name. */
-  offsets: Record<string, number>;
-  go_read_rets?: number[];
-}
 
 /** The `coverage_cause` of a session that is probed, and has yet to speak to its model. */
 export const NOTHING_YET = 'no model traffic has been seen yet';

@@ -1,5 +1,5 @@
 /** Statecharts as plain data: as they are drawn, and as the kernel steps them. */
-import type { Selector } from './rule';
+import type { Selector } from './selector';
 import type { Effect } from './verdict';
 
 export interface ChartTransition {

@@ -1,7 +1,7 @@
 /** The JSON payloads that leave the daemon. Their keys are a public format: add, never rename. */
-import type { AttachPlan } from './attachment';
 import type { LossCounts } from './losses';
-import type { Root } from './operation';
+import type { AttachPlan } from './probes';
+import type { Root } from './root';
 import type { Effect, Outcome } from './verdict';
 
 /** RFC 3339. */

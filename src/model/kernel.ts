@@ -2,7 +2,8 @@
 import type { Claims } from './approval';
 import type { ChartPosition } from './chart';
 import type { Note, TaintLabel } from './events';
-import type { ActionName, Agent, Fact, Marker, Root } from './operation';
+import type { ActionName, Agent, Fact, Marker } from './operation';
+import type { Root } from './root';
 import type { Tables } from './rule';
 import type { Backend, Outcome, Verdict } from './verdict';
 

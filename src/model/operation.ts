@@ -1,5 +1,6 @@
-import type { Coverage, TaintLabel } from './events';
-import type { Call } from './semantic';
+import type { Coverage, TaintLabel, DbQuery } from './events';
+import type { Root } from './root';
+import type { Call, Standing } from './semantic';
 
 /** What a process does, as rules see it. The index is the kernel's `enum action`. */
 export const ACTIONS = [
@@ -71,15 +72,6 @@ export interface Operation {
   since?: Partial<Record<Marker, number>>;
 }
 
-/** A path prefix that stands for `~` or `${workspace}`, or for something below one that is a link to it. */
-export interface Root {
-  kind: 'home' | 'workspace';
-  /** Resolved, with no final slash. */
-  path: string;
-  /** If `~/.ssh` is a link to `path`, this is `/.ssh`. Such a root never helps an Allow or an `except`. */
-  as?: string;
-}
-
 /** What is known of a session, apart from any one operation. It decides which rules are armed. */
 export interface SessionFacts {
   agent: Agent;
@@ -99,4 +91,17 @@ export interface SessionFacts {
   tripped?: string[];
   /** For the evaluator alone: the rules on operations whose rate has been reached, by `keyOf`. */
   due?: string[];
+}
+
+/** Something said, to be decided. */
+export interface Message {
+  provider?: string;
+  call?: Call;
+  mcpMethod?: string;
+  query?: DbQuery;
+  standing?: Standing;
+  /** The session's labels at the time. */
+  taint: TaintLabel[];
+  /** Nanoseconds since the session last left each marker. */
+  since?: Partial<Record<Marker, number>>;
 }

@@ -1,5 +1,4 @@
 /** Where a file's plaintext can be read. */
-import type { Tier } from './attachment';
 import type { Direction } from './capture';
 
 /** The calling conventions that bpf/hooks/capture_tls.h knows, in the order of its `enum convention`. */
@@ -45,4 +44,28 @@ export interface Overrides {
 
 export function directionOf(convention: Convention): Direction {
   return /read|open/.test(convention) ? 'receive' : 'send';
+}
+
+export type Boundary = 'ssl' | 'aead' | 'go-tls' | 'none';
+
+/** How a boundary was found. */
+export type Tier = 'T1-dynsym' | 'T2-symtab' | 'T4-offsetdb' | 'T5-pattern' | 'T6-xref' | 'T7-boundary' | 'failed';
+
+/** A session's `attach_plan`: the file that holds its TLS code, and where that is probed. */
+export interface AttachPlan {
+  binary_path: string;
+  /** A file name, or `<self>`. */
+  library: string;
+  build_id?: string;
+  boundary: Boundary;
+  tier: Tier;
+  /** What the probes can give: both directions, one, or none. */
+  coverage: 'full' | 'degraded' | 'none';
+  confidence: number;
+  known_good: boolean;
+  reference_set?: boolean;
+  identity_changed?: boolean;
+  /** File offsets, by name. */
+  offsets: Record<string, number>;
+  go_read_rets?: number[];
 }

@@ -1,18 +1,11 @@
 import type { Chart, ChartEvent } from './chart';
 import type { Coverage } from './events';
+import type { Selector } from './selector';
 import type { Effect } from './verdict';
 
 /** Signal i is bit i of the kernel's `enum signal`. */
 export const SIGNALS = ['sensitive', 'spared', 'code', 'persistence', 'model-link', 'upkeep'] as const;
 export type Signal = (typeof SIGNALS)[number];
-
-/** In every list below, any one entry will do. An absent field constrains nothing. */
-export interface Selector {
-  agents: string[];
-  users?: string[];
-  groups?: string[];
-  workspaces?: string[];
-}
 
 export interface SystemPredicate {
   op?: string[];

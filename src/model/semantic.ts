@@ -1,6 +1,5 @@
 /** What the decoders tell a session, and what rules see of it. */
-import type { DbQuery, IntentClass, SemanticContent, TaintLabel } from './events';
-import type { Marker } from './operation';
+import type { IntentClass, SemanticContent } from './events';
 
 /** An agent can write its own transcript, so only the wire is evidence. */
 export type Source = 'wire' | 'transcript';
@@ -53,17 +52,4 @@ export interface Heard {
   descriptor?: string;
   /** For a prompt on the wire: the part that neither the agent nor the model seems to have written. */
   typed?: string;
-}
-
-/** Something said, to be decided. */
-export interface Message {
-  provider?: string;
-  call?: Call;
-  mcpMethod?: string;
-  query?: DbQuery;
-  standing?: Standing;
-  /** The session's labels at the time. */
-  taint: TaintLabel[];
-  /** Nanoseconds since the session last left each marker. */
-  since?: Partial<Record<Marker, number>>;
 }

@@ -1,7 +1,7 @@
 /** What the daemon learns about a session beyond the kernel's own record. */
 import type { Chart } from './chart';
 import type { Endpoint, KernelEvent } from './kernel';
-import type { Root } from './operation';
+import type { Root } from './root';
 import type { Rule } from './rule';
 
 /** Read once, when the session starts. */

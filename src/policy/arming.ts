@@ -1,7 +1,8 @@
 /** Which rules apply to a session, whatever it does. */
 import { chartOf, isActive, type Chart } from '../model/chart';
 import type { Agent, SessionFacts } from '../model/operation';
-import type { Condition, PolicySet, Rule, Selector } from '../model/rule';
+import type { Condition, PolicySet, Rule } from '../model/rule';
+import type { Selector } from '../model/selector';
 import type { Call } from '../model/semantic';
 import { refuses } from '../model/verdict';
 import { actionsNamed, markersNamed } from './actions';

@@ -1,7 +1,7 @@
 /** The meaning of a policy. The kernel's tables are tested against this. */
-import type { Fact, Operation, Root, SessionFacts } from '../model/operation';
+import type { Fact, Operation, SessionFacts, Message } from '../model/operation';
+import type { Root } from '../model/root';
 import { SIGNALS, type PolicySet, type Rule, type Signal } from '../model/rule';
-import type { Message } from '../model/semantic';
 import type { Verdict } from '../model/verdict';
 import { acceptsFacts, actionsOf, markersNamed } from './actions';
 import { applies, isArmed } from './arming';

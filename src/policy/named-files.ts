@@ -1,7 +1,8 @@
 /** Looks at the disk for what a session's rules name: links to judge by their names, and files to watch. */
 import { posix } from 'node:path';
 import type { NamedFile } from '../model/kernel';
-import type { Root, SessionFacts } from '../model/operation';
+import type { SessionFacts } from '../model/operation';
+import type { Root } from '../model/root';
 import type { PolicySet, Rule } from '../model/rule';
 import { refuses } from '../model/verdict';
 import { actionsOf } from './actions';

@@ -1,10 +1,11 @@
 import { dirname } from 'node:path';
 import pLimit from 'p-limit';
-import type { Generation, Log } from '../actors/ports';
+import type { Generation } from '../actors/ports';
 import type { PolicyStatus } from '../control/ports';
 import type { Audit, AuditEntry } from '../model/audit';
 import type { ReasonWriter } from '../kernel-maps/reason-writer';
 import type { Kernel } from '../model/kernel';
+import type { Log } from '../model/log';
 import type { PolicySet, Rule, Tables } from '../model/rule';
 import type { RuleBook } from '../model/session';
 import { formatDiagnostic, type LoadedPolicies } from '../policy';

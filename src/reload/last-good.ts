@@ -2,9 +2,9 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Log } from '../actors/ports';
 import { latestVersion } from '../history/versions';
 import { writeAtomicSync } from '../model/atomic-write';
+import type { Log } from '../model/log';
 import type { PolicyFile } from '../policy/load/policies';
 import { filesOfVersion } from './files-of-version';
 

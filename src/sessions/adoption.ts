@@ -1,11 +1,11 @@
 /** The ways in which a process that is already running becomes a session. */
 import type { SessionInput } from '../../statecharts/session';
-import type { Log } from '../actors/ports';
 import type { Snapshot } from '../actors/session/snapshot';
 import type { SessionRef } from '../actors/session/session';
 import type { Supervisor } from '../actors/supervisor';
 import type { LaunchRequest } from '../control/ports';
 import type { Adoption, Kernel, KernelSession } from '../model/kernel';
+import type { Log } from '../model/log';
 import { identifyAgent } from '../sensors/agents';
 import { argumentsOf, executableOf, listProcesses, statusOf } from '../sensors/processes';
 

@@ -1,9 +1,9 @@
 /** What a later daemon needs in order to carry on with the sessions and events that the kernel still holds. */
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Log } from '../actors/ports';
 import type { Snapshot } from '../actors/session/snapshot';
 import { writeAtomicSync } from '../model/atomic-write';
+import type { Log } from '../model/log';
 import type { RuleBook } from '../model/session';
 import { ENTRY_SCHEMAS } from './journal-schema';
 

@@ -3,7 +3,7 @@ import type { SessionContext } from '../../statecharts/session';
 import { redactSecrets } from '../export/secrets';
 import { cgroupRoot } from '../kernel-maps';
 import type { Kernel } from '../model/kernel';
-import type { Root } from '../model/operation';
+import type { Root } from '../model/root';
 import type { Profile } from '../model/session';
 import { findAccount } from '../sensors/accounts';
 import { ENDPOINT_VARIABLES, modelEndpoints } from '../sensors/model-endpoints';

@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { Piscina } from 'piscina';
-import type { Log, PolicyPool } from '../actors/ports';
+import type { PolicyPool } from '../actors/ports';
+import type { Log } from '../model/log';
 import { packagePath } from '../model/package-path';
 import type { Resolution } from '../model/probes';
 import type { PolicySet, Tables } from '../model/rule';

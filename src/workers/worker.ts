@@ -1,8 +1,7 @@
 /** What the pool's threads run. */
 import { LRUCache } from 'lru-cache';
-import type { SessionFacts } from '../model/operation';
+import type { SessionFacts, Message } from '../model/operation';
 import type { PolicySet } from '../model/rule';
-import type { Message } from '../model/semantic';
 import { armedRules, judgeMessage, queryRules } from '../policy';
 import { tryCompile } from '../policy/compile';
 import { compileTableGuard } from '../policy/compile/table-guard';

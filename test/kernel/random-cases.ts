@@ -1,5 +1,6 @@
 /** Seeded policies, sessions and operations, drawn from small vocabularies so that they often meet. */
-import { AGENTS, FACTS, type Operation, type Root, type SessionFacts } from '../../src/model/operation';
+import { AGENTS, FACTS, type Operation, type SessionFacts } from '../../src/model/operation';
+import type { Root } from '../../src/model/root';
 import { SIGNALS, type PolicySet, type Rule, type SystemPredicate } from '../../src/model/rule';
 import { EFFECTS } from '../../src/model/verdict';
 import { newSession } from '../../src/policy/arming';

@@ -30,3 +30,9 @@ test.each([
 test.each(['src/model/a.ts', 'test/unit/a.test.ts'])('%s may not use the type any', (file) => {
   expect(brokenRules(file, 'export type X = any;')).toEqual(['@typescript-eslint/no-explicit-any']);
 });
+
+test('an import that closes a cycle is refused, even of a type', () => {
+  const code = "import type { Rule } from './rule'; export type Effect = Rule;";
+  expect(brokenRules('src/model/verdict.ts', code)).toEqual(['agentknox/cycles']);
+  expect(brokenRules('src/model/a.ts', code)).toEqual([]);
+});

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
-import type { Order } from '../../src/control/ports';
 import type { Viewer } from '../../src/model/dashboard';
 import type { RecordedSession, Story } from '../../src/model/history';
 import { describeLosses } from '../../src/model/losses';
+import type { Order } from '../../src/model/orders';
 import { call } from '../api';
 import { type Abbreviate, count, duration, when } from '../format';
 import { Action } from '../parts/action';

@@ -1,5 +1,6 @@
 /** Keeps the kernel's rules, roots and watched files in step with the session's state. */
-import type { Root, SessionFacts } from '../../model/operation';
+import type { SessionFacts } from '../../model/operation';
+import type { Root } from '../../model/root';
 import { sameItems } from '../../model/same-items';
 import type { Call } from '../../model/semantic';
 import type { Profile } from '../../model/session';

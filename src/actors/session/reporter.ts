@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { growingCache } from '../../model/cache';
 import type { Alert, Edge, Envelope } from '../../model/events';
 import type { KernelEvent } from '../../model/kernel';
-import type { Root } from '../../model/operation';
+import type { Root } from '../../model/root';
 import type { Observation } from '../../model/session';
 import { alertsOf, answerPayload, edgeOf, operationPayload, type Stamp } from './payloads';
 import type { SessionPorts } from '../ports';

@@ -5,7 +5,7 @@ import type { Effect, PolicyChartActor, SessionContext, SessionEvent } from '../
 import type { ChartState, ChartStep } from '../../model/chart';
 import type { SessionView } from '../../model/events';
 import type { KernelEvent, OperationEvent } from '../../model/kernel';
-import type { Root } from '../../model/operation';
+import type { Root } from '../../model/root';
 import type { ProcessNode } from '../../model/session';
 import { judgesMessages } from '../../policy';
 import { stepChart } from '../../policy/chart/step';

@@ -1,7 +1,14 @@
 /** Describes a probed file in the terms of a session's `attach_plan`. */
 import { basename } from 'node:path';
-import type { AttachPlan, Boundary, Tier } from '../../model/attachment';
-import { directionOf, type Overrides, type Probe, type Resolution } from '../../model/probes';
+import {
+  directionOf,
+  type Overrides,
+  type Probe,
+  type Resolution,
+  type Boundary,
+  type Tier,
+  type AttachPlan,
+} from '../../model/probes';
 
 const CONFIDENCE: Record<Tier, number> = {
   'T1-dynsym': 1,

@@ -1,6 +1,7 @@
 /** For a caller in no session, about the sessions that its user may see. */
 import { z } from 'zod';
 import type { Client } from '../../control/client';
+import { ORDER_NAMES, ORDERS } from '../../model/orders';
 import { termsOf } from '../commands/approvals';
 import { type Tool, tool } from './tool';
 
@@ -45,13 +46,6 @@ export function readingTools(use: Use): Tool[] {
   ];
 }
 
-const ORDERS = [
-  ['kill', 'Kills every process of a session.'],
-  ['quarantine', 'Lets a session only read and talk to its model.'],
-  ['release', "Ends a session's quarantine."],
-  ['untaint', "Clears a session's taint."],
-] as const;
-
 export function changingTools(use: Use): Tool[] {
   const changes = 'destroys';
   const approval = idOf('an approval');
@@ -61,9 +55,11 @@ export function changingTools(use: Use): Tool[] {
     workspace: z.boolean().optional().describe('For every session in the workspace.'),
   };
   return [
-    ...ORDERS.map(([order, description]) =>
-      tool(`${order}_session`, { description, input: SESSION, changes }, ({ id }) =>
-        use((client) => client[order](id)),
+    ...ORDER_NAMES.map((order) =>
+      tool(
+        `${order}_session`,
+        { description: `Use this to ${ORDERS[order].does}.`, input: SESSION, changes },
+        ({ id }) => use((client) => client[order](id)),
       ),
     ),
     tool(

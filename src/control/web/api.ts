@@ -6,9 +6,10 @@ import type { ApprovalsPage, Viewer } from '../../model/dashboard';
 import type { Alert } from '../../model/events';
 import type { Fleet } from '../../model/fleet';
 import { type History, PAGE_LIMIT, WEIGHTS } from '../../model/history';
+import { ORDER_NAMES } from '../../model/orders';
 import { EFFECTS } from '../../model/verdict';
 import { type Caller, changer, sees } from '../access';
-import { giveOrder, type Services, statusWithLosses } from '../control-service';
+import { giveOrder, type Services, statusWithLosses } from '../services';
 import { Refusal } from '../unary';
 import type { Revisions } from './revisions';
 
@@ -132,7 +133,7 @@ export const API = {
   deny: changing({ id }, ({ services, caller }, { id }) => services.ports.approvals.deny(id, changer(caller))),
   reopen: changing({ id }, ({ services, caller }, { id }) => services.ports.approvals.reopen(id, changer(caller))),
   revoke: changing({ id }, ({ services, caller }, { id }) => services.ports.approvals.revoke(id, changer(caller))),
-  order: changing({ id, verb: z.enum(['kill', 'untaint', 'quarantine', 'release']) }, (context, { id, verb }) =>
+  order: changing({ id, verb: z.enum(ORDER_NAMES) }, (context, { id, verb }) =>
     giveOrder(context.services, context.caller, verb, id),
   ),
 };

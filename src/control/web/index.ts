@@ -1,6 +1,6 @@
 import type { DashboardLink } from '../../model/dashboard';
 import { type Caller, changer } from '../access';
-import type { Services } from '../control-service';
+import type { Services } from '../services';
 import type { WebServer } from './server';
 
 export interface Dashboard {

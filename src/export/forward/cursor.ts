@@ -4,7 +4,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { writeAtomic } from '../../model/atomic-write';
-import type { Reporter } from '../event-log';
+import type { Log } from '../../model/log';
 import { segmentNumbers } from '../log-files';
 import { type Line, SeriesReader } from './lines';
 
@@ -47,7 +47,7 @@ function parseCursor(text: string): Cursor | undefined {
 }
 
 /** The saved cursor. With none that fits, a new one, saved already, that stands before the oldest record in `wal`. */
-export async function openCursor(dir: string, log: Reporter): Promise<Cursor> {
+export async function openCursor(dir: string, log: Log): Promise<Cursor> {
   const text = await readFile(join(dir, FILE), 'utf8').catch((error: NodeJS.ErrnoException) =>
     error.code === 'ENOENT' ? undefined : Promise.reject(error),
   );

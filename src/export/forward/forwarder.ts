@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Heartbeat, Uplink } from '../../model/fleet';
-import type { Reporter } from '../event-log';
+import type { Log } from '../../model/log';
 import { Backlog, type Load } from './backlog';
 import { type Cursor, openCursor, saveCursor } from './cursor';
 
@@ -24,7 +24,7 @@ export interface ForwarderOptions {
   heartbeat(): Heartbeat;
   /** Told how many records were gone before they could be sent. */
   onGap(records: number): void;
-  log: Reporter;
+  log: Log;
   pace?: Pace;
 }
 

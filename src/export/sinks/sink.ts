@@ -1,6 +1,6 @@
 /** What the optional sinks share. They are a bundle of their own, which a daemon loads only if one is configured. */
 import type { Alert, SessionView } from '../../model/events';
-import type { Reporter } from '../event-log';
+import type { Log } from '../../model/log';
 import type { Hub } from '../hub';
 
 export interface SinkSettings {
@@ -32,7 +32,7 @@ export interface Readings {
 export interface SinkParts {
   settings: SinkSettings;
   hub: Pick<Hub, 'subscribe' | 'losses' | 'waiting'>;
-  log: Reporter;
+  log: Log;
   version: string;
   /** Undefined while the daemon starts or stops. */
   read(): Readings | undefined;

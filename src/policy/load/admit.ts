@@ -3,8 +3,8 @@ import { chartOf, nodesOf } from '../../model/chart';
 import type { Rule } from '../../model/rule';
 import { CHART_SLOTS, RATED_SLOTS } from '../../model/tables';
 import { SESSION_STATES } from '../arming';
-import { diagnostic, quote, unknown } from './diagnostic';
-import { refusal, type Contents, type PlacedRule, type Reading } from './file';
+import { diagnostic, quote, unknown, type PlacedRule } from './diagnostic';
+import { refusal, type Contents, type Reading } from './file';
 
 export interface Candidate {
   path: string;

@@ -1,13 +1,13 @@
 /** An `AgentKnoxStatechart` document, to a flattened chart and the rules that are its events. */
 import { chartOf, isActive, nodesOf, type Chart } from '../../model/chart';
-import type { Rule, Selector } from '../../model/rule';
+import type { Rule } from '../../model/rule';
+import type { Selector } from '../../model/selector';
 import { CHART_EVENTS, FLAT_STATES } from '../../model/tables';
 import { EFFECTS, refuses } from '../../model/verdict';
 import { flatten } from '../chart/flatten';
 import { stableId } from '../chart/id';
 import { checkName, readStates } from './chart-states';
-import { quote, type Place } from './diagnostic';
-import type { PlacedRule } from './file';
+import { quote, type Place, type PlacedRule } from './diagnostic';
 import { defined, readSelector, readWhen } from './predicates';
 import type { ChartDocument } from './schema';
 

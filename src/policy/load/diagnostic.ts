@@ -1,4 +1,5 @@
 import { distance } from 'fastest-levenshtein';
+import type { Rule } from '../../model/rule';
 
 export interface Position {
   file: string;
@@ -55,4 +56,9 @@ export function unknown(what: string, word: string, valid: readonly string[]): s
 
 function sharesStem(a: string, b: string): boolean {
   return a.startsWith(b) || b.startsWith(a);
+}
+
+export interface PlacedRule {
+  rule: Rule;
+  position: Position;
 }

@@ -3,16 +3,11 @@ import { readFileSync, statSync } from 'node:fs';
 import type { Rule } from '../../model/rule';
 import { withLock, withRate } from './authority';
 import { perChart, readChart, type PlacedChart } from './chart';
-import { diagnostic, type Diagnostic, type Place, type Position } from './diagnostic';
+import { diagnostic, type Diagnostic, type Place, type Position, type PlacedRule } from './diagnostic';
 import { MAX_FILE_BYTES, readDocuments } from './documents';
 import { defined, readSelector, readWhen } from './predicates';
 import { chartSchema, kindSchema, policySchema, type PolicyDocument, type TestCase } from './schema';
 import { checkKeys, readShape } from './shape';
-
-export interface PlacedRule {
-  rule: Rule;
-  position: Position;
-}
 
 export interface PolicyTest extends TestCase {
   position: Position;

@@ -1,6 +1,7 @@
 /** A rule's `when` and a policy's selector, from what was written to what the evaluator takes. */
 import { ACTIONS, AGENTS, type ActionName } from '../../model/operation';
-import type { Condition, Rule, Selector, SemanticPredicate, SystemPredicate } from '../../model/rule';
+import type { Condition, Rule, SemanticPredicate, SystemPredicate } from '../../model/rule';
+import type { Selector } from '../../model/selector';
 import { ARG_TERMS } from '../../model/tables';
 import { actionsNamed } from '../actions';
 import { quote, type Place } from './diagnostic';

@@ -1,7 +1,6 @@
 import type { SystemPredicate } from '../../model/rule';
 import { refuses } from '../../model/verdict';
-import { diagnostic, quote, type Diagnostic } from './diagnostic';
-import type { PlacedRule } from './file';
+import { diagnostic, quote, type Diagnostic, type PlacedRule } from './diagnostic';
 import { linkTargets } from './links';
 
 /**

@@ -1,7 +1,8 @@
 import type { DbQuery } from '../../model/events';
-import type { Operation, Root } from '../../model/operation';
+import type { Operation, Message } from '../../model/operation';
+import type { Root } from '../../model/root';
 import type { Rule } from '../../model/rule';
-import type { Call, Message } from '../../model/semantic';
+import type { Call } from '../../model/semantic';
 import { matchGlob } from '../../model/glob';
 import { namesQuery } from '../subject';
 import { matchesDestination } from './destination';

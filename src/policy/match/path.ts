@@ -1,5 +1,5 @@
-import type { Root } from '../../model/operation';
 import { matchGlob, splitRoot } from '../../model/glob';
+import type { Root } from '../../model/root';
 
 /** Whether any of the patterns matches the path, with `~` and `${workspace}` standing for any root of that kind. */
 export function matchesPath(patterns: string[], path: string, roots: Root[]): boolean {

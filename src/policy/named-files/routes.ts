@@ -1,6 +1,6 @@
 /** Turns a path pattern into directions for a walk. */
-import type { Root } from '../../model/operation';
 import { alternativesOf, splitRoot, type Token } from '../../model/glob';
+import type { Root } from '../../model/root';
 
 export interface Route {
   /** Where the walk starts; empty for `/`. */

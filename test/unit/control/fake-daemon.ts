@@ -73,8 +73,7 @@ export async function fakeDaemon({ settings = {}, group = undefined, dir = scrat
       policy: state.policy,
       losses: { bulk: 3 },
     }),
-    kill: async (id, by) => void state.calls.push(['kill', id, by.uid]),
-    untaint: async (id, by) => void state.calls.push(['untaint', id, by.uid]),
+    order: async (id, order, by) => void state.calls.push([order, id, by.uid]),
     reload: async () => ({ ...state.policy, generation: ++state.policy.generation }),
     launch: async (request) => {
       state.calls.push(['launch', request]);

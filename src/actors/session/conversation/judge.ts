@@ -1,8 +1,9 @@
 /** Has the pool decide what a session said, and carries the verdicts out in the order that it was said. */
 import { EventEmitter, once } from 'node:events';
 import { growingCache } from '../../../model/cache';
+import type { Message } from '../../../model/operation';
 import type { Rule } from '../../../model/rule';
-import type { Call, Message, Source } from '../../../model/semantic';
+import type { Call, Source } from '../../../model/semantic';
 import type { Profile } from '../../../model/session';
 import { refuses, type Outcome } from '../../../model/verdict';
 import { firesOn, judgeMessage, judgesMessages, keyOf, type MessageVerdict } from '../../../policy';

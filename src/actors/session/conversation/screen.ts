@@ -1,8 +1,9 @@
 /** Settles a call's standing before its rules are armed: its rates, the decision provider's answer, and any grant. */
 import { growingCache } from '../../../model/cache';
 import type { ExactAction, ApprovalRequest } from '../../../model/approval';
+import type { Message } from '../../../model/operation';
 import type { PolicySet, Rule } from '../../../model/rule';
-import type { Heard, Message, Standing } from '../../../model/semantic';
+import type { Heard, Standing } from '../../../model/semantic';
 import { refuses } from '../../../model/verdict';
 import { judgeMessage, judgesMessages, keyOf } from '../../../policy';
 import { Windows } from '../../../policy/rates';
