@@ -1,5 +1,5 @@
-import { readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { statSync } from 'node:fs';
+import { filesAt } from '../policy/load/listing';
 
 const POLL_MS = 500;
 const DEBOUNCE_MS = 500;
@@ -7,10 +7,7 @@ const DEBOUNCE_MS = 500;
 function stampOf(path: string): string {
   try {
     const stats = statSync(path, { bigint: true });
-    if (!stats.isDirectory()) return `${path} ${stats.ino} ${stats.size} ${stats.ctimeNs}`;
-    const files = readdirSync(path, { withFileTypes: true }).filter((entry) => !entry.isDirectory());
-    const names = files.map((entry) => entry.name).filter((name) => /\.ya?ml$/.test(name));
-    return names.map((name) => stampOf(join(path, name))).join('\n');
+    return `${path} ${stats.ino} ${stats.size} ${stats.ctimeNs}`;
   } catch (error) {
     return `${path} ${(error as NodeJS.ErrnoException).code}`;
   }
@@ -18,7 +15,10 @@ function stampOf(path: string): string {
 
 /** Text that changes whenever the policy files at these paths do. */
 export function fingerprint(paths: string[]): string {
-  return paths.map(stampOf).join('\n');
+  return paths
+    .flatMap((path) => filesAt(path))
+    .map(stampOf)
+    .join('\n');
 }
 
 /**
