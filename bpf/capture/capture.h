@@ -6,7 +6,7 @@
 
 enum capture_limit {
 	PLAINTEXT_RING_SIZE = 32 << 20,
-	/* Left free of data, so that a loss or a waiting process can still be told. */
+	/* Kept free of plaintext, so that there is always room to report a loss or a waiting process. */
 	RING_HEADROOM = 256 << 10,
 	/* A TLS record fits in one piece. */
 	PIECE_SIZE = 16640,
@@ -147,7 +147,7 @@ STEP copy_pieces(struct copy *copy)
 	return REPEAT(48, copy_piece(copy));
 }
 
-/* Tells of a loss at once, since the stream may have nothing more to say. */
+/* Reports a loss at once, since no later chunk of the stream may come to carry the flag. */
 STEP note_gap(struct copy *copy)
 {
 	if (!copy)

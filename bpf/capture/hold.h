@@ -22,7 +22,7 @@ struct watch {
 };
 
 MAP(watches, LRU_HASH, __u32, struct watch, 8192);
-/* Written by the daemon: the stamp up to which a process is probed. */
+/* Written by the daemon: the `stamp` that each process had when its code was last probed. */
 MAP(probed, LRU_HASH, __u32, __u64, 8192);
 
 static __always_inline bool is_probed(__u32 pid, const struct watch *watch)
@@ -60,7 +60,7 @@ static __always_inline void note_new_code(struct member *member, __u32 pid)
 
 	if (!watch)
 		return;
-	/* A wait that has begun is never made longer. */
+	/* New code does not extend a hold that is under way. */
 	if (is_probed(pid, watch))
 		watch->deadline_ns = 0;
 	watch->stamp = bpf_ktime_get_ns();

@@ -5,7 +5,7 @@
 #include "core/maps.h"
 
 #define SECOND_NS 1000000000ULL
-/* Bytes of verdicts that one session may put on the urgent ring in a second. The rest go with the bulk. */
+/* Bytes of verdicts that one session may put on the urgent ring in a second. The rest use the bulk ring. */
 #define URGENT_BUDGET (128 << 10)
 
 enum urgency {
@@ -72,7 +72,8 @@ STEP describe_task(__u32 id)
 	return DONE;
 }
 
-/* No budget is renewed while the ring is backed up, so a flood leaves room even with no daemon to read it. */
+/* A budget is not renewed while the ring is backed up. So even with no daemon to read the ring, one session's
+ * flood leaves room for the others. */
 STEP within_budget(__u32 id, __u64 size)
 {
 	NEED_SCRATCH;

@@ -34,9 +34,9 @@ enum area {
 };
 
 enum stage {
-	/* The operation can be refused, and this is the only look at it. */
+	/* The operation can be refused, and is judged only here. */
 	STAGE_BEFORE,
-	/* It can be refused; if it is not, a later look records it. */
+	/* It can be refused. If it is allowed, a later hook judges it again and reports it. */
 	STAGE_PREVIEW,
 	STAGE_AFTER,
 	/* It is reported, and only a Kill rule acts on it. */
@@ -115,10 +115,10 @@ struct arguments {
 	bool unreadable;
 };
 
-/* What a fresh process image says of itself. The first three are bit masks. */
+/* What an exec shows about the new program. The first three fields are bit masks. */
 struct program {
 	__u32 kinds;
-	/* The agents that it could be, and those that it is by more than its own word. */
+	/* The agents that it looks like, and those that its file or its script confirms. */
 	__u32 resembles;
 	__u32 proves;
 	bool plain;
@@ -169,8 +169,8 @@ struct authority {
 	bool interpreter;
 };
 
-/* What rules are being tried for: a decision, or to learn whether one holds a name, or does so past any Ask.
- */
+/* Why rules are being tried: to decide an operation; to learn whether any rule protects a name (see
+ * files/move.h); or to learn that while leaving out Ask rules. */
 enum purpose {
 	PURPOSE_DECIDE,
 	PURPOSE_REACH,
@@ -251,7 +251,7 @@ struct scratch {
 			__u64 top;
 			bool climbing;
 		} tree;
-		/* What is being walked can only restrict: it helps no Allow and no exception. */
+		/* The text being matched cannot be trusted, so it satisfies no Allow and no exception. */
 		bool distrust;
 		bool actor_known;
 		bool spare_taint;
@@ -274,8 +274,7 @@ struct scratch {
 /* Global, so that the verifier checks it once. */
 #define STEP __noinline int
 
-/* Bounds a value for the verifier. The barrier keeps clang from dropping a mask that it can prove needless.
- */
+/* Bounds a value for the verifier. The barrier keeps clang from optimising the mask away. */
 #define MASKED(value, mask)                                                                                  \
 	({                                                                                                   \
 		_Static_assert(!((mask) & ((mask) + 1)), "the limit is no power of two: use INDEX");         \
@@ -284,7 +283,7 @@ struct scratch {
 		masked &(mask);                                                                              \
 	})
 
-/* The same, for a limit that is no power of two. An index out of range becomes 0. */
+/* Like MASKED, for a limit that is no power of two. An index out of range becomes 0. */
 #define INDEX(value, limit)                                                                                  \
 	({                                                                                                   \
 		__u64 bounded = (value);                                                                     \

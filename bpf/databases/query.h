@@ -11,10 +11,11 @@
 #define MONGO_OPCODE_END 16
 #define MONGO_SECTION_AT 20
 #define MONGO_BODY_AT 25
-/* Two loops of this many windows are read of one send. */
+/* One send is read in two nested loops, each of this many turns. */
 #define WINDOW_ROUNDS 128
 
-/* The same bytes pass first the system call and then, over TCP, the network. */
+/* The same bytes are seen in the system call and then, over TCP, as packets. Each route has a scan of its
+ * own. */
 enum route {
 	ROUTE_CALL,
 	ROUTE_PACKET

@@ -136,7 +136,7 @@ static __always_inline __u32 meaning_of(__u64 hash)
 	return word ? *word : WORD_NAME;
 }
 
-/* An engine's byte begins the match anew. */
+/* Feeds one byte to the matcher. A byte that stands for an engine starts a new match. */
 STEP advance(struct scan *scan, __u32 byte)
 {
 	struct table_guard *guard = scan ? entry(&table_guards, scan->record.serial) : NULL;

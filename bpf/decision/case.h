@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The life of one decision: claim a scratch slot, load the session's state, rule, report, let go. */
+/* A case is the life of one decision: claim a scratch slot, load the session's state, decide, report, and
+ * free the slot. */
 #pragma once
 
 #include "decision/chart.h"
@@ -171,7 +172,7 @@ static __always_inline void mark_done(struct scratch *s, struct session *session
 	session->marker[MASKED(action, MARKER_SLOTS - 1)] = s->op.now_ns;
 }
 
-/* Leaves the operation's marker, sends its event and steps the charts, unless a later look will. */
+/* Sets the operation's marker, sends its event and steps the charts, unless a later hook will do so. */
 STEP report(__u32 id)
 {
 	NEED_SCRATCH;

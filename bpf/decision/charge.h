@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Counting an operation once, though it is judged several times. The first look pays, so that a racer is
- * refused while it still can be, and leaves a charge that only a later look at the same operation honours.
+ * An operation can be judged more than once, for example by the gate and again as the call returns. Each
+ * judgement is a "look". Only the first uses up a grant or counts against a rate, so that of two racing
+ * threads the loser is refused in time. It records a charge, which later looks at the same operation find.
+ * The map of charges is pinned, and so keeps its name `tickets`.
  */
 #pragma once
 
@@ -24,7 +26,8 @@ static __always_inline __u32 look_of(struct scratch *s)
 	return s->op.flags & FLAG_RUNS_SCRIPT ? LOOK_SCRIPT : LOOK_MAIN;
 }
 
-/* An exec changes a thread's id, and a packet knows only its process. */
+/* Charges are kept by thread, with two exceptions: an exec changes the thread's id, and a DNS packet is known
+ * only by its process. */
 static __always_inline struct charge_key charge_key_of(struct scratch *s, __u64 account)
 {
 	__u32 action = s->op.verdict.action;
@@ -34,7 +37,7 @@ static __always_inline struct charge_key charge_key_of(struct scratch *s, __u64 
 				   by_process ? s->op.pid : READ((struct task_struct *)s->op.task, pid)};
 }
 
-/* Whether this is the interpreter of a script that has just been paid for, in this same case. */
+/* Whether this is the interpreter of a script that this same case has already been charged for. */
 STEP follows_script(__u32 id, __u64 account)
 {
 	NEED_SCRATCH;
@@ -56,13 +59,14 @@ STEP already_charged(__u32 id, __u64 account)
 		return false;
 	if (s->op.verdict.action == ACTION_RESOLVE)
 		return s->op.now_ns - charge->issued_ns < LOOKUP_NS;
-	/* One preview may follow another only where a main look is sure to come, and to take the charge. */
+	/* A second preview is free only if a main look is sure to follow and remove the charge. Otherwise a
+	 * repeated operation would never be counted. */
 	if (look == LOOK_PREVIEW && charge->look == LOOK_PREVIEW)
 		return s->op.verdict.action == ACTION_EXEC || (control && control->gated);
 	return look > charge->look;
 }
 
-/* Leaves a charge if another look may come, and otherwise takes it back. */
+/* Records the charge if another look may follow, and otherwise removes it. */
 STEP record_charge(__u32 id, __u64 account, __u32 held)
 {
 	NEED_SCRATCH;

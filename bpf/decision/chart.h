@@ -31,7 +31,7 @@ STEP try_place(__u32 slot, __u32 chart, __u32 place)
 	return !holder || holder == chart;
 }
 
-/* The same, taking a free place if need be. */
+/* Like find_place, but takes a free place if the chart has none. */
 static __always_inline __u32 take_place(__u32 slot, __u32 chart)
 {
 	if (find_place(slot, chart) == CHART_PLACES)

@@ -45,7 +45,8 @@ STEP exclude(__u32 id, __u32 plane)
 	return DONE;
 }
 
-/* Combines the planes that describe the operation. Who acts is looked at later, and only if a rule asks. */
+/* Combines the planes that describe the operation. The acting program is matched later, and only if a rule
+ * names one. */
 STEP settle(__u32 id)
 {
 	NEED_SCRATCH;
@@ -89,7 +90,8 @@ STEP match_actor(__u32 id)
 	return DONE;
 }
 
-/* Picks the matched rules that cover an action. Returns whether any of them asks who acts. */
+/* Picks the matched rules that cover an action. Returns whether the acting program must be matched for any of
+ * them. */
 STEP select_rules(__u32 id, __u32 action)
 {
 	NEED_SCRATCH;

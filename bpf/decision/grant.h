@@ -11,7 +11,7 @@ static __always_inline bool needs_authority(struct scratch *s)
 	       (s->op.authority.rated && s->op.verdict.effect < EFFECT_ASK);
 }
 
-/* An exec is approved for one working directory, which its event carries as the other name. */
+/* An approval of an exec holds for one working directory. The event carries it in the target's place. */
 STEP name_directory(__u32 id)
 {
 	NEED_SCRATCH;
@@ -62,7 +62,8 @@ STEP use_grant(__u32 id, __u64 rule)
 	return true;
 }
 
-/* Nothing is counted for an operation that will be refused, as far as that can be known without counting. */
+/* Applies rates and grants to the verdict. Rates are checked before they are counted, so that an operation
+ * which ends up refused uses none of them. */
 STEP authorize(__u32 id)
 {
 	NEED_SCRATCH;
@@ -71,8 +72,8 @@ STEP authorize(__u32 id)
 	bool rated = s->op.authority.rated && !is_rejudged(s);
 	__u64 rule;
 
-	/* A guard refuses in its own name, so nobody is asked. Of an interpreter, only the later look tells.
-	 */
+	/* If a guard refuses the operation, nobody is asked to approve it. The exec of a `#!` interpreter is
+	 * left to the later look, which sees its real arguments. */
 	if (verdict->guard || s->op.authority.interpreter) {
 		if (verdict->effect == EFFECT_ASK) {
 			verdict->effect = EFFECT_ALLOW;

@@ -18,8 +18,7 @@ struct pending_reason {
 
 /* By process. */
 MAP(pending_reasons, LRU_HASH, __u32, struct pending_reason, 4096);
-/* Written by the daemon: what the reason writer says; and the sessions, by serial, that have nobody to ask.
- */
+/* Written by the daemon: each rule's reason, and the sessions (by serial) with nobody to approve an Ask. */
 MAP(reasons, HASH, struct reason_key, struct reason_text, 3 * RULE_SLOTS);
 MAP(unattended, LRU_HASH, __u32, __u8, 2 * SESSION_SLOTS);
 RING(refusals, REFUSAL_RING_SIZE);
@@ -29,7 +28,8 @@ static __always_inline bool is_command(const struct member *member)
 	return member && (member->flags & (MEMBER_CHILD | MEMBER_NESTED)) == MEMBER_CHILD;
 }
 
-/* Leaves the telling to the parent, for when it has waited for this process. False if that is an agent. */
+/* Hands the reason to the parent, which gets it once it has waited for this process. Returns false if the
+ * parent is an agent. */
 static __always_inline bool leave_to_parent(struct task_struct *task, const struct pending_reason *note)
 {
 	__u32 parent = READ(task, real_parent, tgid);
@@ -37,7 +37,8 @@ static __always_inline bool leave_to_parent(struct task_struct *task, const stru
 	return is_command(entry(&members, parent)) && !update_map(&pending_reasons, &parent, note, BPF_ANY);
 }
 
-/* A process hears of one rule once a second, so that a search through refused files is not slowed. */
+/* A process gets one rule's reason at most once a second, so that a search through refused files is not
+ * slowed. */
 STEP note_refusal(__u32 id)
 {
 	NEED_SCRATCH;
@@ -46,7 +47,7 @@ STEP note_refusal(__u32 id)
 	__u32 pid = s->op.pid;
 	struct pending_reason *last = entry(&pending_reasons, pid),
 			      note = {{}, s->op.now_ns, s->op.member.serial, true};
-	/* The agent's fork, about to become a command. */
+	/* The agent has forked, and the child's first exec was refused. */
 	bool spawning = event->action == ACTION_EXEC && READ(task, flags) & PF_FORKNOEXEC;
 
 	if (!task || !(is_command(&s->op.member) || spawning || s->op.result & RESULT_KILL))

@@ -6,7 +6,7 @@
 #include "decision/decide.h"
 #include "decision/charge.h"
 
-/* A window is one word: when it opened, in milliseconds, above its count. */
+/* A window is one word: the high bits hold when it opened, in milliseconds, and the low bits its count. */
 #define COUNT_BITS 24
 #define COUNT_MASK ((1 << COUNT_BITS) - 1)
 
@@ -29,13 +29,14 @@ STEP window_has_room(__u32 id, __u32 number, __u32 takes)
 	if (!seen || (__s64)(now_ms - (seen >> COUNT_BITS)) >= rule->rate_ms) {
 		if (!takes)
 			return true;
-		/* Whoever loses this is counted in the winner's window. */
+		/* If another thread opens the new window first, this operation is counted in that one. */
 		__sync_val_compare_and_swap(window, seen, now_ms << COUNT_BITS);
 	}
 	return ((takes ? __sync_fetch_and_add(window, 1) : seen) & COUNT_MASK) < rule->rate_count;
 }
 
-/* Looks at the next pending rule's rate. Past it, the rule joins the verdict and is not counted. */
+/* Checks the next pending rule's rate. If the rate is used up, the rule's effect joins the verdict and
+ * nothing is counted. */
 STEP meter(__u32 id, __u32 takes)
 {
 	NEED_SCRATCH;
@@ -43,7 +44,7 @@ STEP meter(__u32 id, __u32 takes)
 	__u32 number = take_pending(id), held;
 	struct rule *rule = &policy->rule[INDEX(number, RULE_SLOTS)];
 	struct verdict *verdict = &s->op.verdict;
-	/* A grant of the same rule has a charge of its own. */
+	/* The id is inverted so that this charge is apart from one for a grant of the same rule. */
 	__u64 account = ~rule->id;
 
 	if (number == NO_RULE)

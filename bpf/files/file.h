@@ -81,8 +81,8 @@ STEP is_operand(__u32 id)
 	return file->mode & S_IXANY && !REPEAT(128, names_library(id, file->base + turn));
 }
 
-/* Records the operand. Returns whether to judge it as an exec: by every rule for ld.so, else by provenance.
- */
+/* Records the file that an interpreter or ld.so was asked to run. Returns whether to judge the open as an
+ * exec: always for ld.so, and for an interpreter if a session wrote the file. */
 STEP adopt_operand(__u32 id)
 {
 	NEED_SCRATCH;

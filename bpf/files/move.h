@@ -16,7 +16,8 @@ static __always_inline __u64 marks_word(struct scratch *s, __u32 plane, int i)
 	return s->plane[plane].word[i] & -(__u64)((s->op.touched >> plane) & 1);
 }
 
-/* Notes which rules cover one name, whoever acts, and which could cover something below it. */
+/* Notes which rules cover one name for any process of the session, and which could cover something below
+ * it. */
 STEP record_reach(__u32 id, __u32 side)
 {
 	NEED_SCRATCH;
@@ -46,7 +47,7 @@ STEP record_reach(__u32 id, __u32 side)
 	return DONE;
 }
 
-/* Walks one name; a directory's with a final slash, to stand for all that it holds. */
+/* Matches one name. A directory's name gets a final slash, so that it stands for all that it holds. */
 STEP walk_name(__u32 id, __u32 side)
 {
 	NEED_SCRATCH;
@@ -73,7 +74,8 @@ STEP is_held(__u32 id, __u32 side, __u32 action, __u32 below, __u32 purpose)
 		   *open = policy->unconstrained;
 	__u64 deep = -(__u64)(below != 0), unnamed = -(__u64)(action == ACTION_EXEC && side == SUBJECT);
 
-	/* A file that merely is not on an exec allow-list is out of no rule's reach. */
+	/* A rule that refuses every program but a list protects no file in particular, so it does not forbid
+	 * moving one. */
 	EACH_WORD(i)
 	s->pending.word[i] = (covers->word[i] | (under->word[i] & deep)) & covering->word[i] &
 			     ~(open[PLANE_PATH].word[i] & open[PLANE_PROGRAM].word[i] & unnamed);
@@ -92,7 +94,8 @@ STEP refuse_move(__u32 id, __u32 action, __u32 effect)
 	return keep_stronger(id, action, s->op.facts);
 }
 
-/* A name that a person may yet approve holds nothing for sure. A move from one such name to another asks. */
+/* Refuses the move if the action is refused under the old name and not under the new. A new name that only an
+ * Ask rule covers is weaker than a Block. If both names are only asked about, so is the move. */
 static __always_inline void check_action(__u32 id, __u32 action, __u32 reported)
 {
 	__u32 target = is_held(id, TARGET, action, false, PURPOSE_REACH);
@@ -124,7 +127,7 @@ STEP check_file_reach(__u32 id, __u32 reported)
 	return DONE;
 }
 
-/* Where both names end in the same state, whatever lies below them fares alike. */
+/* If the automaton ends in the same state for both names, the same rules cover all that lies below them. */
 STEP check_directory_reach(__u32 id)
 {
 	NEED_SCRATCH;
@@ -146,8 +149,8 @@ STEP check_directory_reach(__u32 id)
 	return DONE;
 }
 
-/* A symbolic link can stand in for a directory: refuses one where a rule on writes has named what is below.
- */
+/* Refuses a symbolic link in the place of a directory whose contents a rule on writes names, since the link
+ * would lead those writes elsewhere. */
 STEP check_link_place(__u32 id, __u32 side)
 {
 	NEED_SCRATCH;
@@ -156,7 +159,8 @@ STEP check_link_place(__u32 id, __u32 side)
 
 	s->op.directory = true;
 	s->op.below = BOTH_FAMILIES;
-	/* What also holds below a sibling with a meaningless name is not about this name. */
+	/* Walk a made-up sibling first. A rule that also applies below that one does not single out this
+	 * name, and is left out. */
 	*text_at(s, name->base) = 1;
 	walk_name(id, side);
 	*text_at(s, name->base) = first;
@@ -200,8 +204,8 @@ STEP record_move(__u32 id)
 	s->op.authority.moves = true;
 	if (rule_on(id)) {
 		learn_file(id, SUBJECT);
-		/* A rename onto a directory fails unless that is empty, and must not win the session its
-		 * name. */
+		/* A rename onto a directory fails unless that is empty, so the target must not be noted as
+		 * the session's own. */
 		if (s->op.facts & FACT_PREEXISTING || (s->op.object[TARGET].mode & S_IFMT) != S_IFDIR)
 			set_created(id, TARGET, !(s->op.facts & FACT_PREEXISTING));
 		note_planted(id, TARGET);
@@ -223,7 +227,7 @@ static __always_inline void decide_move(__u32 id, struct scratch *s, bool rename
 	if (type == S_IFLNK)
 		check_link_place(id, TARGET);
 	learn_file(id, SUBJECT);
-	/* A name taken as written may be either. */
+	/* A name that was taken as the caller wrote it may be a file's or a directory's. */
 	if (type != S_IFDIR)
 		check_file_reach(id, renames ? ACTION_RENAME : ACTION_WRITE);
 	if (renames && (type == S_IFDIR || !type))

@@ -29,7 +29,7 @@ static __always_inline struct mount *anchor_at(__u64 mounts, __u64 dentry)
 	__u64 *found = bpf_map_lookup_elem(&anchors, &key);
 	struct mount *mount = found ? (struct mount *)*found : NULL;
 
-	/* The mount may be gone, and its memory another's. */
+	/* The mount may have been freed, and its memory reused. */
 	if (mount && (__u64)READ(mount, mnt.mnt_root) == dentry && (__u64)READ(mount, mnt_ns) == mounts)
 		return mount;
 	return NULL;

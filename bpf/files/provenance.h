@@ -63,7 +63,7 @@ static __always_inline bool has_created(struct created_key key)
 	return bpf_map_lookup_elem(&created, &key);
 }
 
-/* Notes whether what a name now stands for is the session's own. */
+/* Notes whether the session created the file that now has this name. */
 STEP set_created(__u32 id, __u32 side, __u32 by_session)
 {
 	NEED_SCRATCH;
@@ -86,7 +86,7 @@ STEP note_made(__u32 id)
 	return s->op.stage == STAGE_AFTER ? set_created(id, SUBJECT, true) : DONE;
 }
 
-/* A regular file is the session's own by its inode, whatever it is called by now. */
+/* Whether the session created the file. A regular file is known by its inode, so a rename changes nothing. */
 STEP is_own(__u32 id, __u32 side)
 {
 	NEED_SCRATCH;
@@ -146,7 +146,8 @@ static __always_inline void note_mapped_code(struct member *member, struct file 
 {
 	struct file_note *note = note_of((__u64)READ(file, f_inode));
 
-	/* An interpreter's own JIT may map a memfd too, and loses only exceptions by it. */
+	/* A JIT compiler may map a memfd too. That is harmless: the process only loses the exceptions that
+	 * name it. */
 	if (file && ((note && note->written) || READ(file, f_path.mnt, mnt_flags) & MNT_INTERNAL))
 		member->flags |= MEMBER_DIRTY;
 }
@@ -175,8 +176,8 @@ STEP note_read(__u32 id)
 	struct member *member = entry(&members, s->op.pid);
 	__u32 taint = s->op.signals & SIGNAL_SENSITIVE ? TAINT_FACTS : 0;
 
-	/* Its own output tells a tainted session nothing new, and must not bring back a label that was
-	 * lifted. */
+	/* A tainted session gains no taint from a file that it wrote itself. Otherwise a label that the user
+	 * has lifted would come back. */
 	if (note && note->tainted_until_ns > s->op.now_ns &&
 	    !(session->taint && note->tainted_by == s->op.member.serial))
 		taint |= note->taint;

@@ -22,7 +22,8 @@ STEP conclude_write(__u32 id)
 {
 	NEED_SCRATCH;
 
-	/* What the quarantine spares was allowed at its open, and other rules get no second say. */
+	/* A file that the quarantine exempts was judged when it was opened, so other rules do not judge it
+	 * again. */
 	if (refuses(s->op.verdict.effect) && !(s->op.verdict.facts & FACT_UPKEEP))
 		conclude(id);
 	return DONE;

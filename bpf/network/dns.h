@@ -80,8 +80,8 @@ static __always_inline bool read_question(__u32 id, struct scratch *s)
 	return short_at(s, s->op.dns.start + 4) == 1 && read_name(id);
 }
 
-/* Whatever is sent to the port is a query. One that cannot be read has no name, so no allow-list passes it.
- */
+/* All that is sent to the DNS port counts as a query. An unreadable one has no name, so no allow-list passes
+ * it. */
 STEP judge_query(__u32 id)
 {
 	NEED_SCRATCH;
@@ -123,7 +123,8 @@ STEP list_name(__u32 id)
 	return DONE;
 }
 
-/* Files one name of the chain under the destination's address, in place of the same name or the stalest. */
+/* Stores one name of the chain under the destination's address. It replaces the same name, or else the
+ * oldest. */
 STEP file_name(__u32 id, __u32 index)
 {
 	NEED_SCRATCH;
@@ -177,7 +178,8 @@ STEP read_record(__u32 id)
 
 	struct host_key key = host_key_of(s->op.member.serial, address->address);
 
-	/* The listed names have no times, so as a new entry they are as good as empty. */
+	/* Creates the entry if it is missing. The names in `s->names` have no expiry times, so they count as
+	 * empty slots. */
 	update_map(&hosts, &key, &s->names, BPF_NOEXIST);
 	REPEAT(HOST_SLOTS, file_name(id, turn));
 	return MORE;

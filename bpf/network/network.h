@@ -9,7 +9,7 @@
 #define PROTOCOL_UDP 17
 #define FENCE_SLOTS 4
 
-/* What an allowed destination was judged under. If any of it changes, the socket is judged again. */
+/* The state under which a destination was allowed. If any of it changes, the socket is judged again. */
 struct stamp {
 	__u32 generation;
 	__u32 epoch;
@@ -167,7 +167,7 @@ STEP match_destination(__u32 id)
 	return settle(id);
 }
 
-/* The host's name server is reached for the sake of names, which `resolve` rules judge. */
+/* Lets a session reach the host's name server. The names that it asks for are judged by `resolve` rules. */
 STEP spare_resolver(__u32 id)
 {
 	NEED_SCRATCH;
@@ -225,7 +225,7 @@ static __always_inline int judge_send(struct socket_tag *tag, struct destination
 	struct scratch *s;
 	__u32 id;
 
-	/* What an ended session left queued fares as it last did. */
+	/* Data that an ended session left queued gets the socket's last verdict. */
 	if (!config || !session || !is_live(tag))
 		return tag->refused ? RESULT_REFUSE : 0;
 	normalise(to);

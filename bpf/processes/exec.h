@@ -112,7 +112,7 @@ STEP match_argument(__u32 id)
 	return MORE;
 }
 
-/* Twice 363 turns cover the limit even if every argument is empty. */
+/* Two nested loops of 363 turns cover the limit, even if every argument is empty. */
 STEP match_arguments(__u32 id)
 {
 	return REPEAT(363, match_argument(id));
@@ -175,7 +175,7 @@ STEP judge_exec(__u32 id)
 	return DONE;
 }
 
-/* Takes the name as invoked from a read of a string into the target's area. */
+/* Marks the string that was just read into the target's area as the name by which the program was invoked. */
 static __always_inline void set_invoked(struct scratch *s, long size)
 {
 	s->op.object[TARGET].at = TARGET * AREA_SIZE;
@@ -184,7 +184,7 @@ static __always_inline void set_invoked(struct scratch *s, long size)
 
 #define INVOKED(s) &(s)->text[TARGET * AREA_SIZE], PATH_LIMIT
 
-/* Has the arguments be the process's own, from the one at `first` on. */
+/* Uses the process's own arguments, from the one at `first` on. */
 static __always_inline void use_own_arguments(struct scratch *s, __u64 first)
 {
 	struct task_struct *task = (struct task_struct *)s->op.task;

@@ -29,7 +29,8 @@ STEP remember_command(__u32 id)
 	return MORE;
 }
 
-/* Takes an exec's planes. What is noted outlasts further execs, as in `#!/usr/bin/env node`, but no fork. */
+/* Notes which rules on exits this exec matches. The note survives further execs, as in `#!/usr/bin/env node`,
+ * but a fork does not inherit it. */
 STEP remember_exec(__u32 id)
 {
 	NEED_SCRATCH;

@@ -1,5 +1,4 @@
-/* Two processes: the reason writer, and its parent, which continues the stopped commands if the reason writer
- * cannot. */
+/* Two processes: the reason writer, and a parent that continues the stopped commands if the writer cannot. */
 #include "reason_writer.h"
 
 #include <err.h>
@@ -119,7 +118,7 @@ static void drain(bool explaining)
 	}
 }
 
-/* For when the link has been closed: waits out a program that was still running. */
+/* Call after closing the link. Waits for a BPF program that was still running, and handles its records. */
 static void drain_last(bool explaining)
 {
 	drain(explaining);
@@ -188,7 +187,8 @@ void tell(void)
 	prctl(PR_SET_NAME, "reason-watchdog");
 	closefrom(REASONS_FD + 1);
 	open_refusals(RING_FD);
-	/* Commands wait for these two, and one that was killed does not. */
+	/* Stopped commands wait for these two processes, and a killed command's reason must be written before
+	 * it exits. */
 	if (sched_setscheduler(0, SCHED_RR, &(struct sched_param){1}))
 		setpriority(PRIO_PROCESS, 0, NICENESS);
 

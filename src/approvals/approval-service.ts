@@ -81,7 +81,7 @@ export class ApprovalService implements Authority {
     return this.ports.sessions().find((session) => session.id === id);
   }
 
-  /** The rule in force with this name, if it asks about such an action. */
+  /** The rule in force with this name, if it is an Ask rule that covers this kind of action. */
   askingRule({
     policy_name,
     rule_name,
@@ -169,7 +169,9 @@ export class ApprovalService implements Authority {
     event.approval_id = granted?.approval_id ?? approval?.id;
   }
 
-  /** The provider has no say over what a person has been asked, or has denied. */
+  /**
+   * The decision provider is not consulted about an action that is waiting for a person, or that a person has denied.
+   */
   private askProvider(session: Holder, rule: Rule, action: ExactAction): Grant | undefined {
     const { provider, providerApproves } = this.ports;
     if (!provider || !providerApproves || this.inbox.find(session.id, subjectFor(rule, action))) return undefined;

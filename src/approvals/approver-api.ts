@@ -1,4 +1,7 @@
-/** People's side of approvals: who may see and decide what. Each call looks its caller up first, and then waits no more. */
+/**
+ * People's side of approvals: who may see and decide what. Each call looks its caller up, and then runs without
+ * yielding.
+ */
 import { z } from 'zod';
 import { ApprovalError, type Approval, type ApprovalPort, type Decider, type Proposal } from '../model/approval';
 import type { Rights, Terms, Viewer } from '../model/approval';
@@ -20,7 +23,7 @@ const termsSchema: z.ZodType<Terms> = z.discriminatedUnion('scope', [
 const SCOPES = ['once', 'timed', 'session', 'workspace'] as const;
 const noteSchema = z.string().max(1024, 'a note has 1,024 characters at most').optional();
 
-/** Root may always, since it could change the setting. */
+/** Root is always an approver, since it could change the setting. */
 function isApprover(approvers: string[] | undefined, { uid, name, groups }: Person, owner: number): boolean {
   const names = [name, String(uid), ...groups.map((group) => `@${group}`)];
   return uid === 0 || (approvers?.length ? approvers.some((entry) => names.includes(entry)) : uid === owner);
@@ -39,7 +42,7 @@ export function openApproverApi(approvalService: ApprovalService): ApprovalPort 
   const { ports, inbox, ledger } = approvalService;
   const decides = (person: Person, owner: number): boolean => isApprover(ports.approvers, person, owner);
 
-  /** What is the person's own, or theirs to decide. Anything else is the same as none. */
+  /** The items that the person owns or may decide. Others are treated as if they did not exist. */
   function within<T extends { uid: number }>(person: Person, items: T[]): T[] {
     return items.filter(({ uid }) => uid === person.uid || decides(person, uid));
   }
@@ -62,7 +65,7 @@ export function openApproverApi(approvalService: ApprovalService): ApprovalPort 
     return [approval, session];
   }
 
-  /** Fills in what a proposal leaves to the session. */
+  /** Completes a proposal from the session, and finds the Ask rule that it is about. */
   function read(session: Holder, { rule: name, action: given }: Proposal): Pick<Order, 'rule' | 'action'> {
     const cwd = given?.op === 'exec' ? { cwd: given.cwd ?? session.workspace } : {};
     const written = normalized(checked(actionSchema, { ...given, ...cwd }));

@@ -22,7 +22,7 @@ export interface CaptureOptions {
   kernel: Pick<LoadedKernel, 'capture' | 'drain' | 'session' | 'sessions' | 'members'>;
   pool: Pick<Pool, 'resolve'>;
   listener: CaptureListener;
-  /** Takes the kernel's events, once the records before them have gone to the listener. */
+  /** Passes on the kernel's events, after giving the listener every captured record that came before them. */
   route(events: KernelEvent[]): void;
   log: Log;
 }
@@ -58,7 +58,7 @@ export function openCapture({ config, kernel, pool, listener, route, log }: Capt
       report: (report) => listener.onCapture(session, report),
     });
     sessions.set(serial, probes);
-    for (const pid of kernel.members(session)) probes.consider(pid);
+    for (const pid of kernel.members(session)) probes.onNewCode(pid);
     return probes;
   }
 
@@ -72,14 +72,14 @@ export function openCapture({ config, kernel, pool, listener, route, log }: Capt
   function deliver(record: CaptureRecord): void {
     const { session, pid } = record;
     if (record.type === 'chunk') {
-      if (record.chunk.channel === 'tls') sessions.get(session.serial)?.heard(pid);
+      if (record.chunk.channel === 'tls') sessions.get(session.serial)?.onPlaintext(pid);
       listener.onChunk(session, record.chunk);
     } else if (record.type === 'refusal') {
       listener.onRefusal(session, record.refusal);
       // The client would wait for an answer that cannot come: libpq does so even after its send has failed.
       kernel.capture.hangUp(pid, record.cookie);
     } else {
-      probesOf(session)?.[record.type === 'code' ? 'consider' : 'hurry'](pid);
+      probesOf(session)?.[record.type === 'code' ? 'onNewCode' : 'onHeldHandshake'](pid);
     }
   }
 
@@ -123,7 +123,7 @@ export function openCapture({ config, kernel, pool, listener, route, log }: Capt
     deliverRestSoon();
   }
 
-  /** Records that have left the ring wake nobody. */
+  /** Schedules delivery of the queued records. They have left the ring, so it will not wake the reader for them. */
   function deliverRestSoon(): void {
     if (!queue.length || scheduled) return;
     scheduled = true;

@@ -13,12 +13,15 @@ const MAX_FILES = 512;
 export interface ProbeResult {
   /** For the last file that has probes, or else for the executable. */
   plan?: AttachPlan;
-  /** What stood in the way, file by file. */
+  /** For each file that could not be probed, the reason. */
   doubts: string[];
 }
 
 export interface ProbedProcess {
-  /** Probes whatever is new. Calls that overlap are taken together. Undefined if the process has gone. */
+  /**
+   * Probes the code that was mapped since the last scan. Overlapping calls share one. Undefined if the process has
+   * gone.
+   */
   scan(): Promise<ProbeResult | undefined>;
   close(): Promise<void>;
 }

@@ -23,11 +23,11 @@ interface Tracked {
 
 export interface SessionProbes {
   /** The process has new code. */
-  consider(pid: number): void;
+  onNewCode(pid: number): void;
   /** Its handshake is being held. */
-  hurry(pid: number): void;
+  onHeldHandshake(pid: number): void;
   /** Its probes have yielded plaintext. */
-  heard(pid: number): void;
+  onPlaintext(pid: number): void;
   exited(pid: number): void;
   close(): Promise<void>;
 }
@@ -49,7 +49,10 @@ function executableOf(pid: number): string {
 
 const hasProbes = ({ result }: Tracked): boolean => (result?.plan?.coverage ?? 'none') !== 'none';
 
-/** The session's report follows the process that matters most: one that talks, the agent's own, one with probes. */
+/**
+ * The session's report describes one process. The order of preference: it has begun TLS; it is the agent's own; it has
+ * probes.
+ */
 const weightOf = (each: Tracked): number => 4 * Number(each.talks) + 2 * Number(each.isOwn) + Number(hasProbes(each));
 
 function causeOf({ executable, result }: Tracked): string | undefined {
@@ -85,7 +88,7 @@ export function probeSession(session: SessionKey, ports: SessionProbesPorts): Se
     const result = await tracked.probes.scan();
     if (!result) return;
     tracked.result = result;
-    // A process with no probes stays unmarked until it talks, which is how an unknown library comes to light.
+    // A process with no probes stays unmarked, so its first handshake is reported. That reveals an unknown TLS library.
     if (tracked.talks || hasProbes(tracked)) kernel.markProbed(pid, stamp);
     publish(tracked);
   }
@@ -103,7 +106,7 @@ export function probeSession(session: SessionKey, ports: SessionProbesPorts): Se
     const role = kernel.roleOf(session, pid) ?? 'child';
     if (role === 'child') return;
     const executable = executableOf(pid);
-    // Agents run their own executable as a helper all the time, so a second copy is probed only if it talks.
+    // Agents often run their own executable as a helper, so a second copy is probed only once it begins TLS.
     const isCopy = [...processes.values()].some((other) => other.executable === executable);
     if (!processes.has(pid) && isCopy && !talks) return;
     for (const known of processes.keys()) if (!kernel.roleOf(session, known)) exited(known);
@@ -123,9 +126,9 @@ export function probeSession(session: SessionKey, ports: SessionProbesPorts): Se
   }
 
   return {
-    consider: (pid) => look(pid, false),
-    hurry: (pid) => look(pid, true),
-    heard(pid): void {
+    onNewCode: (pid) => look(pid, false),
+    onHeldHandshake: (pid) => look(pid, true),
+    onPlaintext(pid): void {
       const tracked = processes.get(pid);
       if (!tracked || tracked.talks) return;
       tracked.talks = true;

@@ -63,7 +63,7 @@ function linesOf(bytes: Buffer): Line[] {
 
 interface Budget {
   take(account: string, bytes: number): boolean;
-  /** Writes the records that were taken for. If that throws, they do not count. */
+  /** Writes the records for which room was taken. If that throws, the room does not count as used. */
   write(segments: Segments, records: string[]): void;
   /** Gives back what was taken and not written. */
   reset(): void;

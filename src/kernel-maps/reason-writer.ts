@@ -25,7 +25,7 @@ export interface ReasonWriter {
   start(): void;
   /** Adds a generation's texts, and keeps only those of the one before it. */
   learn(generation: number, reasons: Reasons): void;
-  /** Whether commands are told. That costs every system call on the host a little. */
+  /** Turns the reasons on or off. While they are on, every system call on the host costs a little more. */
   watch(wanted: boolean): void;
   /** From now on, this session is not told that an approval is pending. */
   markUnattended(session: SessionKey): void;
@@ -33,9 +33,9 @@ export interface ReasonWriter {
 }
 
 export interface ReasonWriterEvents {
-  /** `pids` is new. */
+  /** A writer has started, so `pids` has changed. */
   onStarted(): void;
-  /** It is replaced a second later. */
+  /** The writer has died. A new one starts a second later. */
   onLost(cause: string): void;
 }
 

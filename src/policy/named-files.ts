@@ -22,7 +22,7 @@ const MAX_LINK_ROOTS = 28;
 const MAX_AS_BYTES = 111;
 const MAX_FILES = 8192;
 
-/** What a rule needs found, the most pressing first, and how much of any one tree is taken for it. */
+/** What rules need to have found, most important first, each with the number of entries to take from any one tree. */
 const NEEDS = { 'read-files': 1024, 'written-files': 256, 'hard-links': 128, 'symbolic-links': 0 } as const;
 type Need = keyof typeof NEEDS;
 

@@ -15,7 +15,7 @@ export interface Adopter {
   log: Log;
 }
 
-/** Tells each session's tree of the members whose execs this daemon did not see. */
+/** Adds to each session's process tree the members that started before this daemon did. */
 export function learnMembers(kernel: Kernel, sessions: SessionRef[]): void {
   const census = kernel.census();
   for (const session of sessions) {

@@ -31,7 +31,7 @@ export function moveSession(parent: string, sessionId: string, members: () => nu
   }
 }
 
-/** The last member is still on its way out when its session ends, and nothing announces its leaving. */
+/** Retries, because the last member may still be exiting when its session ends, and no event says when it has left. */
 export async function removeSessionCgroup(parent: string, sessionId: string): Promise<void> {
   for (let attempt = 1; ; attempt++) {
     try {

@@ -35,7 +35,7 @@ function cgroupAt(pid: number): Profile['cgroup'] {
 /** Reads who runs a session, where, and with which model. Of its processes, only members are read. */
 export async function readProfile(context: SessionContext, kernel: Kernel, settings: Settings): Promise<Profile> {
   const { session } = context;
-  // The root may have gone already, and its number may be a stranger's by now.
+  // The first process may have exited, and its pid may now be another's.
   const pid =
     kernel.sessionOf(session.rootPid)?.serial === session.serial ? session.rootPid : kernel.members(session)[0];
   const variables = pid ? variablesOf(pid, ['HOME', 'CI', ...ENDPOINT_VARIABLES]) : {};

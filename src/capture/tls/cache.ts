@@ -23,7 +23,10 @@ export interface ResolveRequest {
   cacheDir: string;
 }
 
-/** Ties a resolution to the code at its probes, which the samples in an entry's name may not cover. */
+/**
+ * A hash of the resolution and the code around its probes. An entry's name hashes only samples, which may miss that
+ * code.
+ */
 function sealOf(elf: Elf, resolution: string): string {
   const hash = createHash('sha256').update(resolution);
   for (const { offset } of (JSON.parse(resolution) as { probes: Probe[] }).probes) {
@@ -55,7 +58,7 @@ function keep(elf: Elf, cacheDir: string, entry: string, found: Resolution): voi
   }
 }
 
-/** A malformed file has no probes, and its fault among the doubts. */
+/** For a malformed file, the result has no probes, and `doubts` says what is wrong. */
 export function resolveFile({ path, overrides, cacheDir }: ResolveRequest): Resolution {
   const fd = fs.openSync(path, 'r');
   try {

@@ -36,7 +36,7 @@ const FLOWS = new Map<number, Step['flow']>([
   [FlowControl.Return, 'return'],
 ]);
 
-/** Lends `visit` a function that decodes one instruction of the code, or gives undefined. */
+/** Calls `visit` with a function that decodes the instruction at an address, or returns undefined if there is none. */
 function decoding(code: Buffer, start: number, visit: (stepAt: (address: number) => Step | undefined) => void): void {
   const decoder = new Decoder(64, code, DecoderOptions.None);
   const instruction = new Instruction();

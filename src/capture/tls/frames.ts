@@ -30,7 +30,7 @@ export function frameAt(elf: Elf, address: number): Frame | undefined {
   const entry = elf.load(section.address + row(low).readInt32LE(4), 64);
   if (entry.length < 17 || address < start) return undefined;
   const end = start + entry.readUInt32LE(12);
-  // An entry's rules begin by moving past an instruction, if there are any.
+  // If an entry has unwind rules, a true function's first rule advances past an instruction.
   const firstRule = entry.subarray(0, entry.readUInt32LE() + 4)[17 + entry.readUInt8(16)] ?? 0;
   return address < end ? { start, end, isEntry: firstRule <= 4 || firstRule >> 6 === 1 } : undefined;
 }

@@ -136,7 +136,7 @@ export function findLeads(elf: Elf, ssl: boolean): Lead[] {
   const at = (mark: string): number[] => found(mark).slice(0, MAX_COPIES);
   return [
     ...(ssl ? [boringSsl(elf, at(MARK.boringSsl)), openSsl(elf, at(MARK.openSslRead), at(MARK.openSslWrite))] : []),
-    // Under an SSL library the ciphers would only show the same bytes again.
+    // Below an SSL library, probes on the ciphers would capture the same bytes twice.
     ...(at(MARK.rustls).length ? [awsLc(elf, at(MARK.awsLc)), ring(elf, at(MARK.ring))] : []),
   ].filter(({ targets }) => targets.length);
 }

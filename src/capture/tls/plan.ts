@@ -22,7 +22,7 @@ const CONFIDENCE: Record<Tier, number> = {
 
 export type Identity = Pick<AttachPlan, 'build_id' | 'known_good' | 'reference_set' | 'identity_changed'>;
 
-/** Returns a function that places a file against the offset DB, and against the files that it was shown before. */
+/** Returns a function that compares a file with the offset DB, and with the files that it has seen before. */
 export function identityJudge(): (resolution: Resolution, offsets: Overrides['offsets']) => Identity {
   const firstBuildIds = new Map<string, string>();
   return ({ buildId, code, probes }, offsets) => {

@@ -8,7 +8,7 @@ export interface Site extends Omit<Probe, 'offset'> {
 /** A TLS library is there, but the evidence does not single its functions out. */
 export class Doubt extends Error {}
 
-/** The one candidate. */
+/** The only candidate. Throws a `Doubt` if there are none or several. */
 export function only<T>(candidates: T[], what: string): T {
   const [first] = candidates;
   if (first === undefined || candidates.length > 1) throw new Doubt(`${candidates.length} functions could be ${what}`);

@@ -1,4 +1,7 @@
-/** A view of the file system that reads each thing once, never throws, and goes blind when its budget is spent. */
+/**
+ * A view of the file system that reads each thing once and never throws. Once its budget is spent, it finds nothing
+ * more.
+ */
 import { lstatSync, readdirSync, readlinkSync, type Stats } from 'node:fs';
 import { posix } from 'node:path';
 

@@ -9,9 +9,12 @@ export interface Walker {
   disk: Disk;
   /** How many entries to take from a tree that the pattern names whole. With 0, no `**` is entered. */
   treeLimit: number;
-  /** Meets a symbolic link, which is `as` below the route's start. Returns its target to have the walk go on there. */
+  /**
+   * Called for a symbolic link, whose path below the route's start is `as`. Return its target to continue the walk
+   * there.
+   */
   onLink(link: string, as: string): string | undefined;
-  /** Meets something that the pattern names, or a directory all of whose entries it names. */
+  /** Called for an entry that the pattern names, or for a directory whose entries it all names. */
   onEntry(entry: Entry): void;
 }
 
