@@ -21,7 +21,8 @@ import { createDescriptors } from './tools/descriptors';
 import { callOf } from './tools/intent';
 import { createUnknownFormats } from './unknown-formats';
 
-const DIALECTS = [anthropic, responses, chat, gemini, converse];
+/** Chat Completions takes what the others leave at the clouds' paths, so it comes after them. */
+const DIALECTS = [anthropic, responses, converse, chat, gemini];
 
 /** What one session's unfinished messages may hold. */
 export const SESSION_BYTES = 2 * MESSAGE_LIMIT;

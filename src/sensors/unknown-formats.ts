@@ -9,7 +9,7 @@ const UNKNOWN_EVENTS_ALLOWED = 8;
 
 /** The paths of what agents do beside talking to a model: MCP, logins, reports, settings, token counts. */
 const ERRAND =
-  /\bmcp\b|token|auth|login|\blogs?\b|event|metric|telemetry|trace|\beval\b|\brgstr\b|initialize|CodeAssist|onboard|quota|experiments|controls|embed|search|compact/i;
+  /\bmcp\b|token|auth|login|\blogs?\b|event|metric|telemetry|analytics|track|batch|envelope|graphql|trace|\beval\b|\brgstr\b|initialize|CodeAssist|onboard|quota|experiments|controls|embed|search|compact/i;
 const STREAMED = /^text\/event-stream|json-?(l|seq)|ndjson|eventstream/;
 
 /** What one body, or one direction of a WebSocket, turned out to hold. */

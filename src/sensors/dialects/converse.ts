@@ -63,8 +63,10 @@ function reply(): Reply {
 
 export const converse: Dialect = {
   provider: 'bedrock',
-  request(path, { system, messages, toolConfig }) {
-    if (!/\/converse(-stream)?$/.test(path) || !Array.isArray(messages)) return undefined;
+  request(path, { system, messages, toolConfig, inferenceConfig, schemaVersion }) {
+    // Amazon's own models take the same messages at the other path.
+    const invoked = /\/invoke(-with-response-stream)?$/.test(path) && (toolConfig ?? inferenceConfig ?? schemaVersion);
+    if (!(invoked || /\/converse(-stream)?$/.test(path)) || !Array.isArray(messages)) return undefined;
     const tools = listOf(fieldsOf(toolConfig).tools).map(({ toolSpec }) => toolSpec);
     return {
       model: modelIn(path),

@@ -57,6 +57,7 @@ test.each([
   [`${VERTEX}/mistralai/models/large:streamRawPredict`, SCRIPTS.chat[0].request, 'openai large'],
   [`${VERTEX}/google/models/flash:streamGenerateContent`, SCRIPTS.gemini[0].request, 'gemini flash'],
   [`${VERTEX}/google/models/flash:countTokens`, SCRIPTS.gemini[0].request, undefined],
+  ['/model/nova/invoke', { ...BEDROCK_SCRIPTS.converse[0].request, schemaVersion: 'messages-v1' }, 'bedrock nova'],
   ['/model/openai.gpt-oss/invoke', SCRIPTS.chat[0].request, 'openai openai.gpt-oss'],
   ['/model/arn%3Aaws%3Abedrock%3A%2Fmine/invoke', claude, 'anthropic arn:aws:bedrock:/mine'],
 ])('%s', (path, request, speaker) => {
