@@ -92,6 +92,11 @@ export function createUnknownFormats(report: (cause: string, direction: 'send' |
       read.reply = true;
       awaitsReply = false;
     },
-    watch: (head, exchange) => (head.path === undefined ? watchReply(head, exchange) : watchRequest(head.path, head)),
+    watch(head, exchange) {
+      if (head.path === undefined) return watchReply(head, exchange);
+      // A connection's key comes back with a later one, and a cancelled request gets no reply.
+      asked.delete(exchange);
+      return watchRequest(head.path, head);
+    },
   };
 }

@@ -55,6 +55,10 @@ test.each([
   ['a page on another connection', { ...answer('<html>', 'text/html'), stream: 2n }],
 ])('%s is no unknown reply', (_, reply) => expect(listen([asking, reply]).troubles).toEqual([]));
 
+test('a page that is fetched after a cancelled request is no reply to it', () => {
+  expect(listen([asking, chunk('GET / HTTP/1.1\r\n\r\n'), answer('<html>', 'text/html')]).troubles).toEqual([]);
+});
+
 test('a result of a call that no reply held is reported', () => {
   expect(listen([asking, chunk(post(second.path, second.request))]).troubles).toEqual([
     'a tool ran, and no reply was read',
