@@ -39,7 +39,7 @@ export interface ReplayReport {
   newly_allowed: number;
   /** Decisions that rested on something that the log does not hold, such as a hard link or a grant. */
   uncertain: number;
-  /** Sessions of which the log lacks something: events were lost, or have rotated away. */
+  /** Sessions of which the log lacks something: events were lost or have rotated away, or their rules are gone. */
   partial: string[];
   /** Refusals first, and then the most frequent. */
   differences: Difference[];
@@ -112,7 +112,10 @@ async function replaySession(request: ReplayRequest, id: string, report: ReplayR
       const now = rerun.hear(data);
       // The log keeps no verdict for what is said. The same evaluator gave it, so it can give it again.
       if (recorded) tally(data, rulingOf(rerun.asRecorded(recorded, data)), newFinding(now, recorded) ?? rulingOf(now));
-      else report.uncertain++;
+      else {
+        report.uncertain++;
+        if (!report.partial.includes(id)) report.partial.push(id);
+      }
       now.commit();
     }
   }

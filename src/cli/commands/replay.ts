@@ -37,7 +37,7 @@ function summaryOf(report: ReplayReport): string[] {
   return [
     `${count(decisions, 'decision')} in ${count(sessions, 'session')}: ${result}.`,
     ...(uncertain ? [unsure] : []),
-    ...partial.map((id) => `INCOMPLETE: the log lacks events of session ${id}, and those were not replayed.`),
+    ...partial.map((id) => `INCOMPLETE: the record of session ${id} has gaps, and those were not replayed.`),
   ];
 }
 

@@ -98,6 +98,14 @@ test("a guard's refusal stands, and one that the log cannot account for is not c
   expect(await log.replayed(policy([NO_ENV]))).toMatchObject({ changed: 0, refused: 1, uncertain: 1 });
 });
 
+test('a record is incomplete if its tool calls cannot be compared, because the rules of its time are gone', async () => {
+  const log = recorder();
+  log.act('read', '/a', { policy_version: '0123456789abcdef' });
+  for (const id of ['1', '2']) log.say({ kind: 'tool_use', tool_use: { id, name: 'Bash' } });
+  const report = await log.replayed(policy([['Block', 'semantic: { tool: Bash }']]));
+  expect(report).toMatchObject({ newly_refused: 0, uncertain: 2, partial: [expect.any(String)] });
+});
+
 test('a candidate in audit mode shows what it would report', async () => {
   const log = recorder();
   log.act('read', ENV);
