@@ -7,6 +7,12 @@ import { isatty } from 'node:tty';
  */
 export function surviveHangUp(): void {
   process.on('exit', () => {
-    for (const fd of [0, 1, 2]) if (fstatSync(fd).isCharacterDevice() && !isatty(fd)) closeSync(fd);
+    for (const fd of [0, 1, 2]) {
+      try {
+        if (fstatSync(fd).isCharacterDevice() && !isatty(fd)) closeSync(fd);
+      } catch {
+        // It is closed already: the script that writes the man pages loads every program into one process.
+      }
+    }
   });
 }

@@ -1,5 +1,6 @@
 /** Puts a session's losses into its state changes, which is how streams, sinks and the fleet learn of them. */
 import { randomBytes } from 'node:crypto';
+import { growingCache } from '../model/cache';
 import type { Envelope, SessionView } from '../model/events';
 import { describeLosses } from '../model/losses';
 import type { LossLedger } from './loss-ledger';
@@ -17,14 +18,12 @@ export interface LossNotices {
 }
 
 export function lossNotices(ledger: LossLedger): LossNotices {
-  const latest = new Map<string, StateEnvelope>();
+  const latest = growingCache<string, StateEnvelope>(SESSIONS_KEPT);
   return {
     stamp(envelope) {
       if (envelope.kind !== 'state') return envelope;
       const { data } = envelope;
-      latest.delete(data.session_id);
       latest.set(data.session_id, envelope);
-      if (latest.size > SESSIONS_KEPT) latest.delete(latest.keys().next().value as string);
       const losses = ledger.of(data.session_id);
       return losses ? { ...envelope, data: { ...data, session: { ...data.session, losses } } } : envelope;
     },
