@@ -98,10 +98,9 @@ add(akctl, 'reload', 'read the policies again, and wait until they are in force'
 add(akctl, 'status', 'show the backend, the policies and any lost events', async (options) =>
   (await import('./commands/status')).status(options),
 );
-add(akctl, 'health', 'ask whether the daemon is serving', async (options) => {
-  const result = await (await link()).probe(options);
-  show(options, result, `health     ${result.status}${result.error ? ` (${result.error})` : ''}`);
-});
+add(akctl, 'health', 'ask whether the daemon is serving', async (options) =>
+  (await import('./commands/health')).health(options),
+);
 add(akctl, 'diagnose', 'check the connection to the daemon', async (options) =>
   (await import('./commands/diagnose')).diagnose(options),
 );
