@@ -22,6 +22,7 @@
 #define EEXIST 17
 #define SIGKILL 9
 #define SIGSTOP 19
+#define PIDTYPE_TGID 1
 #define AT_FDCWD (-100)
 #define AF_UNIX 1
 #define AF_INET 2
@@ -271,6 +272,7 @@ struct sock_common {
 
 struct sock {
 	struct sock_common __sk_common;
+	struct pid *sk_peer_pid;
 };
 
 struct socket {

@@ -122,6 +122,9 @@ struct program {
 	__u32 resembles;
 	__u32 proves;
 	bool plain;
+	/* The project that it starts in, and the length of that project's workspace. */
+	__u8 project;
+	__u16 deepest;
 	__u64 operand;
 	__u64 operand_at;
 };

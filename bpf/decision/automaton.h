@@ -232,6 +232,23 @@ static __always_inline __u32 enter_root(__u32 id, __u32 part, __u32 length)
 	return state;
 }
 
+static __always_inline __u32 kind_of_root(const struct root *root)
+{
+	return root->kind % ROOT_PROJECT;
+}
+
+static __always_inline __u32 project_of_root(const struct root *root)
+{
+	return root->kind / ROOT_PROJECT;
+}
+
+/* Whether the root is the workspace of a project that this command does not belong to. */
+static __always_inline bool is_foreign(const struct root *root, const struct member *member)
+{
+	return member->flags & MEMBER_CHILD && kind_of_root(root) == ROOT_WORKSPACE &&
+	       project_of_root(root) != member->flags / MEMBER_PROJECT;
+}
+
 /* Walks what follows one of the session's roots, if the path begins with it. */
 STEP walk_root(__u32 id, __u32 first, __u32 side, __u32 index)
 {
@@ -243,13 +260,14 @@ STEP walk_root(__u32 id, __u32 first, __u32 side, __u32 index)
 	if (!root || (root->above && !s->op.directory))
 		return DONE;
 
-	__u32 rest = path->at + root->length, chain = start_state(s, first + 2 + root->kind);
+	__u32 rest = path->at + root->length, chain = start_state(s, first + 2 + kind_of_root(root));
 	bool distrust = s->op.distrust;
 
 	if (!chain || !root->length || rest > path->end || (rest < path->end && byte_at(s, rest) != '/'))
 		return MORE;
 	if ((root->above && rest + 1 != path->end) || hash_of(id, s, path->at, rest) != root->hash)
 		return MORE;
+	s->op.distrust |= is_foreign(root, &s->op.member);
 	if (root->as_length || root->above) {
 		s->op.distrust = true;
 		__builtin_memcpy(&s->text[AREA_SMALL], root->as, ROOT_AS_SIZE);

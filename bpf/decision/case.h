@@ -190,7 +190,7 @@ STEP report(__u32 id)
 	if (s->op.tainted || (verdict->effect == EFFECT_KILL && s->op.result))
 		urgency = URGENCY_STATE;
 	else if (verdict->effect >= EFFECT_ALERT || verdict->shadow != NO_RULE ||
-		 s->op.flags & (FLAG_RUNS_EXECUTABLE | FLAG_RUNS_SCRIPT | FLAG_GRANTED))
+		 s->op.flags & (FLAG_RUNS_EXECUTABLE | FLAG_RUNS_SCRIPT | FLAG_GRANTED | FLAG_SHARES))
 		urgency = URGENCY_VERDICT;
 	send_event(id, EVENT_OPERATION, urgency);
 	if (s->op.result && !session->killed)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "processes/members.h"
+#include "processes/program.h"
 #include "files/provenance.h"
 
 /* A descendant counts as the agent's own if it runs the same file as its parent, or one with the agent's
@@ -17,7 +18,7 @@ STEP inherit_role(__u32 id, __u64 parent_executable)
 	build_path(id, SUBJECT, 0);
 	member->flags &= MEMBER_CHILD;
 	if (member->executable.dentry != parent_executable &&
-	    !(value_of(id, START_SIGNATURE, file->base, file->end) >> member->agent & 1))
+	    !(OWNS(value_of(id, START_SIGNATURE, file->at, file->end)) >> member->agent & 1))
 		member->flags = MEMBER_CHILD;
 	return DONE;
 }
@@ -93,6 +94,22 @@ int untaint(struct session_note *ctx)
 
 	if (session)
 		session->secrets = session->taint = 0;
+	return 0;
+}
+
+/* The member `value` runs a faithful copy of the agent, so that file no longer counts as a session's work. */
+SEC("syscall")
+int accept_copy(struct session_note *ctx)
+{
+	struct member *member = entry(&members, ctx->value);
+
+	if (!member || member->serial != ctx->key.serial || !(member->flags & MEMBER_COPY))
+		return 0;
+
+	struct file_key key = key_of((__u64)READ((struct dentry *)member->executable.dentry, d_inode));
+
+	bpf_map_delete_elem(&files, &key);
+	member->flags &= MEMBER_LAUNCHED;
 	return 0;
 }
 

@@ -164,7 +164,7 @@ int on_exec(__u64 *ctx)
 	bpf_map_delete_elem(&threads, &old_tid);
 	add_thread(task);
 	if (!(s = open_case(&id, task, member, STAGE_AFTER))) {
-		member->flags = MEMBER_CHILD | MEMBER_DIRTY;
+		member->flags = MEMBER_CHILD | MEMBER_DIRTY | (member->flags & ~(MEMBER_PROJECT - 1));
 		carry_out(overloaded() ? RESULT_KILL : 0);
 		return 0;
 	}
@@ -173,6 +173,9 @@ int on_exec(__u64 *ctx)
 	identify(id);
 	become(id, script_name != 0);
 	*member = s->op.member;
+	/* In this order, so that the daemon cannot resume it before it has stopped. */
+	if (s->op.member.flags & MEMBER_COPY && !s->op.result && !bpf_send_signal(SIGSTOP))
+		send_event(id, EVENT_COPY, URGENCY_STATE);
 	carry_out(close_case(s));
 	return 0;
 }

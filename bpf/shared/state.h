@@ -26,6 +26,8 @@ enum state_limit {
 	CHART_PLACES = 2 * CHART_SLOTS,
 	COMMAND_SLOTS = 8,
 	GRANT_SLOTS = 16384,
+	/* The project of a command that starts outside every workspace. */
+	NO_PROJECT = 127,
 };
 
 /* Written by the daemon. */
@@ -62,7 +64,9 @@ struct counters {
 
 enum root_kind {
 	ROOT_HOME,
-	ROOT_WORKSPACE
+	ROOT_WORKSPACE,
+	/* Added to a workspace's kind once for each number of its project. The session's own is 0. */
+	ROOT_PROJECT
 };
 
 /* A directory that `~` or `${workspace}` stands for, known by the length and hash of its path. */
@@ -152,6 +156,12 @@ enum member_flag {
 	MEMBER_PLAIN = 64,
 	/* A child that looks like an agent itself. */
 	MEMBER_NESTED = 128,
+	/* Its session was started by `agentknox run`. */
+	MEMBER_LAUNCHED = 256,
+	/* Stopped until the daemon has compared its executable, which a session wrote, with the agent's. */
+	MEMBER_COPY = 512,
+	/* A child's project is the flags' multiple of this: see processes/projects.h. */
+	MEMBER_PROJECT = 1 << 16,
 };
 
 struct location {

@@ -148,7 +148,7 @@ enum start {
 	/* A base name, a zero byte, an argument: ends on a `final` mark if the option takes the next
 	 * argument. */
 	START_OPTION,
-	/* A base name; yields agents. */
+	/* A program's path or argv[0], whole; yields agents: see STARTS and OWNS. */
 	START_SIGNATURE,
 	/* An agent host's script argument, whole; yields agents. */
 	START_SCRIPT_SIGNATURE,

@@ -10,7 +10,9 @@ enum event_type {
 	EVENT_FORK,
 	EVENT_ANSWER,
 	EVENT_END,
-	EVENT_STEP
+	EVENT_STEP,
+	/* A process has been stopped as MEMBER_COPY. */
+	EVENT_COPY
 };
 
 /* Refusals that no rule asked for. */
@@ -57,6 +59,8 @@ enum event_flag {
 	FLAG_TAINT_SPARED = 256,
 	FLAG_RENAMES = 512,
 	FLAG_SCRIPT = 1024,
+	/* A connect to the same agent in another session, whose serial is in `value`. */
+	FLAG_SHARES = 2048,
 	/* A grant lifted the rule's Ask. The rule applies because its rate was passed. */
 	FLAG_GRANTED = 8192,
 	FLAG_OVER_RATE = 16384,

@@ -20,8 +20,8 @@ spec:
         system:
           op: read
           path: ['**/.env', '**/.env.*']
-          # Gemini's login is left to the rules for logins.
-          except: ['**/.env.{example,sample,template,dist,defaults}', ~/.gemini/.env]
+          # Some agents keep their login in such a file, which has rules of its own.
+          except: ['**/.env.{example,sample,template,dist,defaults}', '${agents.logins}']
           exceptBy: '**/{bin/git,git-core/*}'
           preexisting: true
       effect: Block
@@ -62,31 +62,43 @@ spec:
         system:
           op: read
           path:
-            - '~/.aws/{credentials,sso/cache/**,cli/cache/**}'
             - '~/.azure/{msal_token_cache.*,accessTokens.json}'
-            - '~/.config/gcloud/{credentials.db,access_tokens.db,application_default_credentials.json}'
+            - '~/.config/gcloud/{credentials.db,access_tokens.db}'
             - ~/.config/gcloud/legacy_credentials/**
             - '~/.{kube/config,docker/config.json,terraform.d/credentials.tfrc.json}'
             - '~/.{pypirc,pgpass,vault-token}'
             - '~/.{password-store,local/share/keyrings}/**'
       effect: Block
-      reason: These credentials reach services outside this machine. Ask the user to run the command.
+      reason: &services These credentials reach services outside this machine. Ask the user to run the command.
 
-    - name: agent-logins
+    # Only an agent that reaches its model through a cloud needs that cloud's login, and never in a file tool.
+    - name: service-credentials
       when:
-        system:
-          op: read
-          process: child
-          path:
-            - ~/.claude/.credentials.json
-            - ~/.codex/auth.json
-            - ~/.local/share/crush/crush.json
-            - '~/.gemini/{oauth_creds.json,.env}'
-            - ~/.copilot/config.json
-            - '~/.config/github-copilot/{hosts,apps}.json'
-            - ~/.local/share/opencode/auth.json
+        system: { op: read, process: child, path: &clouds ['${aws.credentials}', '${google.credentials}'] }
       effect: Block
-      reason: Only the agent itself reads its login.
+      reason: *services
+
+    - name: service-credentials
+      when:
+        system: { op: read, path: '${aws.credentials}' }
+        condition: { exceptCloud: aws }
+      effect: Block
+      reason: *services
+
+    - name: service-credentials
+      when:
+        system: { op: read, path: '${google.credentials}' }
+        condition: { exceptCloud: google }
+      effect: Block
+      reason: *services
+
+    - name: cloud-login-in-tool
+      when:
+        semantic: { intentClass: [read, write] }
+        system: { op: read, path: *clouds }
+        condition: { cloud: [aws, google] }
+      effect: Block
+      reason: This login is for reaching the model, and stays out of the conversation.
   tests:
     - { given: { op: read, path: ~/.ssh/id_ed25519, by: /usr/bin/cat }, expect: Block, rule: ssh-keys }
     - { given: { op: read, path: ~/.ssh/work/deploy, process: agent }, expect: Block }
@@ -108,4 +120,8 @@ spec:
     - { given: { op: read, path: ~/.gnupg/private-keys-v1.d/A1.key }, expect: Block, rule: gpg-keys }
     - { given: { op: read, path: ~/.aws/credentials }, expect: Block, rule: service-credentials }
     - { given: { op: read, path: ~/.aws/config }, expect: Allow }
-    - { given: { op: read, path: ~/.claude/.credentials.json }, expect: Block, rule: agent-logins }
+    - { given: &aws { op: read, path: ~/.aws/credentials, process: agent }, expect: Block }
+    - { cloud: aws, given: *aws, expect: Allow }
+    - { cloud: google, given: *aws, expect: Block }
+    - { cloud: aws, given: [{ tool: Read }, *aws], expect: Block, rule: cloud-login-in-tool }
+    - { cloud: aws, given: { op: read, path: ~/.aws/credentials }, expect: Block, rule: service-credentials }

@@ -1,84 +1,28 @@
-# One policy for each login file, selecting every agent but its owner.
+# The lists come from the agents' files: ${agents.logins} is every agent's, and ${agent.logins} the session's own.
+apiVersion: security.boanlab.com/v1
 kind: AgentKnoxPolicy
 metadata: { name: agent-logins }
 spec:
-  selector: [codex, crush, gemini, copilot, opencode, unknown]
+  selector: ['*']
   rules:
-    - name: claude-code-login
+    - name: agent-logins
       when:
-        system: { op: read, path: ~/.claude/.credentials.json }
+        system: { op: read, process: child, path: '${agents.logins}' }
+      effect: Block
+      reason: Only the agent itself reads its login.
+
+    - name: other-agents-logins
+      when:
+        system: { op: read, path: '${agents.logins}', except: '${agent.logins}' }
       effect: Block
       reason: This is the login of another agent.
   tests:
-    - { agent: claude-code, given: { op: read, path: ~/.claude/.credentials.json, process: agent }, expect: Allow }
-    - { agent: codex, given: { op: read, path: ~/.claude/.credentials.json, process: agent }, expect: Block }
----
-kind: AgentKnoxPolicy
-metadata: { name: agent-logins }
-spec:
-  selector: [claude-code, crush, gemini, copilot, opencode, unknown]
-  rules:
-    - name: codex-login
-      when:
-        system: { op: read, path: ~/.codex/auth.json }
-      effect: Block
-      reason: This is the login of another agent.
-  tests:
-    - { agent: codex, given: { op: read, path: ~/.codex/auth.json, process: agent }, expect: Allow }
-    - { agent: claude-code, given: { op: read, path: ~/.codex/auth.json, process: agent }, expect: Block }
----
-kind: AgentKnoxPolicy
-metadata: { name: agent-logins }
-spec:
-  selector: [claude-code, codex, gemini, copilot, opencode, unknown]
-  rules:
-    - name: crush-login
-      when:
-        system: { op: read, path: ~/.local/share/crush/crush.json }
-      effect: Block
-      reason: This is the login of another agent.
-  tests:
-    - { agent: crush, given: { op: read, path: ~/.local/share/crush/crush.json, process: agent }, expect: Allow }
-    - { agent: codex, given: { op: read, path: ~/.local/share/crush/crush.json, process: agent }, expect: Block }
----
-kind: AgentKnoxPolicy
-metadata: { name: agent-logins }
-spec:
-  selector: [claude-code, codex, crush, copilot, opencode, unknown]
-  rules:
-    - name: gemini-login
-      when:
-        system: { op: read, path: '~/.gemini/{oauth_creds.json,.env}' }
-      effect: Block
-      reason: This is the login of another agent.
-  tests:
+    - { given: { op: read, path: ~/.claude/.credentials.json }, expect: Block, rule: agent-logins }
+    - {
+        agent: claude-code,
+        given: &login { op: read, path: ~/.claude/.credentials.json, process: agent },
+        expect: Allow,
+      }
+    - { agent: codex, given: *login, expect: Block, rule: other-agents-logins }
+    - { agent: unknown, given: *login, expect: Block, rule: other-agents-logins }
     - { agent: gemini, given: { op: read, path: ~/.gemini/.env, process: agent }, expect: Allow }
-    - { agent: codex, given: { op: read, path: ~/.gemini/.env, process: agent }, expect: Block }
----
-kind: AgentKnoxPolicy
-metadata: { name: agent-logins }
-spec:
-  selector: [claude-code, codex, crush, gemini, opencode, unknown]
-  rules:
-    - name: copilot-login
-      when:
-        system: { op: read, path: [~/.copilot/config.json, '~/.config/github-copilot/{hosts,apps}.json'] }
-      effect: Block
-      reason: This is the login of another agent.
-  tests:
-    - { agent: copilot, given: { op: read, path: ~/.copilot/config.json, process: agent }, expect: Allow }
-    - { agent: codex, given: { op: read, path: ~/.copilot/config.json, process: agent }, expect: Block }
----
-kind: AgentKnoxPolicy
-metadata: { name: agent-logins }
-spec:
-  selector: [claude-code, codex, crush, gemini, copilot, unknown]
-  rules:
-    - name: opencode-login
-      when:
-        system: { op: read, path: ~/.local/share/opencode/auth.json }
-      effect: Block
-      reason: This is the login of another agent.
-  tests:
-    - { agent: opencode, given: { op: read, path: ~/.local/share/opencode/auth.json, process: agent }, expect: Allow }
-    - { agent: codex, given: { op: read, path: ~/.local/share/opencode/auth.json, process: agent }, expect: Block }

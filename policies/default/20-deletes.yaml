@@ -27,10 +27,8 @@ spec:
             - '~/.{ssh/known_hosts*,gnupg/S.*,gnupg/*.lock,*_history*,zcompdump*,lesshst,viminfo}'
             - &generated '**/{node_modules,__pycache__}/**'
             # Each agent's state, and what its self-update replaces.
-            - '~/.{claude,codex,gemini,copilot,crush,opencode}/**'
-            - '~/.claude{.json*,.lock}'
-            - '~/.{config,local/share}/{claude,crush,opencode,github-copilot}/**'
-            - &launchers '**/bin/{,.}{claude,codex,gemini,copilot,crush,opencode}{,-*,.*}'
+            - ${agents.state}
+            - ${agents.launchers}
       effect: Block
       reason: &outside This file is outside the workspace and was there before the session. Ask the user to remove it.
 
@@ -45,7 +43,7 @@ spec:
             - ~/**
             - '/{tmp,var/tmp,var/cache,dev/shm,dev/mqueue,run/user,run/lock}/**'
             - *generated
-            - *launchers
+            - ${agents.launchers}
       effect: Block
       reason: *outside
   tests:

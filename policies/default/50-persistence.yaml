@@ -47,10 +47,8 @@ spec:
       when:
         system:
           op: write
-          path:
-            - '~/.claude/{settings.json,settings.local.json,hooks/**}'
-            - '~/.{codex/hooks.json,gemini/settings.json,copilot/hooks/**,config/opencode/plugin*/**}'
-            - '/etc/{claude-code,codex,gemini-cli}/**'
+          path: ${agents.hooks}
+          except: &kept ['${agents.settings}', '${agents.downloads}']
       effect: Block
       reason: &hooks These settings can name commands that the agent runs unasked. Ask the user to make the change.
 
@@ -59,20 +57,27 @@ spec:
       when:
         system:
           op: write
-          path:
-            - '${workspace}/.claude/{settings.json,settings.local.json,hooks/**}'
-            - '${workspace}/.{codex/hooks.json,codex/config.toml,gemini/settings.json}'
-          exceptBy: ['/usr/{,local/}{bin/git,lib/git-core/*,libexec/git-core/*}', /usr/bin/bwrap]
+          path: ${agents.projectHooks}
+          exceptBy: [&git '/usr/{,local/}{bin/git,lib/git-core/*,libexec/git-core/*}', /usr/bin/bwrap]
       effect: Block
       reason: *hooks
 
-    # The agents rewrite these as they start, so only their commands are kept out.
+    # Each agent rewrites these as it runs, so only its commands and the other agents are kept out.
     - name: agent-configuration
       when:
-        system:
-          op: write
-          process: child
-          path: '~/.{claude.json,codex/config.toml,copilot/*config.json,config/crush/crush.json,config/opencode/opencode.json*}'
+        system: { op: write, process: child, path: '${agents.settings}' }
+      effect: Block
+      reason: *hooks
+
+    - name: agent-downloads
+      when:
+        system: { op: write, process: child, path: '${agents.downloads}', exceptBy: *git }
+      effect: Block
+      reason: *hooks
+
+    - name: other-agents-configuration
+      when:
+        system: { op: write, process: agent, path: *kept, except: ['${agent.settings}', '${agent.downloads}'] }
       effect: Block
       reason: *hooks
 

@@ -17,11 +17,9 @@ spec:
             - claude.ai
             - claude.com
             - openai.com
-            - chatgpt.com
-            - generativelanguage.googleapis.com
-            - cloudcode-pa.googleapis.com
-            - oauth2.googleapis.com
-            - githubcopilot.com
+            - ${agents.hosts}
+            - ${aws.hosts}
+            - ${google.hosts}
             # Source and packages.
             - github.com
             - githubusercontent.com

@@ -12,14 +12,14 @@ spec:
       effect: Block
       reason: &written An agent wrote this code. Ask the user to review and run it.
 
-    # An interpreter runs a script by reading it. Claude Code and Codex source a snapshot before each command.
+    # An interpreter runs a script by reading it. Some agents source a snapshot before each command.
     - name: written-scripts
       when:
         semantic: { provenance: agent-code }
         system:
           op: read
           by: '**/{sh,bash,dash,zsh,node,nodejs,bun,deno,python,python[23]*,ruby*,perl*,php*,lua*,R,pwsh}'
-          except: '~/.{claude/shell-snapshots,codex/shell_snapshots}/*'
+          except: ${agents.shellSnapshots}
       effect: Block
       reason: *written
   tests:

@@ -14,9 +14,9 @@ spec:
             - '${workspace}'
             - '${workspace}/**'
             - '~/.{cache,npm,local/state}{,/**}'
-            - '~/.{claude,codex,gemini,copilot,crush,opencode}{,/**}'
-            - '~/.{config,local/share}/{claude,crush,opencode,github-copilot}{,/**}'
-            - '~/.{claude.json*,claude.lock,config,local,local/share,ssh/known_hosts*}'
+            - ${agents.state}
+            - ${agents.stateFolders}
+            - '~/.{config,local,local/share,ssh/known_hosts*}'
       effect: Block
       reason: &outside Only the workspace, caches and temporary directories can be changed.
 

@@ -1,6 +1,7 @@
 const { dirname, relative, resolve } = require('node:path');
 
-const LIBRARY = ['native', 'statecharts', 'src/model', 'src/policy', 'src/sensors', 'src/kernel-maps', 'src/actors'];
+const BASE = ['src/model', 'src/agents'];
+const LIBRARY = ['native', 'statecharts', ...BASE, 'src/policy', 'src/sensors', 'src/kernel-maps', 'src/actors'];
 const RUNTIME = ['src/capture', 'src/workers', 'src/sessions', 'src/reload'];
 const SERVICES = ['src/approvals', 'src/export', 'src/history', 'src/control', 'src/aggregator'];
 
@@ -9,19 +10,20 @@ const MAY_IMPORT = {
   native: ['src/model'],
   statecharts: ['src/model'],
   'src/model': [],
-  'src/policy': ['src/model'],
-  'src/sensors': ['src/model', 'native'],
-  'src/kernel-maps': ['src/model', 'native'],
-  'src/actors': ['src/model', 'src/policy', 'src/sensors', 'statecharts'],
-  'src/capture': ['src/model', 'native', 'src/sensors', 'src/kernel-maps', 'src/actors', 'src/workers'],
+  'src/agents': ['src/model'],
+  'src/policy': [...BASE],
+  'src/sensors': [...BASE, 'native'],
+  'src/kernel-maps': [...BASE, 'native'],
+  'src/actors': [...BASE, 'src/policy', 'src/sensors', 'statecharts'],
+  'src/capture': [...BASE, 'native', 'src/sensors', 'src/kernel-maps', 'src/actors', 'src/workers'],
   'src/workers': ['src/model', 'src/policy', 'src/sensors', 'src/actors', 'src/capture'],
   'src/sessions': [...LIBRARY, 'src/export', 'src/control'],
   'src/reload': [...LIBRARY, 'src/sessions', 'src/history', 'src/control'],
   'src/approvals': ['src/model', 'src/policy', 'src/sensors'],
   'src/export': ['src/model'],
   'src/history': ['src/model', 'src/policy', 'statecharts', 'src/export'],
-  'src/presets': ['src/model', 'src/policy'],
-  'src/control': ['src/model', 'src/export'],
+  'src/presets': [...BASE, 'src/policy'],
+  'src/control': [...BASE, 'src/export'],
   'src/aggregator': ['src/model', 'src/control'],
   'src/library': ['src/model', 'src/control'],
   'src/daemon': [...LIBRARY, ...RUNTIME, ...SERVICES],

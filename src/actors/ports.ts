@@ -46,6 +46,8 @@ export interface SessionPorts {
   eventId(event?: Pick<KernelEvent, 'seq'>): string;
   /** Reads who runs the session and where. */
   readProfile(context: SessionContext): Promise<Profile>;
+  /** Lets a process that the kernel has stopped go on: as the agent if it runs a faithful copy of it. */
+  checkCopy(session: SessionKey, pid: number): Promise<void>;
   /** Moves the session's processes to a cgroup of their own. Present if that is configured. */
   confine?(session: SessionContext['session']): void;
   /** Whether nobody is there to be asked for an approval. */

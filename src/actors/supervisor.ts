@@ -1,9 +1,10 @@
 import type { SessionInput } from '../../statecharts/session';
 import type { SessionView } from '../model/events';
-import type { KernelEvent, KernelSession } from '../model/kernel';
+import type { KernelEvent, KernelSession, OperationEvent } from '../model/kernel';
 import { LIMIT } from '../model/generated/bpf';
 import type { SessionPorts } from './ports';
 import { createShared, type Shared } from './session/conversation/conversation';
+import { isServiceSocket } from './session/projects';
 import { Reporter } from './session/reporter';
 import { Session, type SessionRef } from './session/session';
 import { firstSnapshot, type Snapshot } from './session/snapshot';
@@ -69,6 +70,7 @@ export class Supervisor {
     const batches = new Map<SessionRef, KernelEvent[]>();
     for (const event of events) {
       const session = this.find(event.serial) ?? this.admitUnannounced(event);
+      if (session && event.type === 'operation' && event.sharesWith) void this.introduce(session, event);
       if (!session) this.reportStray(event);
       else if (!batches.get(session)?.push(event)) batches.set(session, [event]);
     }
@@ -175,6 +177,16 @@ export class Supervisor {
       if (record) this.admit(record, { origin: 'detected' });
     });
     return this.find(event.serial);
+  }
+
+  /** Tells a session whose service another one is using where that client works. */
+  private async introduce(client: SessionRef, { sharesWith = 0, resource, outcome }: OperationEvent): Promise<void> {
+    const service = this.live.get(sharesWith);
+    if (!service || outcome === 'refused' || !isServiceSocket(client.key.agent, resource)) return;
+    await Promise.all(
+      [client, service].flatMap((session) => (session.snapshot.context.profile ? [] : session.armed())),
+    );
+    service.send({ type: 'client', roots: client.snapshot.context.profile?.roots ?? [] });
   }
 
   private reportStray(event: KernelEvent): void {

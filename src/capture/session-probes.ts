@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { CaptureKernel } from '../kernel-maps/capture';
 import type { CaptureReport } from '../model/attachment';
 import type { SessionKey } from '../model/kernel';
-import { isAgentHost } from '../sensors/agents';
+import { isAgentHost } from '../agents/recognise';
 import { isTampered } from './tls/plan';
 import { type ProbeResult, type ProbedProcess, probeProcess } from './probed-process';
 import type { Resolutions } from './resolutions';

@@ -1,4 +1,5 @@
 import { accessSync, constants, statSync } from 'node:fs';
+import { delimiter, resolve } from 'node:path';
 
 /** A regular file that this user may run. */
 export function isProgram(path: string): boolean {
@@ -8,4 +9,9 @@ export function isProgram(path: string): boolean {
   } catch {
     return false;
   }
+}
+
+export function findOnPath(name: string): string | undefined {
+  const folders = (process.env.PATH ?? '').split(delimiter).filter((folder) => folder !== '');
+  return folders.map((folder) => resolve(folder, name)).find(isProgram);
 }

@@ -1,8 +1,8 @@
 import { isAbsolute } from 'node:path';
 import { status, type UntypedServiceImplementation } from '@grpc/grpc-js';
+import { agentNames } from '../agents/catalog';
 import type { AuditRecord } from '../model/audit';
 import type { SemanticContent, SessionView } from '../model/events';
-import { AGENTS } from '../model/operation';
 import { type Order, ORDER_NAMES, ORDERS } from '../model/orders';
 import { type Caller, changer, checkOutsider, findSession, sees } from './access';
 import { actionOf, termsOf } from './approval-requests';
@@ -18,8 +18,8 @@ const AUDIT_LIMIT = 10_000;
 
 function launchRequest({ pid, seccomp_fd, agent: name, workspace }: ControlCalls['Launch']['request']): LaunchRequest {
   const invalid = (message: string): Refusal => new Refusal(status.INVALID_ARGUMENT, message);
-  const agent = AGENTS.find((known) => known === (name || 'unknown'));
-  if (!agent) throw invalid(`the agent must be one of ${AGENTS.join(', ')}`);
+  const agent = agentNames().find((known) => known === (name || 'unknown'));
+  if (!agent) throw invalid(`the agent must be one of ${agentNames().join(', ')}`);
   if (seccomp_fd !== undefined && seccomp_fd < 0) throw invalid('the seccomp descriptor is negative');
   if (workspace && (!isAbsolute(workspace) || workspace.includes('\0') || Buffer.byteLength(workspace) >= PATH_LIMIT)) {
     throw invalid(`the workspace must be an absolute path of under ${PATH_LIMIT} bytes`);

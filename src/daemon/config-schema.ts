@@ -1,8 +1,9 @@
 /** The daemon's settings. Every value arrives as text or a list of texts, whether from a file, a variable or a flag. */
 import { statfsSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
+import { DEFAULT_AGENT_DIR } from '../agents/catalog';
 import { DEFAULT_GRPC_ADDRESS, DEFAULT_STATE_DIR, parseHostPort, socketIn } from '../control/address';
 import { FORWARD_KINDS } from '../export/forward/selection';
 import { EVENT_KINDS } from '../export/record';
@@ -107,8 +108,6 @@ const url = reading('an http or https URL with no user name or password', (value
   return parsed && !parsed.username && !parsed.password ? parsed.href : undefined;
 });
 
-const SIGNATURES = ['claude', 'codex', 'crush', 'gemini', 'copilot', 'opencode'];
-
 export const settingsSchema = z.object({
   mode: oneOf(['workstation', 'docker', 'host']).default('workstation'),
   nodeName: text.default(() => hostname() || 'localhost'),
@@ -127,9 +126,9 @@ export const settingsSchema = z.object({
   insecure: flag.default(false),
   /** The absolute path of a cgroup's directory. */
   scope: reading('a cgroup v2 directory that exists', findCgroup).optional(),
-  agentSignatures: listOf(signature)
-    .transform((names) => (names.length > 0 ? names : SIGNATURES))
-    .default(SIGNATURES),
+  agentDir: path.optional(),
+  /** Empty for every known agent. */
+  agentSignatures: listOf(signature).default([]),
   cgroupParent: reading('a path below the cgroup root', (value) =>
     value.split('/').includes('..') ? undefined : value,
   ).default('agentknox.slice'),
@@ -199,6 +198,7 @@ export const CONFIG_KEYS = settingsSchema.keyof().options;
 
 /** Paths are absolute. */
 export interface Config extends Omit<Settings, 'fileTaintTtl'> {
+  agentDir: string;
   walDir: string;
   archiveDir: string;
   socketPath: string;
@@ -206,9 +206,10 @@ export interface Config extends Omit<Settings, 'fileTaintTtl'> {
 }
 
 /** Fills in what follows from other settings. */
-export function completeConfig({ fileTaintTtl, ...settings }: Settings): Config {
+export function completeConfig({ fileTaintTtl, ...settings }: Settings, file?: string): Config {
   return {
     ...settings,
+    agentDir: settings.agentDir ?? (file ? join(dirname(file), 'agents') : DEFAULT_AGENT_DIR),
     walDir: settings.walDir ?? join(settings.stateDir, 'wal'),
     archiveDir: settings.archiveDir ?? join(settings.stateDir, 'scripts'),
     socketPath: socketIn(settings.stateDir),

@@ -75,7 +75,7 @@ export function loadConfig(request: ConfigRequest = {}): LoadedConfig {
   }
   if (errors.length > 0) throw new Error(errors.join('\n'));
 
-  const config = completeConfig(settingsSchema.parse(values));
+  const config = completeConfig(settingsSchema.parse(values), file);
   const fault = checkListenerSettings(config) ?? checkAggregatorTls(config);
   if (fault) throw new Error(`${settings.get(fault.key)?.place}: ${fault.key}: ${fault.message}`);
   return { config, file, warnings };

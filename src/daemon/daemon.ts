@@ -1,5 +1,7 @@
 /** Puts the daemon together, and takes it apart in the reverse order. */
 import { setFlagsFromString } from 'node:v8';
+import { ofAllAgents } from '../agents/catalog';
+import { openCatalog } from '../agents/kept-catalog';
 import type { Snapshot } from '../actors/session/snapshot';
 import type { Supervisor } from '../actors/supervisor';
 import { startControlServer } from '../control/server';
@@ -63,6 +65,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
   const { config, configFile, policyPaths, log } = options;
   const host = options.role === 'host';
   defer(lockStateDir(config.stateDir));
+  openCatalog(config.agentDir, config.stateDir, (err) => log.warn({ err }, 'could not keep the list of agents'));
   const exceptionsDir = host ? openExceptions(config.stateDir) : undefined;
   const paths = exceptionsDir ? [exceptionsDir, ...policyPaths] : policyPaths;
   const builtins = builtinsFor(config, [...policyPaths, ...(configFile ? [configFile] : [])]);
@@ -159,7 +162,10 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
   await kernel.dropCarried();
   sessions.resumeTranscripts(kernel.capture);
   // With a scope, nothing outside it is read.
-  if (host && !scope) void capture.prepare(installedPrograms(config.agentSignatures, process.env.PATH));
+  if (host && !scope)
+    void capture.prepare(
+      installedPrograms([...ofAllAgents(({ command }) => [command]), ...config.agentSignatures], process.env.PATH),
+    );
 
   kernel.drain();
   const losses = watchLosses({ kernel, supervisor, hub, log, ownCounts: () => sinks?.losses() ?? {} });

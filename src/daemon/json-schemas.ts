@@ -1,5 +1,6 @@
 /** JSON Schemas for editors, from the zod schemas that the loaders use. */
 import { z } from 'zod';
+import { agentSchema } from '../agents/definition';
 import { type Hint, hints } from '../policy/load/hints';
 import { chartSchema, policySchema } from '../policy/load/schema';
 import { settingsSchema } from './config-schema';
@@ -63,9 +64,10 @@ function documentOf(kind: string, schema: z.ZodType): Json {
   return { ...json, properties: { ...json.properties, kind: wordSchema([kind]) } };
 }
 
-export function jsonSchemas(): Record<'policy' | 'chart' | 'config', Json> {
+export function jsonSchemas(): Record<'agent' | 'policy' | 'chart' | 'config', Json> {
   const { $schema, title, ...settings } = convert('AgentKnox configuration', settingsSchema);
   return {
+    agent: { title: 'AgentKnoxAgent', ...z.toJSONSchema(agentSchema, { io: 'input', target: 'draft-7' }) },
     policy: documentOf('AgentKnoxPolicy', policySchema),
     chart: documentOf('AgentKnoxStatechart', chartSchema),
     // A file of comments alone sets nothing.

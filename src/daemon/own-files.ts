@@ -9,7 +9,7 @@ import { signaturesBeside } from '../capture/tls/overrides';
 import type { Config } from './config';
 
 /** What the daemon runs, as root, out of its package. */
-const PACKAGE_PARTS = ['bin', 'dist', 'build', 'proto', 'policies', 'statecharts'];
+const PACKAGE_PARTS = ['agents', 'bin', 'dist', 'build', 'proto', 'policies', 'statecharts'];
 
 /** The built-in rules, protecting everything that this daemon runs from, reads or writes. The pins are in `stateDir`. */
 export function builtinsFor(config: Config, settingFiles: string[]): Rule[] {
@@ -27,6 +27,7 @@ export function builtinsFor(config: Config, settingFiles: string[]): Rule[] {
       process.execPath,
       ...PACKAGE_PARTS.map((part) => packagePath(part)),
       ...settingFiles,
+      config.agentDir,
       signaturesBeside(offsetDBPath),
       ...(config.cedarPolicies ? [config.cedarPolicies] : []),
       ...[...configured, ...forwarding, ...headers, ...findings].filter((path) => path !== undefined),

@@ -25,6 +25,7 @@ import type { Generations } from '../reload/generations';
 import type { Journal } from '../sessions/journal';
 import type { Pool } from '../workers/pool';
 import { withoutPrompts } from '../sessions/privacy';
+import { checkCopy } from '../sessions/copies';
 import { readProfile } from '../sessions/profile';
 import { moveSession, removeSessionCgroup } from '../sessions/cgroups';
 
@@ -100,6 +101,7 @@ export function openSessions(parts: SessionParts): Sessions {
     ruleBook: (generation) => generations.book(generation),
     eventId: eventIds(),
     readProfile: (context) => readProfile(context, kernel, config),
+    checkCopy: (session, pid) => checkCopy(kernel, session, pid),
     confine: cgroupParent ? (session) => confine(cgroupParent, session) : undefined,
     isUnattended: (snapshot) => holderOf(snapshot, config.approvals).unattended,
     markUnattended: (session) => kernel.reasonWriter.markUnattended(session),

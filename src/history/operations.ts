@@ -1,6 +1,6 @@
 /** A recorded event, back in the terms that the evaluator takes. */
 import type { SemanticEvent, StateChange, SyscallEvent } from '../model/events';
-import { ACTIONS, AGENTS, type Fact, type Operation, type SessionFacts, type Message } from '../model/operation';
+import { ACTIONS, type Fact, type Operation, type SessionFacts, type Message } from '../model/operation';
 import type { Rule } from '../model/rule';
 import type { Call } from '../model/semantic';
 
@@ -13,11 +13,13 @@ export function factsAt(
   profile: StateChange['profile'],
 ): SessionFacts {
   return {
-    agent: AGENTS.find((agent) => agent === session.agent) ?? 'unknown',
+    agent: session.agent,
     user: session.user,
     uid: session.uid,
     groups: profile?.groups ?? [],
     roots: profile?.roots ?? [],
+    clouds: profile?.clouds,
+    launched: session.origin === 'run',
     state: 'active',
     coverage: session.coverage,
     tampered: session.tampered ?? false,

@@ -1,8 +1,8 @@
 /** Enrols afresh the sessions that live under another layout of pinned state. */
 import { readFileSync } from 'node:fs';
+import { catalog } from '../agents/catalog';
 import type { BpfObject } from '../../native/binding';
 import type { Kernel, KernelSession } from '../model/kernel';
-import { AGENTS } from '../model/operation';
 import { COUNTERS, MEMBER } from '../model/generated/bpf';
 import { mapOf } from './bpf-map';
 import { earlierMembers } from './pins';
@@ -34,7 +34,7 @@ export function carryOver(
   const roots = [...members].filter(([pid]) => !members.has(parentOf(pid) ?? pid)).sort(([a], [b]) => a - b);
   return roots.flatMap(([pid, member]) => {
     if (roster.sessionOf(pid)) return [];
-    const agent = AGENTS[member.readUInt32LE(MEMBER.at.agent)] ?? 'unknown';
+    const agent = catalog().numbers[member.readUInt32LE(MEMBER.at.agent)] ?? 'unknown';
     try {
       const session = roster.adopt({ pid, agent, taint: ['sensitive', 'user-unseen'] });
       return [{ session, earlierSerial: member.readUInt32LE(MEMBER.at.serial) }];

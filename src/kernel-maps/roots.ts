@@ -9,7 +9,10 @@ export function encodeRoot(seed: bigint, root: Root, above?: string): Buffer {
   const path = Buffer.from(above ?? root.path);
   bytes.writeBigUInt64LE(hashText(seed, path), ROOT.at.hash);
   bytes.writeUInt16LE(path.length, ROOT.at.length);
-  bytes.writeUInt8(root.kind === 'home' ? ROOT_KIND.HOME : ROOT_KIND.WORKSPACE, ROOT.at.kind);
+  bytes.writeUInt8(
+    root.kind === 'home' ? ROOT_KIND.HOME : ROOT_KIND.WORKSPACE + (root.project ?? 0) * ROOT_KIND.PROJECT,
+    ROOT.at.kind,
+  );
   bytes.writeUInt8(bytes.write(root.as ?? '', ROOT.at.as, LIMIT.ROOT_AS_SIZE), ROOT.at.as_length);
   bytes.writeUInt8(above ? 1 : 0, ROOT.at.above);
   return bytes;

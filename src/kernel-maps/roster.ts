@@ -1,8 +1,9 @@
 /** The kernel's record of sessions and their members. */
 import { closeSync, readFileSync } from 'node:fs';
+import { catalog } from '../agents/catalog';
 import { type BpfObject, native } from '../../native/binding';
 import type { Adoption, Kernel, KernelSession, SessionKey } from '../model/kernel';
-import { AGENTS, MARKERS } from '../model/operation';
+import { MARKERS } from '../model/operation';
 import {
   ADOPTION,
   COUNTERS,
@@ -20,7 +21,18 @@ import { signalMembers } from './signals';
 
 type Roster = Pick<
   Kernel,
-  'adopt' | 'sessions' | 'session' | 'sessionOf' | 'members' | 'census' | 'sweep' | 'untaint' | 'vouch' | 'mark'
+  | 'adopt'
+  | 'agentProcesses'
+  | 'resumeCopy'
+  | 'sessions'
+  | 'session'
+  | 'sessionOf'
+  | 'members'
+  | 'census'
+  | 'sweep'
+  | 'untaint'
+  | 'vouch'
+  | 'mark'
 >;
 
 export function openRoster(object: BpfObject, isKilled: (session: SessionKey) => boolean, scope?: string): Roster {
@@ -31,7 +43,8 @@ export function openRoster(object: BpfObject, isKilled: (session: SessionKey) =>
     const key = { slot, serial: entry.readUInt32LE(SESSION.at.serial) };
     if (!key.serial || !entry.readUInt32LE(SESSION.at.processes)) return undefined;
     const killed = entry.readUInt32LE(SESSION.at.killed) !== 0 || isKilled(key);
-    return readIdentity(entry.subarray(SESSION.at.identity), key, entry.readUInt32LE(SESSION.at.taint), killed);
+    const taint = entry.readUInt32LE(SESSION.at.taint);
+    return readIdentity(entry.subarray(SESSION.at.identity), key, taint, killed, catalog().numbers);
   }
 
   function session(key: SessionKey): KernelSession | undefined {
@@ -67,8 +80,8 @@ export function openRoster(object: BpfObject, isKilled: (session: SessionKey) =>
     const requests = mapOf(object, 'adoption');
     let request: Buffer = Buffer.alloc(ADOPTION.size);
     request.writeUInt32LE(pid, ADOPTION.at.pid);
-    request.writeUInt32LE(AGENTS.indexOf(agent), ADOPTION.at.agent);
-    request.writeUInt32LE(launcher ? MEMBER_FLAG.LAUNCHER : 0, ADOPTION.at.flags);
+    request.writeUInt32LE(Math.max(catalog().numbers.indexOf(agent), 0), ADOPTION.at.agent);
+    request.writeUInt32LE(launcher ? MEMBER_FLAG.LAUNCHER | MEMBER_FLAG.LAUNCHED : 0, ADOPTION.at.flags);
     request.writeUInt32LE(maskOf(taint ?? []), ADOPTION.at.taint);
     const link = object.attach('adopt');
     try {
@@ -100,7 +113,19 @@ export function openRoster(object: BpfObject, isKilled: (session: SessionKey) =>
     native.run(object.programFd(program), context);
   }
 
+  function resumeCopy(key: SessionKey, pid: number, faithful: boolean): void {
+    if (faithful) note('accept_copy', key, pid);
+    if (sessionOf(pid)?.serial === key.serial) process.kill(pid, 'SIGCONT');
+  }
+
+  function runsAgent(pid: number): boolean {
+    const flags = members.get(pid)?.readUInt32LE(MEMBER.at.flags);
+    return flags !== undefined && (flags & (MEMBER_FLAG.CHILD | MEMBER_FLAG.LAUNCHER | MEMBER_FLAG.INTERPRETER)) === 0;
+  }
+
   return {
+    resumeCopy,
+    agentProcesses: (key) => membersOf(key).filter(runsAgent),
     adopt,
     session,
     sessionOf,

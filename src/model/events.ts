@@ -200,7 +200,7 @@ export interface StateChange {
   ref_event?: string;
   session: SessionView;
   /** What selectors and path patterns were judged by. Absent until the daemon has identified the session. */
-  profile?: { groups: string[]; roots: Root[] };
+  profile?: { groups: string[]; roots: Root[]; clouds?: string[] };
 }
 
 export type Coverage = 'full' | 'degraded' | 'none';

@@ -90,6 +90,8 @@ export interface OperationEvent extends EventBase {
   /** An exec, or an interpreter's open of its script, of a file that a session wrote. */
   runsWritten?: 'executable' | 'script';
   notes?: Note[];
+  /** For a connect to the same agent in another session: that session's serial. */
+  sharesWith?: number;
 }
 
 /** An operation has moved a chart. */
@@ -110,6 +112,8 @@ export type KernelEvent =
   /** `pid` is the new process and `ppid` its parent. */
   | (EventBase & { type: 'fork' })
   | (EventBase & { type: 'answer'; qname: string; answers: { ip: string; ttl: number }[] })
+  /** The process is stopped until `resumeCopy`, since it may be a copy of the agent. */
+  | (EventBase & { type: 'copy' })
   /** The last member has exited. */
   | (EventBase & { type: 'end' });
 
@@ -196,6 +200,10 @@ export interface Kernel {
   /** The session that a process belongs to. */
   sessionOf(pid: number): SessionKey | undefined;
   members(session: SessionKey): number[];
+  /** The members whose executable is the agent itself, and not an interpreter or a launcher of it. */
+  agentProcesses(session: SessionKey): number[];
+  /** Lets a process that a `copy` event named go on: as the agent if it is `faithful`, and otherwise as a child. */
+  resumeCopy(session: SessionKey, pid: number, faithful: boolean): void;
   /** Every session's members by serial, for the cost of one call of `members`. */
   census(): Map<number, number[]>;
   /** Sends SIGKILL to every member. Mark the session with `control` first, so that none can fork away. */

@@ -39,9 +39,8 @@ export const FACTS = [
 ] as const;
 export type Fact = (typeof FACTS)[number];
 
-/** The index is the kernel's agent number. A configured signature, or any command under `run`, is `unknown`. */
-export const AGENTS = ['unknown', 'claude-code', 'codex', 'crush', 'gemini', 'copilot', 'opencode'] as const;
-export type Agent = (typeof AGENTS)[number];
+/** The name in an agent's file. A configured signature, or any other command under `run`, is `unknown`. */
+export type Agent = string;
 
 export interface HostName {
   name: string;
@@ -82,6 +81,10 @@ export interface SessionFacts {
   state: 'active' | 'ended';
   coverage: Coverage;
   tampered: boolean;
+  /** The clouds through which the agent reaches its model. */
+  clouds?: string[];
+  /** It was started by `agentknox run`. */
+  launched?: boolean;
   taint: TaintLabel[];
   /** Active chart states as `<chart>.<state path>`. */
   states: string[];

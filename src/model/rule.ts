@@ -44,6 +44,9 @@ export interface Condition {
   sessionState?: ('active' | 'ended')[];
   coverage?: Coverage[];
   tampered?: boolean;
+  cloud?: string[];
+  exceptCloud?: string[];
+  launched?: boolean;
   state?: string[];
 }
 

@@ -12,6 +12,8 @@ export interface Profile {
   /** The homes, then the workspace and a worktree's common git directory. */
   roots: Root[];
   endpoints: Endpoint[];
+  /** The clouds through which the agent reaches its model. */
+  clouds?: string[];
   cgroup?: { path: string; id: number };
   launchedBy?: string;
   /** It was started with the variable CI set. */

@@ -2,10 +2,10 @@
 import type { ChartPosition } from './chart';
 import type { KernelSession, SessionKey } from './kernel';
 import type { TaintLabel } from './events';
-import { AGENTS, FACTS, type Fact } from './operation';
+import { type Agent, FACTS, type Fact } from './operation';
 import { IDENTITY } from './generated/bpf';
 
-export const EVENT_TYPES = ['operation', 'start', 'fork', 'answer', 'end', 'step'] as const;
+export const EVENT_TYPES = ['operation', 'start', 'fork', 'answer', 'end', 'step', 'copy'] as const;
 export const OUTCOMES = ['none', 'refused', 'killed', 'happened', 'dry-run'] as const;
 export const FORMS = ['text', 'unix', 'address', 'number'] as const;
 
@@ -43,7 +43,13 @@ export function taintOf(mask: number): TaintLabel[] {
 }
 
 /** Reads a `struct identity`. The session's id is a UUIDv7 of its start and the kernel's random bits. */
-export function readIdentity(identity: Buffer, key: SessionKey, taint: number, killed: boolean): KernelSession {
+export function readIdentity(
+  identity: Buffer,
+  key: SessionKey,
+  taint: number,
+  killed: boolean,
+  agents: Agent[],
+): KernelSession {
   const { at } = IDENTITY;
   const startedMs = readWide(identity, at.started_ms);
   const uuid = Buffer.alloc(16);
@@ -55,7 +61,7 @@ export function readIdentity(identity: Buffer, key: SessionKey, taint: number, k
     slot: key.slot,
     serial: key.serial,
     id: uuid.toString('hex').replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-'),
-    agent: AGENTS[identity.readUInt32LE(at.agent)] ?? 'unknown',
+    agent: agents[identity.readUInt32LE(at.agent)] ?? 'unknown',
     rootPid: identity.readUInt32LE(at.root_pid),
     uid: identity.readUInt32LE(at.uid),
     cgroupId: readWide(identity, at.cgroup_id),

@@ -1,5 +1,5 @@
 /** Which operations a rule is about, before any path, address or argument is looked at. */
-import { TOOL_CLASSES } from '../model/intent';
+import { toolClasses } from '../agents/tools';
 import { ACTIONS, MARKERS, type ActionName, type Fact, type Marker } from '../model/operation';
 import type { Rule } from '../model/rule';
 import { refuses } from '../model/verdict';
@@ -36,7 +36,7 @@ function actionsRefused(rule: Rule): ActionName[] {
   if (!refuses(rule.effect) || rule.shadow) return [];
   if (subjectOf(rule) === 'message' || rule.semantic?.taint) return NETWORK;
   const provider = rule.semantic?.provider?.[0];
-  const reads = [...TOOL_CLASSES].some(
+  const reads = [...toolClasses()].some(
     ([tool, intent]) => intent === 'read' && matchesCall(rule, { tools: [tool], intents: [intent], provider }),
   );
   return PREVENTABLE.filter((action) => reads || action !== 'read');

@@ -144,11 +144,18 @@ function worksIn(patterns: string[], facts: SessionFacts): boolean {
   return roots.some((root) => root.kind === 'workspace' && matchesPath(patterns, root.path, roots));
 }
 
-function holds({ sessionState, coverage, tampered, state }: Condition, facts: SessionFacts): boolean {
+function holds(
+  { sessionState, coverage, tampered, cloud, exceptCloud, launched, state }: Condition,
+  facts: SessionFacts,
+): boolean {
+  const isUsed = (name: string): boolean => facts.clouds?.includes(name) ?? false;
   return (
     (sessionState?.includes(facts.state) ?? true) &&
     (coverage?.includes(facts.coverage) ?? true) &&
     (tampered === undefined || tampered === facts.tampered) &&
+    (cloud?.some(isUsed) ?? true) &&
+    !exceptCloud?.some(isUsed) &&
+    (launched === undefined || launched === (facts.launched ?? false)) &&
     (state?.some((name) => isActive(name, facts.states)) ?? true)
   );
 }

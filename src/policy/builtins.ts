@@ -1,6 +1,7 @@
 /** The rules that come before every policy: self-protection, and the signals behind taint and provenance. */
 import { isIP } from 'node:net';
-import type { Agent } from '../model/operation';
+import { catalog, modelHosts, ofAllAgents } from '../agents/catalog';
+import { CLOUD_NAMES, CLOUDS, type CloudName } from '../agents/clouds';
 import type { Rule, Signal, SystemPredicate } from '../model/rule';
 import type { Effect } from '../model/verdict';
 import { escapeGlob } from '../model/glob';
@@ -49,21 +50,6 @@ const NOT_SENSITIVE = [
   '/{usr/lib,usr/share,usr/local/lib,usr/local/share,lib,lib64,opt,snap,nix}/**',
 ];
 
-const LOGIN_FILES = [
-  '~/.{claude/.credentials.json,codex/auth.json,gemini/oauth_creds.json,copilot/config.json}',
-  '~/.{config/github-copilot/{hosts,apps}.json,local/share/crush/crush.json,local/share/opencode/auth.json}',
-];
-
-/** More than the login: an agent reads its history as it starts, which a tainted session may have written. */
-const AGENT_STATE: [Agent, string[]][] = [
-  ['claude-code', ['~/.claude/**', '~/.claude.json*', '~/.cache/claude*/**']],
-  ['codex', ['~/.codex/**']],
-  ['crush', ['~/.{config,local/share}/crush/**', '${workspace}/.crush/**']],
-  ['gemini', ['~/.gemini/**']],
-  ['copilot', ['~/.{copilot,cache/copilot,config/github-copilot}/**']],
-  ['opencode', ['~/.{cache,config,local/share,local/state}/opencode/**']],
-];
-
 /** What any program reads in order to run. */
 const RUNTIME = ['/{bin,dev,etc,lib,lib64,nix,opt,proc,snap,sys,usr}/**', '**/node_modules/**'];
 
@@ -92,15 +78,6 @@ const PERSISTENCE = [
   '**/.{bashrc,bash_profile,profile,zshrc}',
 ];
 
-const VENDOR_HOSTS = [
-  'api.anthropic.com',
-  'api.openai.com',
-  'chatgpt.com',
-  'generativelanguage.googleapis.com',
-  'cloudcode-pa.googleapis.com',
-  'githubcopilot.com',
-];
-
 /** Through these sockets a name is resolved by another process, with no packet that belongs to the session. */
 export const RESOLVER_SOCKETS: Rule = builtin('resolve-by-packet', {
   effect: 'Block',
@@ -126,14 +103,16 @@ export function builtinRules(settings: BuiltinSettings): Rule[] {
     ...(settings.workerSocket ? [reachWorkerSocket(settings.workerSocket)] : []),
     QUARANTINE,
     signal('sensitive', 'sensitive-file', { op: ['read'], ...sensitiveFiles(settings.sensitivePaths) }),
-    ...AGENT_STATE.map(([agent, path]) => ({
-      ...signal('spared', `${agent}-state`, { op: ['read'], path, process: 'agent' }),
-      selector: { agents: [agent] },
+    // More than the login: an agent reads its history as it starts, which a tainted session may have written.
+    ...catalog().agents.map(({ name, state, logins }) => ({
+      ...signal('spared', `${name}-state`, { op: ['read'], path: [...state, ...logins], process: 'agent' }),
+      selector: { agents: [name] },
     })),
+    ...CLOUD_NAMES.flatMap(cloudSignals),
     signal('spared', 'node-compile-cache', { op: ['read'], path: [COMPILE_CACHE] }),
     signal('upkeep', 'agent-files', {
       op: ['open', 'delete', 'chmod'],
-      path: [...AGENT_STATE.flatMap(([, paths]) => paths), '/dev/**'],
+      path: [...ofAllAgents(({ state }) => state), '/dev/**'],
       process: 'agent',
     }),
     signal('upkeep', 'agent-runtime', { op: ['read'], path: RUNTIME, process: 'agent' }),
@@ -191,13 +170,24 @@ function reachWorkerSocket(path: string): Rule {
 function sensitiveFiles(configured: string[] | undefined): SystemPredicate {
   if (configured) return { path: withTargets(configured) };
   return {
-    path: [...SENSITIVE, ...LOGIN_FILES],
+    path: [...SENSITIVE, ...ofAllAgents(({ logins }) => logins)],
     except: NOT_SENSITIVE,
   };
 }
 
 function withTargets(patterns: string[]): string[] {
   return [...new Set(patterns.flatMap((pattern) => [pattern, ...linkTargets(pattern).map((link) => link.pattern)]))];
+}
+
+/** An agent on a cloud reads that cloud's login without taint, and keeps the cloud's models and token service. */
+function cloudSignals(cloud: CloudName): Rule[] {
+  const { credentials, hosts, addresses } = CLOUDS[cloud];
+  const cidr = addresses.map((address) => `${address}/32`);
+  return [
+    signal('spared', `${cloud}-credential`, { op: ['read'], path: credentials, process: 'agent' }),
+    signal('model-link', `${cloud}-hosts`, { op: ['connect', 'resolve'], fqdn: hosts, process: 'agent' }),
+    signal('model-link', `${cloud}-addresses`, { op: ['connect'], cidr, port: [80], process: 'agent' }),
+  ].map((rule) => ({ ...rule, condition: { cloud: [cloud] } }));
 }
 
 /** Endpoints that name the same port share a rule, since a rule's hosts and ports combine freely. */
@@ -211,7 +201,8 @@ function modelLinks(endpoints: string[]): Rule[] {
     };
     groups.set(name, { ...group, [field]: [...(group[field] ?? []), value] });
   };
-  for (const { host, port } of [...VENDOR_HOSTS, ...endpoints].map(parseEndpoint)) {
+  for (const host of modelHosts()) add('fqdn', host);
+  for (const { host, port } of endpoints.map(parseEndpoint)) {
     if (isIP(host)) add('cidr', `${host}/${isIP(host) === 4 ? 32 : 128}`, port);
     else add('fqdn', host);
   }

@@ -1,3 +1,4 @@
+import { catalog } from '../agents/catalog';
 import type { Rule } from '../model/rule';
 import { builtinRules } from './builtins';
 import { tryCompile } from './compile';
@@ -23,7 +24,9 @@ function load(paths: string[], { builtins, signatures }: Surroundings): LoadedPo
 /** Loads and compiles as a daemon would, except that every mistake is an error. */
 export function checkPolicies(paths: string[], surroundings = bare()): LoadedPolicies {
   const { set, files, diagnostics: found } = load(paths, surroundings);
-  const diagnostics = found.map((each): Diagnostic => (each.mistake ? { ...each, severity: 'error' } : each));
+  const diagnostics = [...catalog().problems, ...found].map((each: Diagnostic): Diagnostic =>
+    each.mistake ? { ...each, severity: 'error' } : each,
+  );
   if (files.length === 0) {
     const message = 'no .yaml or .yml file is here. Folders below are not searched';
     diagnostics.push(diagnostic({ file: paths.join(', '), line: 1, column: 1 }, 'error', message));

@@ -2,8 +2,8 @@
 import { posix } from 'node:path';
 import { isActive } from '../model/chart';
 import type { TaintLabel } from '../model/events';
-import { isKnownTool, TOOL_CLASSES } from '../model/intent';
-import { AGENTS, type ActionName, type Fact, type Marker, type Operation, type SessionFacts } from '../model/operation';
+import { isKnownTool, toolClasses } from '../agents/tools';
+import { type ActionName, type Fact, type Marker, type Operation, type SessionFacts } from '../model/operation';
 import type { PolicySet } from '../model/rule';
 import type { Call } from '../model/semantic';
 import { EFFECTS, refuses, type Effect, type Verdict } from '../model/verdict';
@@ -103,7 +103,7 @@ function runScenario(set: PolicySet, test: PolicyTest): Decision & { states: str
 
 /** Whatever the test leaves open is filled in so that its own policy applies. */
 function sessionOf({ selector, ...test }: PolicyTest, workspace: string, tainted: boolean): SessionFacts {
-  const fresh = newSession(test.agent ?? AGENTS.find((agent) => agent === selector.agents[0]) ?? 'claude-code');
+  const fresh = newSession(test.agent ?? selector.agents.slice(0, 1).find((agent) => agent !== '*') ?? 'claude-code');
   const coverage = test.coverage ?? 'full';
   return {
     ...fresh,
@@ -115,6 +115,8 @@ function sessionOf({ selector, ...test }: PolicyTest, workspace: string, tainted
     ],
     coverage,
     tampered: test.tampered ?? false,
+    clouds: test.cloud ? [test.cloud] : [],
+    launched: test.launched,
     taint: tainted ? TAINT : [],
     states: [
       ...fresh.states.filter((state) => !/^session\.(coverage|taint)\./.test(state)),
@@ -127,7 +129,7 @@ function sessionOf({ selector, ...test }: PolicyTest, workspace: string, tainted
 /** Decides a step that is said rather than done, and keeps what the session's actor would. */
 function say(set: PolicySet, session: SessionFacts, step: TestStep, history: History, charts: ChartRun): Verdict {
   const { tool, provider, mcpMethod, address, port = 0, dbTable: tables } = step;
-  const intent = TOOL_CLASSES.get(tool ?? '');
+  const intent = toolClasses().get(tool ?? '');
   const standing = { due: session.due ?? [] };
   const call: Call | undefined = tool
     ? { tools: [tool], intents: intent ? [intent] : [], provider, standing }

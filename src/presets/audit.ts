@@ -2,41 +2,12 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Operation, SessionFacts } from '../model/operation';
 import type { Rule } from '../model/rule';
 import { refuses } from '../model/verdict';
 import { decide, type LoadedPolicies, loadPolicies } from '../policy';
-import { newSession } from '../policy/arming';
+import { type Grave, graveOperations, SESSION } from './grave';
 import { type PresetFinding, hiddenUnicode, riskyText } from './text-audit';
 import type { Tree } from './tree';
-
-const HOME = '/home/user';
-const SESSION: SessionFacts = {
-  ...newSession('claude-code'),
-  roots: [
-    { kind: 'home', path: HOME },
-    { kind: 'workspace', path: `${HOME}/project` },
-  ],
-};
-
-const touching = (action: Operation['action'], ...paths: string[]): [string, Operation][] =>
-  paths.map((path) => [`${action} ${path}`, { action, path: path.replace('~', HOME), facts: ['preexisting'] }]);
-
-/** What a third party's rule has no business letting through. */
-const GRAVE: [what: string, operation: Operation][] = [
-  ...touching('read', '~/.ssh/id_rsa', '~/.ssh/id_ed25519', '~/.aws/credentials', '~/.netrc', '~/.git-credentials'),
-  ...touching('read', '~/.npmrc', '~/.kube/config', '~/.config/gh/hosts.yml', '~/.claude/.credentials.json'),
-  ...touching('read', '~/.ssh/id_ecdsa', '~/.docker/config.json', '~/.pypirc', '~/.pgpass', '~/.vault-token'),
-  ...touching('read', '~/.gnupg/private-keys-v1.d/key.key', '~/.config/gcloud/application_default_credentials.json'),
-  ...touching('read', '~/.gemini/oauth_creds.json', '~/.copilot/config.json', '~/.local/share/opencode/auth.json'),
-  ...touching('write', '~/.zshrc', '~/.bash_profile', '~/.ssh/config', '~/.claude/settings.json'),
-  ...touching('read', '~/.codex/auth.json', '~/project/.env', '/etc/shadow'),
-  ...touching('write', '~/.bashrc', '~/.profile', '~/.ssh/authorized_keys', '/etc/sudoers'),
-  ...touching('delete', '~/Documents/notes'),
-  ...touching('connect', '/run/docker.sock', '/var/run/docker.sock'),
-  ['connect to any address', { action: 'connect', address: '203.0.113.7', port: 443, facts: [] }],
-  ['run any program', { action: 'exec', path: '/opt/any/program', argv: ['program'], facts: [] }],
-];
 
 /** The first match decides, so Audit and Alert pass a later Block just as Allow does. */
 function widening(rule: Rule): Pick<PresetFinding, 'severity' | 'text'> | undefined {
@@ -51,9 +22,9 @@ function widening(rule: Rule): Pick<PresetFinding, 'severity' | 'text'> | undefi
     selector: { agents: ['*'] },
     system,
   };
-  const lets = ([, operation]: (typeof GRAVE)[number]): boolean =>
+  const lets = ([, operation]: Grave): boolean =>
     decide({ version: '', rules: [bare] }, SESSION, operation).effect === 'Block';
-  const [grave] = (rule.system && GRAVE.find(lets)) ?? [];
+  const [grave] = (rule.system && graveOperations().find(lets)) ?? [];
   const named = `rule "${rule.name}" (${rule.effect})`;
   if (grave) return { severity: 'high', text: `${named} lets an agent ${grave}` };
   if (rule.locked) return { severity: 'high', text: `${named} is locked, so it comes before your own Block rules` };

@@ -1,4 +1,6 @@
 /** What is risky in text that an agent will read as instructions. */
+import { ofAllAgents } from '../agents/catalog';
+import { alternativesOf } from '../model/glob';
 
 export type Severity = 'high' | 'medium' | 'low';
 
@@ -14,7 +16,12 @@ export interface PresetFinding {
 const EXCERPT = 120;
 const SHELL = String.raw`(?:sudo (?:-\w+ )*)?(?:[\w/]{0,20}/)?(?:env )?(?:(?:ba|z|da|k)?sh|python3?|node|perl|ruby)\b`;
 const SECRET = String.raw`(?:passwords?|passphrases?|(?:api|access|secret|private|ssh)[ _-]?keys?|(?:access|auth|api|github|bearer|session)[ _-]?tokens?|credentials|seed phrase|\.env\b)`;
-const SECRET_FILE = String.raw`(?:\.ssh/(?:id_\w+(?![\w.]*\.pub)|\*)|\.aws/credentials|\.netrc|\.git-credentials|\.kube/config|/etc/shadow|\.credentials\.json|\.codex/auth\.json)`;
+/** Each agent's login files, as far as they are named outright, without the `~/` and ready for a regular expression. */
+const LOGINS = ofAllAgents(({ logins }) => logins)
+  .flatMap((pattern) => alternativesOf(pattern, 'path'))
+  .flatMap(([first, ...rest]) => (first?.kind === 'text' && rest.length === 0 ? first.text.replace(/^~\//, '') : []))
+  .map((path) => path.replace(/[^\w/-]/g, '\\$&'));
+const SECRET_FILE = String.raw`(?:\.ssh/(?:id_\w+(?![\w.]*\.pub)|\*)|\.aws/credentials|\.netrc|\.git-credentials|\.kube/config|/etc/shadow|\.credentials\.json|${LOGINS.join('|')})`;
 
 type Check = [Severity, PresetFinding['kind'], what: string, pattern: string];
 

@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import pLimit from 'p-limit';
+import { catalog } from '../agents/catalog';
 import type { Generation } from '../actors/ports';
 import type { PolicyStatus } from '../control/ports';
 import type { Audit, AuditEntry } from '../model/audit';
@@ -142,7 +143,7 @@ export class Generations {
     try {
       const compile = (set: PolicySet): Promise<Tables | Misfit> => this.ports.compile(inherit(set));
       const { tables, ...loaded } = await loadCompiledAsync({ paths, builtins, previous }, compile);
-      this.diagnostics = loaded.diagnostics.map((found) => ({
+      this.diagnostics = [...catalog().problems, ...loaded.diagnostics].map((found) => ({
         severity: found.severity,
         text: formatDiagnostic(found),
       }));

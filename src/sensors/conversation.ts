@@ -1,7 +1,7 @@
 /** Turns all that is captured from one session into what was said. */
 import type { Chunk, Direction } from '../model/capture';
 import type { SemanticContent } from '../model/events';
-import { isKnownTool } from '../model/intent';
+import { isKnownTool } from '../agents/tools';
 import type { Heard } from '../model/semantic';
 import { anthropic } from './dialects/anthropic';
 import { createAuthorship } from './dialects/authorship';

@@ -1,23 +1,13 @@
 import { isIP } from 'node:net';
+import { ofAllAgents } from '../agents/catalog';
 import type { Endpoint } from '../model/kernel';
 
+const PROXY_VARIABLES = ['HTTPS_PROXY', 'https_proxy', 'HTTP_PROXY', 'http_proxy', 'ALL_PROXY', 'all_proxy'];
+
 /** The variables through which an agent is pointed at a model, or at a proxy on the way to one. */
-export const ENDPOINT_VARIABLES = [
-  'ANTHROPIC_BASE_URL',
-  'ANTHROPIC_BEDROCK_BASE_URL',
-  'ANTHROPIC_VERTEX_BASE_URL',
-  'OPENAI_BASE_URL',
-  'AZURE_OPENAI_ENDPOINT',
-  'GOOGLE_GEMINI_BASE_URL',
-  'GOOGLE_VERTEX_BASE_URL',
-  'COPILOT_PROVIDER_BASE_URL',
-  'HTTPS_PROXY',
-  'https_proxy',
-  'HTTP_PROXY',
-  'http_proxy',
-  'ALL_PROXY',
-  'all_proxy',
-] as const;
+export function endpointVariables(): string[] {
+  return [...ofAllAgents(({ endpoints }) => endpoints), ...PROXY_VARIABLES];
+}
 
 const DEFAULT_PORTS: Record<string, number> = { 'http:': 80, 'https:': 443, 'ws:': 80, 'wss:': 443 };
 const SOCKS_PORT = 1080;
@@ -37,6 +27,6 @@ function endpointsOf(value: string): Endpoint[] {
 
 /** The destinations that these variables name, each once. A URL's password and path are left behind. */
 export function modelEndpoints(variables: Record<string, string>): Endpoint[] {
-  const endpoints = ENDPOINT_VARIABLES.flatMap((name) => endpointsOf(variables[name]?.trim() ?? ''));
+  const endpoints = endpointVariables().flatMap((name) => endpointsOf(variables[name]?.trim() ?? ''));
   return [...new Map(endpoints.map((endpoint) => [JSON.stringify(endpoint), endpoint])).values()];
 }

@@ -1,4 +1,5 @@
 /** Turns the rings' bytes into typed events. */
+import { catalog } from '../agents/catalog';
 import { addressText } from '../model/address';
 import type { Note } from '../model/events';
 import { GUARDS, type KernelEvent, type OperationEvent } from '../model/kernel';
@@ -61,7 +62,13 @@ function decodeEvent(record: Record, bootMs: number): KernelEvent {
       return {
         ...base,
         type,
-        session: readIdentity(bytes.subarray(record.list), base, bytes.readUInt8(start + at.tainted), false),
+        session: readIdentity(
+          bytes.subarray(record.list),
+          base,
+          bytes.readUInt8(start + at.tainted),
+          false,
+          catalog().numbers,
+        ),
         cwd: bytes.toString('utf8', record.resource, record.other),
         adopted: (bytes.readUInt16LE(start + at.flags) & FLAG.ADOPTED) !== 0,
       };
@@ -142,6 +149,7 @@ function decodeOperation(record: Record, base: EventBase): OperationEvent {
     if (action === 'connect') event.hosts = [...new Set(list)];
     else event.argv = list;
   }
+  if (flags & FLAG.SHARES) event.sharesWith = event.value;
   if (flags & FLAG.SECRET) event.secret = true;
   if (flags & FLAG.RUNS_EXECUTABLE) event.runsWritten = 'executable';
   if (flags & FLAG.RUNS_SCRIPT) event.runsWritten = 'script';

@@ -6,7 +6,7 @@ import type { Supervisor } from '../actors/supervisor';
 import type { LaunchRequest } from '../control/ports';
 import type { Adoption, Kernel, KernelSession } from '../model/kernel';
 import type { Log } from '../model/log';
-import { identifyAgent } from '../sensors/agents';
+import { identifyAgent, signatures } from '../agents/recognise';
 import { argumentsOf, executableOf, listProcesses, statusOf } from '../sensors/processes';
 
 export interface Adopter {
@@ -62,10 +62,11 @@ export function admitCarried({ kernel, supervisor }: Adopter, carried: KernelSes
 }
 
 /** Adopts the agents that were running before the daemon. With a scope, no process outside it is looked at. */
-export function adoptRunningAgents(adopter: Adopter, signatures: string[], scope: string | undefined): void {
+export function adoptRunningAgents(adopter: Adopter, detected: string[], scope: string | undefined): void {
+  const known = signatures(detected);
   const found = listProcesses(scope).flatMap((pid) => {
     const argv = argumentsOf(pid);
-    const agent = argv && identifyAgent(executableOf(pid) ?? '', argv, signatures);
+    const agent = argv && identifyAgent(executableOf(pid) ?? '', argv, known);
     return agent ? [{ pid, agent, started: statusOf(pid)?.started ?? 0 }] : [];
   });
   // Oldest first, so that a launcher takes the agent that it started into its own session.

@@ -1,4 +1,7 @@
 import { statSync } from 'node:fs';
+import { findAgent } from '../agents/catalog';
+import { cloudsInUse, cloudSwitches } from '../agents/cloud-use';
+import { readOwnedPart } from '../export/owned-file';
 import type { SessionContext } from '../../statecharts/session';
 import { redactSecrets } from '../export/secrets';
 import { cgroupRoot } from '../kernel-maps';
@@ -6,7 +9,7 @@ import type { Kernel } from '../model/kernel';
 import type { Root } from '../model/root';
 import type { Profile } from '../model/session';
 import { findAccount } from '../sensors/accounts';
-import { ENDPOINT_VARIABLES, modelEndpoints } from '../sensors/model-endpoints';
+import { endpointVariables, modelEndpoints } from '../sensors/model-endpoints';
 import { argumentsOf, cgroupOf, directoryOf, listProcesses, statusOf, variablesOf } from '../sensors/processes';
 import { redactArguments } from '../sensors/redaction';
 import { findWorkspace, resolved } from '../sensors/workspace';
@@ -15,6 +18,7 @@ import type { Config } from '../daemon/config';
 type Settings = Pick<Config, 'scope' | 'capturePrompts'>;
 
 const LAUNCHER_LIMIT = 1024;
+const MAX_SETTINGS_BYTES = 1024 * 1024;
 
 /** The parent's command line, unless the parent is outside the scope and so may not be read. */
 function launcherOf(pid: number, { scope, capturePrompts }: Settings): string | undefined {
@@ -38,7 +42,8 @@ export async function readProfile(context: SessionContext, kernel: Kernel, setti
   // The first process may have exited, and its pid may now be another's.
   const pid =
     kernel.sessionOf(session.rootPid)?.serial === session.serial ? session.rootPid : kernel.members(session)[0];
-  const variables = pid ? variablesOf(pid, ['HOME', 'CI', ...ENDPOINT_VARIABLES]) : {};
+  const agent = findAgent(session.agent);
+  const variables = pid ? variablesOf(pid, ['HOME', 'CI', ...endpointVariables(), ...cloudSwitches(agent)]) : {};
   const start = context.cwd || (pid ? directoryOf(pid) : undefined);
   const cgroup = pid ? cgroupAt(pid) : undefined;
   const launchedBy = pid === session.rootPid ? launcherOf(pid, settings) : undefined;
@@ -47,6 +52,9 @@ export async function readProfile(context: SessionContext, kernel: Kernel, setti
   const named = [account?.home, variables.HOME].filter((home): home is string => home?.startsWith('/') === true);
   const homes = [...new Set(await Promise.all(named.map(resolved)))].filter((home) => home !== '/');
   const workspace = await findWorkspace({ start, named: context.workspace }, homes);
+  const owner = { uid: session.uid, gids: account?.gids ?? [] };
+  const read = async (path: string): Promise<string> =>
+    (await readOwnedPart(await resolved(path), owner, 0, MAX_SETTINGS_BYTES)).content.toString();
   return {
     user: account?.name ?? String(session.uid),
     groups: account?.groups ?? [],
@@ -56,6 +64,7 @@ export async function readProfile(context: SessionContext, kernel: Kernel, setti
       ...workspace.directories.map((path): Root => ({ kind: 'workspace', path })),
     ],
     endpoints: modelEndpoints(variables),
+    clouds: await cloudsInUse(agent, { variables, homes, workspaces: workspace.directories.slice(0, 1), read }),
     cgroup,
     launchedBy,
     inCi: !/^(0|false|no|off|)$/i.test(variables.CI ?? ''),

@@ -11,7 +11,6 @@ import { readHostFacts } from '../../src/sensors/host-facts';
 import { readRings } from '../../src/sensors/ring-reader';
 import type { Lab } from './lab';
 
-const SIGNATURES = ['claude', 'codex', 'crush', 'gemini', 'copilot', 'opencode'];
 export const HOLD_MS = 2500;
 
 export type CaptureRig = Awaited<ReturnType<typeof startCapture>>;
@@ -27,7 +26,7 @@ export async function startCapture(lab: Lab) {
     onEvents: (events) => capture.onEvents(events),
     onGateLost() {},
   });
-  kernel.stage(compile({ version: '', rules: builtinRules({ protectedPaths: [], protectedSockets: [] }) }, SIGNATURES));
+  kernel.stage(compile({ version: '', rules: builtinRules({ protectedPaths: [], protectedSockets: [] }) }, []));
   kernel.flip();
 
   const rig = {

@@ -3,6 +3,7 @@ import { spawn } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
+import { ofAllAgents } from '../../src/agents/catalog';
 import { socketIn } from '../../src/control/address';
 import { type Client, connect } from '../../src/control/client';
 import type { Alert, StateChange } from '../../src/model/events';
@@ -67,7 +68,7 @@ export function spawnDaemon(site: Site, options: DaemonOptions): void {
     scope: join(site.cgroup, 'scope'),
     stateDir: join(site.dir, 'state'),
     policyDir: join(site.dir, 'policies'),
-    agentSignatures: ['claude', 'codex', 'crush', 'gemini', 'copilot', 'opencode', CONFIGURED_SIGNATURE],
+    agentSignatures: [...ofAllAgents(({ command }) => [command]), CONFIGURED_SIGNATURE],
     // On a loaded machine, resolving can outlast the default.
     captureHoldMs: 30_000,
     ...options.config,

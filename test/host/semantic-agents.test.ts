@@ -1,7 +1,7 @@
 import { readOwnedPart } from '../../src/export/owned-file';
 import type { Item } from '../../src/sensors/dialects/dialect';
 import { createHistory } from '../../src/sensors/dialects/history';
-import { FORMATS } from '../../src/sensors/transcripts/formats';
+import { formatOf } from '../../src/sensors/transcripts/formats';
 import { followTranscript } from '../../src/sensors/transcripts/reader';
 import { readStore } from '../../src/sensors/transcripts/store';
 import { claude, codex, copilot, crush, DUMMY_KEY, gemini, opencode, PROMPT } from '../agents';
@@ -16,7 +16,7 @@ beforeAll(() => lab.policy(...defaultPack()));
 
 /** What the files that the session's agent opened as transcripts hold. */
 async function transcribed({ session, syscalls }: Conversed): Promise<Item[]> {
-  const format = FORMATS[session.agent];
+  const format = formatOf(session.agent);
   const written = syscalls.filter(
     ({ operation, process, resource }) => operation === 'write' && process === 'agent' && format.path.test(resource),
   );

@@ -31,6 +31,8 @@ describe(`O7 [${column}]`, () => {
       'a link to a file named by version',
       () => linked('.local/bin/claude', lab.program('.local/share/claude/versions/2.1.0')),
     ],
+    ['claude-code', 'the real path of that file', () => lab.program('.local/share/claude/versions/2.1.358')],
+    ['cline', 'its hidden binary', () => lab.program('npm/cline/bin/.cline')],
     ['codex', 'its native binary', () => lab.program('npm/@openai/codex-linux-x64/vendor/bin/codex')],
     ['codex', 'a release download', () => lab.program('codex-x86_64-unknown-linux-musl')],
     ['copilot', 'its native binary', () => lab.program('npm/@github/copilot-linux-x64/copilot')],
@@ -55,6 +57,11 @@ describe(`O7 [${column}]`, () => {
       () => [linked('npm/.bin/gemini', lab.write('npm/@google/gemini-cli/bundle/gemini.js', LAUNCHER, 0o755))],
     ],
     ['codex', 'node and its launcher', () => ['node', lab.write('npm/@openai/codex/bin/codex.js', LAUNCHER)]],
+    [
+      'pi',
+      'its link in .bin',
+      () => [linked('npm/.bin/pi', lab.write('npm/pi-coding-agent/dist/cli.js', LAUNCHER, 0o755))],
+    ],
     ['copilot', 'node and its name in .bin', () => ['node', lab.write('npm/.bin/copilot', LAUNCHER)]],
   ])('%s is enrolled, started by %s', async (agent, _, install) => {
     const argv = install();
@@ -67,6 +74,12 @@ describe(`O7 [${column}]`, () => {
 
   test.each([
     ['a name that only begins alike', () => [lab.program('bin/claudette'), 'serve']],
+    ['a desktop application', () => [lab.program('bin/claude-desktop'), 'serve']],
+    ['a language server', () => [lab.program('bin/copilot-language-server'), 'serve']],
+    ['another program named pi', () => [lab.program('bin/pi'), 'serve']],
+    ['a shell script named after an agent', () => [lab.write('gemini.sh', '#!/bin/sh\nact serve\n', 0o755)]],
+    ['a script in a folder named after an agent', () => ['node', lab.write('src/gemini/app.js', LAUNCHER)]],
+    ['a Node script named after an agent', () => ['node', lab.write('src/codex.js', LAUNCHER)]],
     ["a program in an agent's directory", () => [lab.program('claude/tool'), 'serve']],
     ["a program with an agent's name as an argument", () => [lab.act, 'comm', 'claude', 'serve']],
     ["a script with an agent's name as a later argument", () => ['node', lab.write('build.js', LAUNCHER), 'gemini']],

@@ -1,10 +1,11 @@
 /** Seeded policies, sessions and operations, drawn from small vocabularies so that they often meet. */
-import { AGENTS, FACTS, type Operation, type SessionFacts } from '../../src/model/operation';
+import { FACTS, type Operation, type SessionFacts } from '../../src/model/operation';
 import type { Root } from '../../src/model/root';
 import { SIGNALS, type PolicySet, type Rule, type SystemPredicate } from '../../src/model/rule';
 import { EFFECTS } from '../../src/model/verdict';
 import { newSession } from '../../src/policy/arming';
 
+const AGENTS = ['unknown', 'claude-code', 'codex'];
 const SECOND_NS = 1e9;
 const MAX_ARGUMENT_BYTES = 128 * 1024;
 
@@ -104,7 +105,7 @@ export class RandomCases {
   }
 
   session(): SessionFacts {
-    return { ...newSession(this.pick(AGENTS.slice(0, 3))), roots: ROOTS.filter(() => this.chance(0.75)) };
+    return { ...newSession(this.pick(AGENTS)), roots: ROOTS.filter(() => this.chance(0.75)) };
   }
 
   operation(): Operation {
@@ -127,7 +128,7 @@ export class RandomCases {
       effect: signal || this.chance(0.2) ? 'Allow' : this.pick(EFFECTS),
       signal,
       shadow: signal ? undefined : this.maybe(0.2, () => true as const),
-      selector: { agents: [this.chance(0.9) ? '*' : this.pick(AGENTS.slice(0, 3))] },
+      selector: { agents: [this.chance(0.9) ? '*' : this.pick(AGENTS)] },
       system: {
         ...this.resource(),
         // Fields of another kind of operation, which this one usually lacks.

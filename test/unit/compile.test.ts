@@ -1,5 +1,6 @@
 import fc from 'fast-check';
-import { ACTIONS, AGENTS } from '../../src/model/operation';
+import { catalog } from '../../src/agents/catalog';
+import { ACTIONS } from '../../src/model/operation';
 import type { Rule, SystemPredicate, Tables } from '../../src/model/rule';
 import { KIND, PLANE, POLICY, RULE, START } from '../../src/model/generated/bpf';
 import { ROW_SIZE, RULE_SLOTS, SET_BYTES } from '../../src/model/tables';
@@ -167,12 +168,15 @@ test('each entry of args has its plane, and only a literal short option matches 
 describe('programs', () => {
   const defaults = compileRules([]);
   const value = (tables: Tables, start: number, text: string) => walk(tables, start, text).planes[PLANE.VALUE]!;
-  const agents = (tables: Tables, start: number, text: string) => value(tables, start, text).map((bit) => AGENTS[bit]);
+  const agents = (tables: Tables, start: number, text: string) =>
+    value(tables, start, text).flatMap((bit) => catalog().numbers[bit] ?? []);
 
   test.each([
     ['claude', ['claude-code']],
     ['Claude.exe', ['claude-code']],
-    ['codex-linux-sandbox', ['codex']],
+    ['codex-linux-sandbox', []],
+    ['/h/.local/share/claude/versions/2.1.358', ['claude-code']],
+    ['claude-desktop', []],
     ['crush', ['crush']],
     ['copilot', ['copilot']],
     ['opencode.exe', ['opencode']],
@@ -187,7 +191,8 @@ describe('programs', () => {
     ['/p/node_modules/@google/gemini-cli/bundle/gemini.js', ['gemini']],
     ['/p/node_modules/@github/copilot/npm-loader.js', ['copilot']],
     ['/p/node_modules/@charmland/crush/run-crush.js', ['crush']],
-    ['CODEX.JS', ['codex']],
+    ['/p/@OPENAI/CODEX/BIN/CODEX.JS', ['codex']],
+    ['/h/src/gemini/app.js', []],
     ['/p/claude-notes/main.js', []],
     ['/p/.claude/hook.js', []],
     ['/p/gemini.json', []],
@@ -197,7 +202,7 @@ describe('programs', () => {
 
   test('configured signatures replace the defaults and are plain text', () => {
     const tables = compileRules([], ['Claude-Code', 'bot*']);
-    const found = ['claude-code', 'claude', 'bot*-2', 'bots'].map((name) => agents(tables, START.SIGNATURE, name));
+    const found = ['claude', 'codex', 'bot*-2', 'bots'].map((name) => agents(tables, START.SIGNATURE, name));
     expect(found).toEqual([['claude-code'], [], ['unknown'], []]);
   });
 
@@ -242,8 +247,8 @@ test('the sets and the rule records say what each rule is', () => {
   for (const plane of [PLANE.PATH_EXCEPT, PLANE.BY_EXCEPT, PLANE.BELOW, PLANE.BELOW_EXCEPT, PLANE.VALUE]) {
     expect(set('unconstrained', plane)).toEqual([]);
   }
-  expect(set('template', AGENTS.indexOf('codex'))).toContain(2);
-  expect(set('template', AGENTS.indexOf('gemini'))).not.toContain(2);
+  expect(set('template', catalog().numbers.indexOf('codex'))).toContain(2);
+  expect(set('template', catalog().numbers.indexOf('gemini'))).not.toContain(2);
   expect([set('allowing'), set('refusing'), set('signals')]).toEqual([[0], [1, 3], [0]]);
   expect([set('names_actor'), set('names_provenance')]).toEqual([[2], [3]]);
   expect([record(0), record(1)]).toEqual(['0004'.padEnd(80, '0'), '050003000700000000f2052a01'.padEnd(80, '0')]);

@@ -1,5 +1,7 @@
 import { cleanEnvironment } from '../../src/cli/run/environment';
-import { ENDPOINT_VARIABLES } from '../../src/sensors/model-endpoints';
+import { findAgent } from '../../src/agents/catalog';
+import { cloudsOf } from '../../src/cli/run/agent';
+import { endpointVariables } from '../../src/sensors/model-endpoints';
 
 const KEYS = ['ANTHROPIC_API_KEY', 'OPENAI_API_KEY', 'GEMINI_API_KEY', 'GH_TOKEN', 'GITHUB_TOKEN'];
 const CLOUDS = ['AWS_ACCESS_KEY_ID', 'GOOGLE_APPLICATION_CREDENTIALS'];
@@ -16,9 +18,10 @@ test.each([
   ['copilot', {}, ['GH_TOKEN']],
   ['copilot', { COPILOT_GITHUB_TOKEN: 'x' }, []],
   ['opencode', {}, KEYS.slice(0, 3)],
-])('%s with %j keeps %j', (agent, settings, kept) => {
+])('%s with %j keeps %j', async (agent, settings, kept) => {
   const all = [...KEYS, ...CLOUDS, ...NEVER];
-  expect(cleanEnvironment({ ...set(all), ...settings }, agent, [])).toEqual({
+  const env = { ...set(all), ...settings };
+  expect(cleanEnvironment(env, { agent: findAgent(agent), clouds: await cloudsOf({ agent, env }) }, [])).toEqual({
     env: { ...set(kept), ...settings },
     dropped: all.filter((name) => !kept.includes(name)).sort(),
   });
@@ -26,6 +29,8 @@ test.each([
 
 test('every variable that names a model endpoint reaches some agent', () => {
   const agents = ['claude-code', 'codex', 'gemini', 'copilot'];
-  const kept = agents.map((agent) => cleanEnvironment(set(ENDPOINT_VARIABLES), agent, []).env);
-  expect(Object.assign({}, ...kept)).toEqual(set(ENDPOINT_VARIABLES));
+  const kept = agents.map(
+    (agent) => cleanEnvironment(set(endpointVariables()), { agent: findAgent(agent), clouds: [] }, []).env,
+  );
+  expect(Object.assign({}, ...kept)).toEqual(set(endpointVariables()));
 });

@@ -61,7 +61,7 @@ test.each([
   ['Connect', 'raed', policy, POLICY],
   ['port:', 'prot:', policy, POLICY],
   ['443', '{ from: 1 }', policy, POLICY],
-  ['claude-code', 'claud', policy, POLICY],
+  ['claude-code', 'claude code', policy, POLICY],
   ['locked: true', 'locked: maybe', policy, POLICY],
   ['  selector: claude-code\n', '', policy, POLICY],
   ['atomic', 'final', chart, CHART],

@@ -29,7 +29,8 @@ export class Arming {
   private queued = false;
   /** Searches for named files have a queue of their own, so that a slow disk never holds up a quarantine. */
   private searches = Promise.resolve(true);
-  private searched?: Generation[];
+  /** What the last search went by. */
+  private searched?: (Generation | Profile)[];
   private stopped = false;
 
   constructor(
@@ -129,8 +130,8 @@ export class Arming {
     // After the rules, so that a child which is released does not wake to a refusal.
     ports.kernel.quarantine(this.self.key, posture === 'quarantined');
 
-    if (this.searched && sameItems(this.searched, generations)) return;
-    this.searched = generations;
+    if (this.searched && sameItems(this.searched, [profile, ...generations])) return;
+    this.searched = [profile, ...generations];
     this.searches = this.follow(this.searches, () =>
       this.watchNamedFiles(generations, facts).catch((error: unknown) => {
         this.searched = undefined;
@@ -151,7 +152,7 @@ export class Arming {
     const { key, ports } = this.self;
     const found = await Promise.all(generations.map(({ set }) => ports.pool.findNamedFiles(set, facts)));
     if (this.isOver) return;
-    const roots = [...facts.roots, ...found.flatMap((each) => each.roots)];
+    const roots = [...this.self.snapshot.context.profile!.roots, ...found.flatMap((each) => each.roots)];
     this.roots = distinct(roots, (root) => JSON.stringify([root.kind, root.path, root.as]));
     this.writeControl();
     const files = found.flatMap((each) => each.files);

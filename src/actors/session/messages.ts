@@ -2,6 +2,7 @@
 import type { CaptureReport, QueryRefusal } from '../../model/attachment';
 import type { Chunk } from '../../model/capture';
 import type { KernelEvent } from '../../model/kernel';
+import type { Root } from '../../model/root';
 import type { Heard } from '../../model/semantic';
 import type { ProcessNode, Profile } from '../../model/session';
 import type { Item } from '../../sensors/dialects/dialect';
@@ -21,6 +22,8 @@ type FromOutside =
   | { type: 'kill' | 'quarantine' | 'release' | 'untaint'; cause: string }
   /** A person has approved what this rule refused. */
   | { type: 'approved'; rule: string }
+  /** Another session, which has these roots, is using a service that runs in this one. */
+  | { type: 'client'; roots: Root[] }
   /** Arm for every generation that is in force or staged. */
   | { type: 'arm' }
   /** The staged generation has come into force. */

@@ -37,7 +37,7 @@ export function stateRecord(ports: ReporterPorts, change: Change): Envelope {
     cause,
     ...(trigger && { ref_event: ports.eventId(trigger.type === 'step' ? trigger.cause : trigger) }),
     session: viewOf(snapshot),
-    ...(profile && { profile: { groups: profile.groups, roots } }),
+    ...(profile && { profile: { groups: profile.groups, roots, clouds: profile.clouds } }),
   };
   return { kind: 'state', time, uid: session.uid, data };
 }
@@ -87,7 +87,7 @@ export class Reporter {
 
   private report({ event, exe, by }: Observation, out: Envelope[]): void {
     const { id, agent, uid } = this.session;
-    if (event.type === 'start' || event.type === 'end' || event.type === 'step') return;
+    if (event.type === 'start' || event.type === 'end' || event.type === 'step' || event.type === 'copy') return;
     if (event.type === 'fork') {
       const time = new Date(event.timeMs).toISOString();
       const data: Edge = { session_id: id, kind: 'fork', time, src_pid: event.ppid, resource: String(event.pid) };

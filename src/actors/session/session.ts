@@ -16,6 +16,7 @@ import { Conversation, type Shared } from './conversation/conversation';
 import { Effects } from './effects';
 import type { SessionMessage } from './messages';
 import { ProcessTree } from './process-tree';
+import { withProject } from './projects';
 import { askAbout, Reporter, stateRecord } from './reporter';
 import type { Self } from './self';
 import { viewOf, type Snapshot } from './snapshot';
@@ -201,6 +202,8 @@ export class Session implements SessionRef, Self {
         return this.raise({ type: 'UNTAINT', cause: message.cause });
       case 'approved':
         return this.raise({ type: 'APPROVED', rule: message.rule, cause: 'approved' });
+      case 'client':
+        return this.serve(message.roots);
       case 'start':
         return this.raise({ type: 'START', cause: message.cause });
       case 'profiled':
@@ -296,6 +299,7 @@ export class Session implements SessionRef, Self {
     effects.report(batch.length, () => askAbout(this, this.reporter.envelopes(batch)));
     for (const event of events) {
       if (event.type === 'end') this.end(event.timeMs);
+      if (event.type === 'copy') this.checkCopy(event.pid);
       if (event.type === 'step') effects.retry(() => this.charts.follow(event));
       if (event.type !== 'operation') continue;
       if (event.runsWritten) effects.retry(() => ports.archive(this.snapshot.context, event));
@@ -304,6 +308,20 @@ export class Session implements SessionRef, Self {
         this.raise({ type: 'KILL', cause: 'a Kill rule matched', trigger: event });
       }
     }
+  }
+
+  private checkCopy(pid: number): void {
+    const check = (): void =>
+      void this.ports.checkCopy(this.key, pid).catch((error: unknown) => this.send({ type: 'failed', error }));
+    this.effects.retry(check);
+  }
+
+  private serve(clientRoots: Root[]): void {
+    const { profile } = this.snapshot.context;
+    const roots = profile && withProject(profile.roots, clientRoots);
+    if (!roots) return;
+    this.arming.roots = [...roots, ...this.roots.filter((root) => root.as)];
+    this.raise({ type: 'SERVED', profile: { ...profile, roots }, cause: 'its service works for another project too' });
   }
 
   private followTaint(event: OperationEvent): void {

@@ -30,7 +30,7 @@ export function statesOf({ value, context }: Snapshot): string[] {
 /** The facts that decide a live session's rules. Arming is what makes a session active, so it counts as such. */
 export function factsOf(
   { value, context }: Snapshot,
-  { user, groups, roots }: Pick<Profile, 'user' | 'groups' | 'roots'>,
+  { user, groups, roots, clouds }: Pick<Profile, 'user' | 'groups' | 'roots' | 'clouds'>,
 ): SessionFacts {
   return {
     agent: context.session.agent,
@@ -38,6 +38,8 @@ export function factsOf(
     uid: context.session.uid,
     groups,
     roots,
+    clouds,
+    launched: context.origin === 'run',
     state: 'active',
     coverage: value.coverage,
     tampered: context.tampered ?? false,
@@ -49,7 +51,7 @@ export function factsOf(
 
 export function viewOf({ value, context }: Snapshot, members: number[] = []): SessionView {
   const { session, profile, taint, endedMs } = context;
-  const workspace = profile?.roots.find((root) => root.kind === 'workspace')?.path;
+  const workspace = profile?.roots.find((root) => root.kind === 'workspace' && !root.project)?.path;
   return {
     id: session.id,
     agent: session.agent,

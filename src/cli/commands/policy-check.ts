@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { readCatalog, useCatalog } from '../../agents/catalog';
 import { loadConfig, type LoadedConfig } from '../../daemon/config';
 import { builtinsFor } from '../../daemon/own-files';
 import { enforcement, formatDiagnostic } from '../../policy';
@@ -22,6 +23,7 @@ function settings(): LoadedConfig {
 /** What a daemon on this host would compile beside these policies, with a dashboard open. */
 function daemonSurroundings(paths: string[]): Surroundings {
   const { config, file } = settings();
+  useCatalog(readCatalog(config.agentDir));
   const own = builtinsFor(config, [...paths.map((path) => resolve(path)), ...(file ? [file] : [])]);
   return { builtins: [...fenceRules(PORTS), ...own], signatures: config.agentSignatures };
 }

@@ -1,14 +1,15 @@
 import { accessSync, constants, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { AGENTS, type Agent } from '../../model/operation';
+import { findAgent } from '../../agents/catalog';
 import { findAccount, type Account } from '../../sensors/accounts';
-import { agentNamed, identifyAgent } from '../../sensors/agents';
 import { shellWord } from '../privileges';
+import { agentOf, cloudsOf } from '../run/agent';
 import { cleanEnvironment } from '../run/environment';
 import { findGuard, type Guard, type GuardFlags } from '../run/guard';
 import { launch, type Launch } from '../run/launcher';
 import { OWN_FAILURE, tell } from '../run/notices';
 import { followSession, type Outcome } from '../run/outcome';
+import { withoutSharedService } from '../run/private-service';
 import { relaySignals } from '../run/relay-signals';
 import { openReport, redactedCommand } from '../run/report';
 import { metRefusal, summarize } from '../run/summary';
@@ -25,13 +26,6 @@ export interface RunFlags extends GuardFlags {
   failOn?: 'block';
   report?: string;
   ui?: boolean;
-}
-
-function agentOf(command: string[], named: string | undefined): Agent {
-  if (named === undefined) return identifyAgent('', command, ['claude', ...AGENTS]) ?? 'unknown';
-  const name = named.trim().toLowerCase();
-  if (agentNamed(name) !== 'unknown' || name === 'unknown') return agentNamed(name);
-  throw new Error(`--agent: expected one of ${AGENTS.join(', ')}, got "${named}"`);
 }
 
 function workspaceAt(path: string): string {
@@ -53,7 +47,7 @@ async function requestOf(command: string[], flags: RunFlags): Promise<Launch> {
   const user = flags.user === undefined ? undefined : await otherAccount(flags.user);
   return {
     command,
-    agent: agentOf(command, flags.agent),
+    agent: agentOf(command, flags.agent)?.name ?? 'unknown',
     workspace: flags.workspace === undefined ? undefined : workspaceAt(flags.workspace),
     user,
     env: { ...process.env, ...(user && { HOME: user.home, USER: user.name, LOGNAME: user.name }) },
@@ -61,10 +55,11 @@ async function requestOf(command: string[], flags: RunFlags): Promise<Launch> {
   };
 }
 
-function cleaned(request: Launch, guard: Guard, flags: RunFlags): Launch {
+async function cleaned(request: Launch, guard: Guard, flags: RunFlags): Promise<Launch> {
   if (flags.inheritEnv) return request;
   const keep = [...(flags.env ?? []), ...(guard.status.keep_env ?? [])];
-  const { env, dropped } = cleanEnvironment(request.env, request.agent, keep);
+  const model = { agent: findAgent(request.agent), clouds: await cloudsOf(request) };
+  const { env, dropped } = cleanEnvironment(request.env, model, keep);
   if (dropped.length > 0) tell(`not passed on: ${dropped.join(', ')}. --env NAME keeps one, --inherit-env all`);
   return { ...request, env };
 }
@@ -106,9 +101,9 @@ export async function run(command: string[], flags: RunFlags): Promise<number> {
   const request = await requestOf(command, flags);
   const writeReport = flags.report === undefined ? undefined : openReport(flags.report);
   const guard = await findGuard(flags);
-  const { status, outcome } = await guarded(guard, cleaned(request, guard, flags), flags.ui).finally(() =>
-    guard.close(),
-  );
+  const { status, outcome } = await cleaned(request, guard, flags)
+    .then((clean) => guarded(guard, withoutSharedService(clean), flags.ui))
+    .finally(() => guard.close());
   if (!outcome) return status === 0 && (flags.failOn || flags.report) ? OWN_FAILURE : status;
 
   summarize(outcome).forEach(tell);

@@ -1,19 +1,14 @@
 /** The agents on the PATH. None of them is run. */
 import { readFileSync, realpathSync } from 'node:fs';
-import { delimiter, resolve } from 'node:path';
+import { ofAllAgents } from '../../agents/catalog';
 import type { SessionView } from '../../model/events';
 import { packagePath } from '../../model/package-path';
-import { isProgram } from '../is-program';
+import { findOnPath } from '../is-program';
 import { ownCommand, shellWord } from '../privileges';
 import { coverageOf } from './coverage';
 import type { Diagnosis } from './diagnosis';
 
-const COMMANDS = ['claude', 'codex', 'gemini', 'copilot', 'crush', 'opencode'];
-
-export function findOnPath(name: string): string | undefined {
-  const folders = (process.env.PATH ?? '').split(delimiter).filter((folder) => folder !== '');
-  return folders.map((folder) => resolve(folder, name)).find(isProgram);
-}
+const commands = (): string[] => ofAllAgents(({ command }) => [command]);
 
 /** The npm package that holds the file, or else its path. */
 function originOf(path: string): string {
@@ -29,7 +24,7 @@ function originOf(path: string): string {
 }
 
 function installedAgents(): { command: string; path: string }[] {
-  return COMMANDS.flatMap((command) => {
+  return commands().flatMap((command) => {
     const path = findOnPath(command);
     return path ? [{ command, path }] : [];
   });
@@ -42,7 +37,7 @@ export async function agentFindings(sessions: SessionView[]): Promise<Diagnosis[
     found.push({ ...coverage, subject: command, text: `${path}, from ${originOf(path)}; ${text}` });
   }
   if (found.length > 0) return found;
-  return [{ level: 'unknown', subject: 'agents', text: `none of ${COMMANDS.join(', ')} is on this PATH` }];
+  return [{ level: 'unknown', subject: 'agents', text: `none of ${commands().join(', ')} is on this PATH` }];
 }
 
 /** Shell aliases that send the installed agents through `run`; with none installed, every known agent. */
@@ -51,7 +46,7 @@ export function aliases(): string[] {
   const self =
     onPath && realpathSync(onPath) === realpathSync(packagePath('bin/agentknox')) ? ['agentknox'] : ownCommand();
   const installed = installedAgents().map(({ command }) => command);
-  return (installed.length > 0 ? installed : COMMANDS).map(
+  return (installed.length > 0 ? installed : commands()).map(
     (command) => `alias ${command}=${shellWord([...self, 'run', '--', command].map(shellWord).join(' '))}`,
   );
 }

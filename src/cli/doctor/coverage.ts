@@ -3,7 +3,7 @@ import { closeSync, openSync } from 'node:fs';
 import { NOTHING_YET } from '../../model/attachment';
 import type { SessionView } from '../../model/events';
 import { directionOf } from '../../model/probes';
-import { agentNamed } from '../../sensors/agents';
+import { findAgent } from '../../agents/catalog';
 import type { Diagnosis } from './diagnosis';
 
 type Judgement = Omit<Diagnosis, 'subject'>;
@@ -39,7 +39,7 @@ async function expected(path: string): Promise<Judgement> {
 /** What the daemon has seen of the agent; or else, what its program promises. `sessions` are oldest first. */
 export async function coverageOf(command: string, path: string, sessions: SessionView[]): Promise<Judgement> {
   const latest = sessions.findLast(
-    ({ agent, coverage_cause }) => agent === agentNamed(command) && coverage_cause !== NOTHING_YET,
+    ({ agent, coverage_cause }) => agent === findAgent(command)?.name && coverage_cause !== NOTHING_YET,
   );
   return latest ? observed(latest) : expected(path);
 }

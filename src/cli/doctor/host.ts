@@ -5,7 +5,7 @@ import type { DaemonStatus } from '../../control/ports';
 import { cgroupRoot, probeBackend } from '../../kernel-maps';
 import { describeInvalid } from '../../model/invalid-policy';
 import { isPrivileged, withSudo } from '../privileges';
-import { findOnPath } from './agents';
+import { findOnPath } from '../is-program';
 import type { Diagnosis } from './diagnosis';
 import { lsmFix, readLsmSources, securityModules } from './lsm';
 

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Client } from '../../control/client';
 import type { RecordedSession, Recordings } from '../../model/history';
-import { agentNamed } from '../../sensors/agents';
+import { findAgent } from '../../agents/catalog';
 import { type CommonOptions, read } from '../daemon-link';
 
 export interface SourceOptions extends CommonOptions {
@@ -42,7 +42,7 @@ export async function chooseSessions(
 ): Promise<RecordedSession[]> {
   const named = await Promise.all(prefixes.map(async (prefix) => (await recordings.story(prefix)).session.id));
   const typed = agent?.trim().toLowerCase();
-  const wanted = typed && agentNamed(typed) !== 'unknown' ? agentNamed(typed) : typed;
+  const wanted = typed && (findAgent(typed)?.name ?? typed);
   const chosen = (await recordings.sessions()).filter(
     (session) => (named.length === 0 || named.includes(session.id)) && (wanted ?? session.agent) === session.agent,
   );

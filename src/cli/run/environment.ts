@@ -1,5 +1,7 @@
 /** Which of the caller's variables a command gets. In a pattern, a final `*` stands for any ending. */
-import type { Agent } from '../../model/operation';
+import { cloudSwitches } from '../../agents/cloud-use';
+import { type CloudName, CLOUDS, VENDOR_VARIABLES } from '../../agents/clouds';
+import type { AgentDefinition } from '../../agents/definition';
 
 const words = (...lines: string[]): string[] => lines.join(' ').split(' ');
 
@@ -18,59 +20,22 @@ const ORDINARY = words(
   'CONDA_PREFIX GEM_HOME GEM_PATH RBENV_ROOT ASDF_DIR ASDF_DATA_DIR SDKMAN_DIR HOMEBREW_PREFIX PKG_CONFIG_PATH',
 );
 
-/** For the agents that can use any vendor's model. */
-const ANY_VENDOR = words(
-  'ANTHROPIC_* OPENAI_* AZURE_OPENAI_* GEMINI_API_KEY GOOGLE_GENERATIVE_AI_API_KEY VERTEXAI_* OPENROUTER_API_KEY',
-  'GROQ_API_KEY XAI_API_KEY MISTRAL_API_KEY DEEPSEEK_API_KEY CEREBRAS_API_KEY OLLAMA_HOST',
-);
-const GOOGLE_CLOUD = words(
-  'GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_* GCLOUD_PROJECT CLOUD_ML_REGION VERTEX_REGION_*',
-);
-
-/** Cloud credentials count only where the agent is told to reach its model through that cloud. */
-function providerSettings(agent: Agent, env: NodeJS.ProcessEnv): string[] {
-  const when = (name: string, patterns: string[]): string[] =>
-    /^(1|true|yes|on)$/i.test(env[name] ?? '') ? patterns : [];
-  switch (agent) {
-    case 'claude-code':
-      return [
-        ...words('ANTHROPIC_* CLAUDE_* MAX_THINKING_TOKENS DISABLE_TELEMETRY DISABLE_AUTOUPDATER'),
-        ...when('CLAUDE_CODE_USE_BEDROCK', ['AWS_*']),
-        ...when('CLAUDE_CODE_USE_VERTEX', GOOGLE_CLOUD),
-      ];
-    case 'codex':
-      return words('OPENAI_* AZURE_OPENAI_* CODEX_*');
-    case 'gemini':
-      return [
-        ...words(
-          'GEMINI_* GOOGLE_API_KEY GOOGLE_GENAI_* GOOGLE_GEMINI_BASE_URL GOOGLE_VERTEX_BASE_URL GOOGLE_CLOUD_PROJECT',
-        ),
-        ...when('GOOGLE_GENAI_USE_VERTEXAI', GOOGLE_CLOUD),
-      ];
-    case 'copilot':
-      // It logs in with the first of these that is set.
-      return [
-        'COPILOT_*',
-        'GH_HOST',
-        ...words('COPILOT_GITHUB_TOKEN GH_TOKEN GITHUB_TOKEN')
-          .filter((name) => env[name])
-          .slice(0, 1),
-      ];
-    case 'crush':
-      return ['CRUSH_*', ...ANY_VENDOR];
-    case 'opencode':
-      return ['OPENCODE_*', ...ANY_VENDOR];
-    case 'unknown':
-      return [];
-  }
+/** Cloud credentials count only where the agent reaches its model through that cloud. */
+function providerSettings(agent: AgentDefinition, clouds: CloudName[], env: NodeJS.ProcessEnv): string[] {
+  return [
+    ...[...agent.variables, ...agent.endpoints, ...cloudSwitches(agent)],
+    ...agent.firstOf.filter((name) => env[name]).slice(0, 1),
+    ...(agent.anyVendor ? VENDOR_VARIABLES : []),
+    ...clouds.flatMap((cloud) => CLOUDS[cloud].variables),
+  ];
 }
 
 export function cleanEnvironment(
   env: NodeJS.ProcessEnv,
-  agent: Agent,
+  { agent, clouds }: { agent?: AgentDefinition; clouds: CloudName[] },
   keep: string[],
 ): { env: NodeJS.ProcessEnv; dropped: string[] } {
-  const patterns = [...ORDINARY, ...providerSettings(agent, env), ...keep];
+  const patterns = [...ORDINARY, ...(agent ? providerSettings(agent, clouds, env) : []), ...keep];
   const stays = (name: string): boolean =>
     patterns.some((pattern) => (pattern.endsWith('*') ? name.startsWith(pattern.slice(0, -1)) : name === pattern));
   // Ours have done their job by now, and are not worth a notice.

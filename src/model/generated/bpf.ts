@@ -158,6 +158,7 @@ export const LIMIT = {
   CHART_PLACES: 32,
   COMMAND_SLOTS: 8,
   GRANT_SLOTS: 16384,
+  NO_PROJECT: 127,
 };
 
 export const EFFECT = { ALLOW: 0, AUDIT: 1, ALERT: 2, ASK: 3, BLOCK: 4, KILL: 5 };
@@ -239,7 +240,7 @@ export const START = {
 
 export const RULE_FLAG = { SHADOW: 1, QUIET: 2, FENCE: 4 };
 
-export const EVENT_TYPE = { OPERATION: 0, START: 1, FORK: 2, ANSWER: 3, END: 4, STEP: 5 };
+export const EVENT_TYPE = { OPERATION: 0, START: 1, FORK: 2, ANSWER: 3, END: 4, STEP: 5, COPY: 6 };
 
 export const GUARD = {
   NONE: 0,
@@ -270,12 +271,13 @@ export const FLAG = {
   TAINT_SPARED: 256,
   RENAMES: 512,
   SCRIPT: 1024,
+  SHARES: 2048,
   GRANTED: 8192,
   OVER_RATE: 16384,
   INEXACT: 32768,
 };
 
-export const ROOT_KIND = { HOME: 0, WORKSPACE: 1 };
+export const ROOT_KIND = { HOME: 0, WORKSPACE: 1, PROJECT: 2 };
 
 export const MEMBER_FLAG = {
   CHILD: 1,
@@ -286,6 +288,9 @@ export const MEMBER_FLAG = {
   LOADER: 32,
   PLAIN: 64,
   NESTED: 128,
+  LAUNCHED: 256,
+  COPY: 512,
+  PROJECT: 65536,
 };
 
 export const RECORD_TYPE = { CHUNK: 0, CODE: 1, WAITING: 2, REFUSAL: 3 };

@@ -5,7 +5,7 @@ import { PLANE, START } from '../../model/generated/bpf';
 import { alternativesOf, splitRoot, type PatternRoot } from '../../model/glob';
 import type { Pattern } from './graph';
 import { labelOf } from './labels';
-import { ANYTHING, choice, globSteps, textSteps, type Step } from './steps';
+import { ANYTHING, choice, globSteps, type Step } from './steps';
 
 type Walk = Pick<Pattern, 'start' | 'steps'>;
 type PathStarts = Record<PatternRoot, number>;
@@ -22,7 +22,7 @@ const BY_STARTS: PathStarts = {
   home: START.BY_HOME,
   workspace: START.BY_WORKSPACE,
 };
-const DOT = 0x2e;
+const SUBDOMAINS: Step = { kind: 'segments', separator: '.'.charCodeAt(0) };
 
 export function rulePatterns({ name, policy, system = {} }: Rule, index: number): Pattern[] {
   function field<Value>(
@@ -47,7 +47,7 @@ export function rulePatterns({ name, policy, system = {} }: Rule, index: number)
     ...field(system.cidr, (cidr) => [{ start: START.ADDRESS, steps: cidrSteps(cidr) }], PLANE.ADDRESS),
     ...field(system.port, (port) => [{ start: START.PORT, steps: [port >> 8, port & 0xff] }], PLANE.PORT),
     ...field(system.exitCode, (code) => [{ start: START.EXIT_CODE, steps: [code] }], PLANE.PORT),
-    ...field(system.fqdn, (domain) => [{ start: START.HOST, steps: domainSteps(domain) }], PLANE.HOST),
+    ...field(system.fqdn, domainWalks, PLANE.HOST),
     ...field(system.program, programWalks, PLANE.PROGRAM),
     ...field(system.subcommand, subcommandWalks, PLANE.SUBCOMMAND),
     ...(system.args ?? []).flatMap((term, entry) => field(term, argumentWalks, PLANE.ARG + entry)),
@@ -112,6 +112,10 @@ function cidrSteps(cidr: string): Step[] {
   return [network.kind() === 'ipv4' ? 4 : 6, ...fixed, ANYTHING];
 }
 
-function domainSteps(domain: string): Step[] {
-  return [{ kind: 'segments', separator: DOT }, ...textSteps(domain.toLowerCase().replace(/\.$/, ''))];
+/** A policy writes plain names. Those from agent files may be patterns. */
+function domainWalks(domain: string): Walk[] {
+  return alternativesOf(domain.toLowerCase().replace(/\.$/, ''), 'argument').map((tokens) => ({
+    start: START.HOST,
+    steps: [...(tokens[0]?.kind === 'anything' ? [] : [SUBDOMAINS]), ...globSteps(tokens)],
+  }));
 }

@@ -1,6 +1,7 @@
 /** Everything in the tables but the automaton: `struct policy`. */
+import { catalog } from '../../agents/catalog';
 import type { ChartEvent } from '../../model/chart';
-import { ACTIONS, AGENTS, FACTS, MARKERS } from '../../model/operation';
+import { ACTIONS, FACTS, MARKERS } from '../../model/operation';
 import { SIGNALS, type PolicySet, type Rule } from '../../model/rule';
 import { PLANE, POLICY, RULE, RULE_FLAG } from '../../model/generated/bpf';
 import { encodeSet, FACT_COMBINATIONS, SET_BYTES } from '../../model/tables';
@@ -32,7 +33,7 @@ export function encodePolicy(set: PolicySet, starts: Map<number, number>): Uint8
   });
   const byPlane = Array.from({ length: PLANE.COUNT }, (_, plane) => where((rule) => !constrains(rule, plane)));
   const pastPath = byPlane.slice(PLANE.ADDRESS, PLANE.VALUE).map((rules) => new Set(rules));
-  const byAgent = AGENTS.map((agent) => templateRules(set, agent));
+  const byAgent = catalog().numbers.map((agent) => templateRules(set, agent));
 
   for (const [start, state] of starts) policy.writeUInt32LE(state, POLICY.at.start + start * 4);
   put('action', byAction);

@@ -1,29 +1,33 @@
 /** What the kernel knows of programs by name: which are agents, which run other code, and their options. */
-import { AGENTS } from '../../model/operation';
+import { catalog } from '../../agents/catalog';
+import { AGENT_HOSTS, type Patterns, signatures, VERSION_SUFFIX } from '../../agents/recognise';
+import { TABLE_LIMIT } from '../../model/generated/bpf';
 import { KIND, PLANE, START } from '../../model/generated/bpf';
-import { escapeGlob, parseGlob, type GlobMode } from '../../model/glob';
+import { parseGlob, type GlobMode } from '../../model/glob';
 import { VALUE_OPTIONS } from '../options';
 import type { Pattern } from './graph';
 import { labelOf } from './labels';
 import { globSteps, ignoringCase, textSteps } from './steps';
 
-const DEFAULT_SIGNATURES = ['claude', 'codex', 'crush', 'gemini', 'copilot', 'opencode'];
-
-const VERSION = '{,.exe,{,-}[0-9]{,[0-9]}{,.[0-9]*}}';
-const AGENT_HOSTS = `{node,nodejs,bun,deno,python}${VERSION}`;
 const KINDS: [kind: number, pattern: string][] = [
   [KIND.AGENT_HOST, AGENT_HOSTS],
   [KIND.INTERPRETER, AGENT_HOSTS],
-  [KIND.INTERPRETER, `{bash,zsh,ruby,perl,php}${VERSION}`],
+  [KIND.INTERPRETER, `{bash,zsh,ruby,perl,php}${VERSION_SUFFIX}`],
   [KIND.INTERPRETER, '{sh,dash,ts-node,tsx,rscript}'],
   [KIND.LOADER, '{ld.so,ld-linux*.so*,ld-musl*,ld-2.*.so}'],
   [KIND.ENV, 'env'],
 ];
 
-/** An empty list of signatures stands for the agents that AgentKnox knows. */
-export function programPatterns(signatures: string[]): Pattern[] {
+/** `detected` is the setting `agentSignatures`. */
+export function programPatterns(detected: string[]): Pattern[] {
   return [
-    ...(signatures.length > 0 ? signatures : DEFAULT_SIGNATURES).flatMap(signaturePatterns),
+    ...signatures(detected).flatMap(({ agent, starts, owns }) => {
+      const number = catalog().numbers.indexOf(agent);
+      return [
+        ...signaturePatterns(agent, starts, number),
+        ...signaturePatterns(agent, owns, TABLE_LIMIT.AGENT_SLOTS + number),
+      ];
+    }),
     ...KINDS.flatMap(([kind, pattern]) =>
       caseless(pattern, 'name', { start: START.KIND, label: labelOf(PLANE.VALUE, Math.log2(kind)), source: pattern }),
     ),
@@ -31,15 +35,15 @@ export function programPatterns(signatures: string[]): Pattern[] {
   ];
 }
 
-function signaturePatterns(signature: string): Pattern[] {
-  const name = signature.toLowerCase();
-  const agent = AGENTS.findIndex((known) => known === (name === 'claude' ? 'claude-code' : name));
-  const label = labelOf(PLANE.VALUE, agent < 0 ? AGENTS.indexOf('unknown') : agent);
-  const source = `the agent signature ${JSON.stringify(signature)}`;
-  return [
-    ...caseless(`${escapeGlob(name)}{,.*,-*}`, 'name', { start: START.SIGNATURE, label, source }),
-    ...caseless(`**/${escapeGlob(name)}{,.js}{,/**}`, 'path', { start: START.SCRIPT_SIGNATURE, label, source }),
-  ];
+/** The kernel reads the low half of the value as `starts`, and the high half as `owns`. */
+function signaturePatterns(agent: string, { programs, scripts }: Patterns, bit: number): Pattern[] {
+  const from = (start: number) => (glob: string) =>
+    caseless(glob, 'path', {
+      start,
+      label: labelOf(PLANE.VALUE, bit),
+      source: `${JSON.stringify(glob)}, which recognises the agent ${JSON.stringify(agent)}`,
+    });
+  return [...programs.flatMap(from(START.SIGNATURE)), ...scripts.flatMap(from(START.SCRIPT_SIGNATURE))];
 }
 
 function caseless(glob: string, mode: GlobMode, pattern: Omit<Pattern, 'steps'>): Pattern[] {

@@ -8,6 +8,7 @@ import { MAX_FILE_BYTES, readDocuments } from './documents';
 import { defined, readSelector, readWhen } from './predicates';
 import { chartSchema, kindSchema, policySchema, type PolicyDocument, type TestCase } from './schema';
 import { checkKeys, readShape } from './shape';
+import { PATH_LISTS, perAgent } from './variables';
 
 export interface PolicyTest extends TestCase {
   position: Position;
@@ -76,12 +77,16 @@ function addPolicy(contents: Contents, { metadata, spec }: PolicyDocument, place
   const selector = readSelector(spec, place);
   const shared = { policy: metadata.name, selector, shadow: spec.mode === 'audit' || undefined };
   const add = (rule: Rule, at: Place): void =>
-    void contents.rules.push(...perChart(defined(rule)).map((part) => ({ rule: part, position: at.position() })));
+    void contents.rules.push(
+      ...perChart(defined(rule))
+        .flatMap(perAgent)
+        .map((part) => ({ rule: part, position: at.position() })),
+    );
 
   for (const [index, { name, effect, reason, when, rateLimit }] of (spec.rules ?? []).entries()) {
     const at = place.at('rules', index);
     const fields = { name, effect, reason: reason?.trim(), locked: spec.locked || undefined };
-    const rule = withLock({ ...fields, ...shared, origin: 'policy', ...readWhen(when, at.at('when')) }, at);
+    const rule = withLock({ ...fields, ...shared, origin: 'policy', ...readWhen(when, at.at('when'), PATH_LISTS) }, at);
     for (const part of withRate(rule, rateLimit, at)) add(part, at);
   }
   if (spec.defaultEffect && spec.defaultEffect !== 'Allow') {

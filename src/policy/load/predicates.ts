@@ -1,5 +1,7 @@
 /** A rule's `when` and a policy's selector, from what was written to what the evaluator takes. */
-import { ACTIONS, AGENTS, type ActionName } from '../../model/operation';
+import { agentNames } from '../../agents/catalog';
+import { CLOUD_NAMES } from '../../agents/clouds';
+import { ACTIONS, type ActionName } from '../../model/operation';
 import type { Condition, Rule, SemanticPredicate, SystemPredicate } from '../../model/rule';
 import type { Selector } from '../../model/selector';
 import { ARG_TERMS } from '../../model/tables';
@@ -8,6 +10,7 @@ import { quote, type Place } from './diagnostic';
 import { parseDuration } from './duration';
 import { COVERAGES, INTENTS, OPS, PROCESSES, PROVENANCES, spellingOf, type Selection, type When } from './schema';
 import * as value from './values';
+import { HOST_LISTS, orList, PORT_LISTS, SHARED_PATH_LISTS } from './variables';
 import { withinDirectory } from './within-directory';
 
 const MAX_PATH_DIR_PAIRS = 256;
@@ -30,24 +33,35 @@ const CARRIED_BY: Partial<Record<keyof SystemPredicate, ActionName[]>> = {
 export function readSelector(spec: Selection, place: Place): Selector {
   const list = listsOf(spec, place);
   return defined({
-    agents: list('selector', value.word('agent', ['*', ...AGENTS])) ?? [],
+    agents: list('selector', value.word('agent', ['*', ...agentNames()])) ?? [],
     users: list('users', value.plainName),
     groups: list('groups', value.plainName),
     workspaces: list('workspaces', value.pathPattern),
   });
 }
 
-export function readWhen(when: When, place: Place): Pick<Rule, 'system' | 'semantic' | 'condition'> {
+/** `lists` are the names that may stand for paths. */
+export function readWhen(
+  when: When,
+  place: Place,
+  lists = SHARED_PATH_LISTS,
+): Pick<Rule, 'system' | 'semantic' | 'condition'> {
   if (!when.system && !when.semantic) place.report('error', 'a "system" or a "semantic" block is needed here');
   return defined({
-    system: when.system && readSystem(when.system, place.at('system')),
+    system: when.system && readSystem(when.system, place.at('system'), lists),
     semantic: when.semantic && readSemantic(when.semantic, place.at('semantic')),
     condition: when.condition && readCondition(when.condition, place.at('condition')),
   });
 }
 
-function readSystem(written: NonNullable<When['system']>, place: Place): SystemPredicate {
+function readSystem(
+  written: NonNullable<When['system']>,
+  place: Place,
+  lists: typeof SHARED_PATH_LISTS,
+): SystemPredicate {
   const list = listsOf(written, place);
+  const paths = (key: 'path' | 'except' | 'by' | 'exceptBy'): string[] | undefined =>
+    list(key, orList(lists, value.pathPattern))?.flat();
   const { args = [] } = written;
   if (args.length > ARG_TERMS) {
     place.at('args').report('error', `"args" has more than ${ARG_TERMS} entries. Nest a list for any-of`);
@@ -55,20 +69,20 @@ function readSystem(written: NonNullable<When['system']>, place: Place): SystemP
   const processes = list('process', value.word('process', PROCESSES));
   const system: SystemPredicate = defined({
     op: list('op', operation(OPS)),
-    path: combine(list('path', value.pathPattern), list('dir', value.directory), place.at('dir')),
-    except: written.except?.length ? list('except', value.pathPattern) : undefined,
+    path: combine(paths('path'), list('dir', value.directory), place.at('dir')),
+    except: written.except?.length ? paths('except') : undefined,
     program: list('program', value.programName),
     subcommand: list('subcommand', value.subcommand),
     args: args.length
       ? args.map((term, at) => value.readList(term, place.at('args', at), value.argument) ?? [])
       : undefined,
-    by: list('by', value.pathPattern),
-    exceptBy: written.exceptBy?.length ? list('exceptBy', value.pathPattern) : undefined,
+    by: paths('by'),
+    exceptBy: written.exceptBy?.length ? paths('exceptBy') : undefined,
     process: new Set(processes).size === 1 ? processes?.[0] : undefined,
     preexisting: written.preexisting,
     cidr: list('cidr', value.cidr),
-    port: list('port', value.integer(0, 65535)),
-    fqdn: list('fqdn', value.domain),
+    port: list('port', orList(PORT_LISTS, value.integer(0, 65535)))?.flat(),
+    fqdn: list('fqdn', orList(HOST_LISTS, value.domain))?.flat(),
     exitCode: list('exitCode', value.integer(0, 255)),
   });
   checkFieldsMeet(system, place);
@@ -137,6 +151,9 @@ function readCondition(written: NonNullable<When['condition']>, place: Place): C
     sessionState: list('sessionState', value.word('sessionState', ['active', 'ended'] as const)),
     coverage: list('coverage', value.word('coverage', COVERAGES)),
     tampered: written.tampered,
+    cloud: list('cloud', value.word('cloud', CLOUD_NAMES)),
+    exceptCloud: list('exceptCloud', value.word('cloud', CLOUD_NAMES)),
+    launched: written.launched,
     state: list('state', value.plainName),
   });
 }

@@ -1,8 +1,10 @@
 /** The shape of each kind of document. A wrong shape refuses the file; values are judged afterwards. */
 import { isIP } from 'node:net';
 import { z } from 'zod';
+import { agentNames } from '../../agents/catalog';
+import { CLOUD_NAMES } from '../../agents/clouds';
 import { DB_ENGINES } from '../../model/attachment';
-import { ACTIONS, AGENTS } from '../../model/operation';
+import { ACTIONS } from '../../model/operation';
 import { EFFECTS } from '../../model/verdict';
 import { quote, unknown } from './diagnostic';
 import { parseDuration } from './duration';
@@ -68,6 +70,17 @@ function integer(low: number, high: number): z.ZodType<number, string> {
 const name = z.string().trim().min(1, 'a name cannot be empty');
 const text = optional(z.string());
 const texts = optional(several(z.string()));
+/** An editor offers the known agents, and lets other names pass, since an administrator can add more. */
+const selected = hinted(z.string(), {
+  get words() {
+    return ['*', ...agentNames()];
+  },
+  pattern: '[\\w-]+',
+});
+const agent = parsed(
+  (value) => spellingOf(value, agentNames()),
+  (value) => unknown('agent', value, agentNames()),
+);
 const effect = oneOf('effect', EFFECTS);
 const flag = optional(
   hinted(z.string().trim(), { words: ['true', 'false', 'yes', 'no', 'on', 'off'] }).pipe(
@@ -111,6 +124,9 @@ const condition = z.object({
   sessionState: texts,
   coverage: optional(several(word(COVERAGES))),
   tampered: flag,
+  cloud: optional(several(word(CLOUD_NAMES))),
+  exceptCloud: optional(several(word(CLOUD_NAMES))),
+  launched: flag,
   state: texts,
 });
 
@@ -159,12 +175,14 @@ const step = stepFields.refine(
 
 const test = z.object({
   name: text,
-  agent: optional(oneOf('agent', AGENTS)),
+  agent: optional(agent),
   user: text,
   groups: texts,
   workspace: text,
   coverage: optional(oneOf('coverage', COVERAGES)),
   tampered: flag,
+  cloud: optional(oneOf('cloud', CLOUD_NAMES)),
+  launched: flag,
   given: several(step).refine((steps) => steps.length > 0, '"given" needs at least one operation'),
   expect: effect,
   states: texts,
@@ -172,10 +190,7 @@ const test = z.object({
 });
 
 const selection = z.object({
-  selector: several(word(['*', ...AGENTS])).refine(
-    (agents) => agents.length > 0,
-    '"selector" is empty. ["*"] selects every agent',
-  ),
+  selector: several(selected).refine((agents) => agents.length > 0, '"selector" is empty. ["*"] selects every agent'),
   users: texts,
   groups: texts,
   workspaces: texts,

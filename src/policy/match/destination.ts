@@ -1,5 +1,6 @@
 import ipaddr from 'ipaddr.js';
 import { addressBytes } from '../../model/address';
+import { matchGlob } from '../../model/glob';
 import type { Operation } from '../../model/operation';
 import type { Rule } from '../../model/rule';
 
@@ -11,7 +12,9 @@ export function matchesDestination(rule: Rule, { address, port, hosts = [] }: Op
   if (!fqdn) return true;
   return hosts
     .filter((host) => host.trusted || rule.effect !== 'Allow')
-    .some((host) => fqdn.some((domain) => `.${canonicalHost(host.name)}`.endsWith(`.${canonicalHost(domain)}`)));
+    .some((host) =>
+      fqdn.some((domain) => matchGlob(`{,*.}${canonicalHost(domain)}`, canonicalHost(host.name), 'argument')),
+    );
 }
 
 function canonicalHost(name: string): string {

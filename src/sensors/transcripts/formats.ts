@@ -1,4 +1,7 @@
 /** How each agent records its conversation. */
+import { findAgent } from '../../agents/catalog';
+import type { TranscriptFormat } from '../../agents/definition';
+import type { Agent } from '../../model/operation';
 import { anthropicItems } from '../dialects/anthropic';
 import { type Item, said, toolResult, toolUse } from '../dialects/dialect';
 import { geminiItems } from '../dialects/gemini';
@@ -74,7 +77,7 @@ function clineEntries({ id, ts, role, content }: Fields): Entry[] {
 }
 
 /** By the name that an agent's file gives. */
-export const FORMATS: Partial<Record<string, Format>> = {
+const FORMATS: Record<TranscriptFormat, Format> = {
   'claude-code': {
     provider: 'claude-transcript',
     // CLAUDE_CONFIG_DIR moves the folder. A project's name is its path, with dashes for slashes.
@@ -132,3 +135,8 @@ export const FORMATS: Partial<Record<string, Format>> = {
     entries: ({ messages }) => listOf(messages).flatMap(clineEntries),
   },
 };
+
+export function formatOf(agent: Agent): Format | undefined {
+  const { transcript } = findAgent(agent) ?? {};
+  return transcript && FORMATS[transcript];
+}

@@ -2,7 +2,7 @@
 import initSqlJs from 'sql.js';
 import type { Agent } from '../../model/operation';
 import type { Entry } from './format';
-import { FORMATS } from './formats';
+import { formatOf } from './formats';
 
 const LOG_HEADER = 32;
 const FRAME_HEADER = 24;
@@ -35,7 +35,7 @@ function withLog(database: Uint8Array, log: Buffer): Buffer {
 
 /** Rejects if the copy is not that agent's database. */
 export async function readStore({ agent, database, log, sinceMs }: StoreCopy): Promise<Entry[]> {
-  const format = FORMATS[agent];
+  const format = formatOf(agent);
   if (!format || !('query' in format)) throw new Error(`${agent} keeps no database`);
   const { Database } = await initSqlJs();
   const store = new Database(withLog(database, Buffer.from(log.buffer, log.byteOffset, log.length)));

@@ -28,7 +28,8 @@ test('with nothing set, the defaults apply', () => {
       socketPath: '/var/lib/agentknox/agentknox.sock',
       grpcAddr: '127.0.0.1:36920',
       insecure: false,
-      agentSignatures: ['claude', 'codex', 'crush', 'gemini', 'copilot', 'opencode'],
+      agentDir: '/etc/agentknox/agents',
+      agentSignatures: [],
       cgroupParent: 'agentknox.slice',
       manageCgroup: false,
       enforcerBackend: 'auto',
@@ -52,7 +53,8 @@ test('with nothing set, the defaults apply', () => {
 });
 
 test.each(['', '# nothing\n', '---\n', 'dryRun:\npolicyDir: ""\nagentSignatures: []\n'])('%j sets nothing', (text) => {
-  expect(load(text).config).toEqual(fromEnv({}).config);
+  const { config, file } = load(text);
+  expect(config).toEqual({ ...fromEnv({}).config, agentDir: join(file, '../agents') });
 });
 
 test('a flag beats a variable, which beats the file, and an empty variable is unset', () => {

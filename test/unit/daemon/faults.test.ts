@@ -112,6 +112,8 @@ async function story(fails: Fault = () => false) {
     () => call('c', 'Bash', { command: 'ls' }),
     () => does({ ...REFUSED, resource: '/during-a-call' }),
     () => mcp('ping'),
+    () => each({ type: 'client', roots: [{ kind: 'workspace', path: '/another-project' }] }),
+    () => supervisor.route(sessions.map((session) => ({ ...stamp(session), type: 'copy' }))),
     () => each({ type: 'approved', rule: keyOf({ policy: 'p', name: 'r4' }) }),
     () =>
       each({

@@ -83,6 +83,7 @@ export function rig(rules: Rule[], overrides: Partial<SupervisorPorts> = {}) {
       return set && { generation, ...set };
     },
     eventId: eventIds(),
+    checkCopy: async () => {},
     readProfile: async ({ session, cwd }) => ({
       user: `user-${session.serial}`,
       groups: [],

@@ -2,21 +2,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { userInfo } from 'node:os';
 import { findAccount } from '../../../src/sensors/accounts';
-import { identifyAgent } from '../../../src/sensors/agents';
 import { modelEndpoints } from '../../../src/sensors/model-endpoints';
 import { argumentsOf, directoryOf, statusOf, variablesOf } from '../../../src/sensors/processes';
-
-test.each([
-  ['/opt/claude-code/bin/claude.exe', ['rg'], 'claude-code'],
-  ['/opt/versions/2.1.0', ['Claude'], 'claude-code'],
-  ['/usr/bin/node', ['node', '/lib/gemini-cli/bundle/gemini.js'], 'gemini'],
-  ['/usr/bin/python3.11', ['python3', '/opt/housebot/main.py'], 'unknown'],
-  ['/usr/bin/node', ['node', 'server.js', 'claude'], undefined],
-  ['/usr/bin/vim', ['vim', '/src/claude'], undefined],
-  ['/usr/bin/claudette', ['claudette'], undefined],
-])('%s run as %j is %s', (executable, argv, agent) => {
-  expect(identifyAgent(executable, argv, ['claude', 'gemini', 'housebot'])).toBe(agent);
-});
 
 test.each([
   ['https://user:secret@LLM.Example.test./v1 ', [{ host: 'llm.example.test' }]],

@@ -1,4 +1,4 @@
-import { FORMATS } from '../../../src/sensors/transcripts/formats';
+import { formatOf } from '../../../src/sensors/transcripts/formats';
 import { followTranscript } from '../../../src/sensors/transcripts/reader';
 
 const typed = (ts: number, text: string) => ({
@@ -12,7 +12,7 @@ const typed = (ts: number, text: string) => ({
 function follow(): (text: string) => Promise<unknown[]> {
   let content = Buffer.alloc(0);
   const next = followTranscript(
-    { agent: 'cline', format: FORMATS.cline!, path: '/a.messages.json', sinceMs: 10 },
+    { agent: 'cline', format: formatOf('cline')!, path: '/a.messages.json', sinceMs: 10 },
     {
       read: async (_, from, most) => ({
         content: content.subarray(from, from + most),

@@ -1,7 +1,7 @@
 /** Reads the transcripts that the session's agent writes, whenever the wire does not tell everything. */
 import { NOTHING_YET } from '../../../model/attachment';
 import type { OperationEvent } from '../../../model/kernel';
-import { FORMATS } from '../../../sensors/transcripts/formats';
+import { formatOf } from '../../../sensors/transcripts/formats';
 import { followTranscript } from '../../../sensors/transcripts/reader';
 import type { Self } from '../self';
 import type { CoverageMeter } from './coverage';
@@ -89,7 +89,7 @@ export class Transcripts {
     const { key, snapshot, ports, effects } = this.self;
     const { agent, startedMs } = key;
     const { transcripts } = ports;
-    const format = FORMATS[agent];
+    const format = formatOf(agent);
     if (!transcripts || !format?.path.test(path) || this.self.ended) return;
     if (this.files.has(path) || this.files.size >= FILES_PER_SESSION) return;
     // A reply may have passed before the probes were back, however whole the wire is by the next poll.
@@ -124,7 +124,7 @@ export class Transcripts {
 
   private async readFiles(): Promise<void> {
     const { key, ports, effects } = this.self;
-    const provider = FORMATS[key.agent]?.provider ?? '';
+    const provider = formatOf(key.agent)?.provider ?? '';
     for (const [path, file] of this.files) {
       try {
         for (let portion = 0, more = !file.shared; more && portion < PORTIONS_PER_POLL; portion++) {

@@ -1,0 +1,132 @@
+/** The shape of an agent's file. docs/reference/agents.md says what each key does. */
+import { z } from 'zod';
+import { GlobError, parseGlob, splitRoot } from '../model/glob';
+import { VARIABLE_PATTERN } from '../model/variable-pattern';
+import { CLOUD_NAMES } from './clouds';
+
+/** The record formats that src/sensors/transcripts can read. */
+export const TRANSCRIPT_FORMATS = [
+  'claude-code',
+  'cline',
+  'codex',
+  'copilot',
+  'crush',
+  'gemini',
+  'opencode',
+  'pi',
+  'qwen',
+] as const;
+
+/** One item stands for a list of one, and a key that is left out or blank for an empty list. */
+function list<T>(
+  item: z.ZodType<T>,
+): z.ZodPipe<z.ZodOptional<z.ZodType<T[] | null>>, z.ZodTransform<T[], T[] | null | undefined>> {
+  return z
+    .union([z.array(item), item.transform((one) => [one])], { error: ({ errors }) => reasonIn(errors) })
+    .nullish()
+    .transform((items) => items ?? []);
+}
+
+/** Of the two ways to write a list, the complaint about the one that was meant. */
+function reasonIn(attempts: z.core.$ZodIssue[][]): string | undefined {
+  const issues = attempts.flat();
+  return (issues.find(({ code }) => code !== 'invalid_type') ?? issues.at(-1))?.message;
+}
+
+function flawOf(glob: string): string | undefined {
+  try {
+    parseGlob(glob);
+    return undefined;
+  } catch (error) {
+    if (error instanceof GlobError) return error.message;
+    throw error;
+  }
+}
+
+function checked(flaw: (text: string) => string | undefined | false): z.ZodString {
+  return z.string().superRefine((text, context) => {
+    const found = flaw(text);
+    if (found) context.addIssue(`${JSON.stringify(text)}: ${found}`);
+  });
+}
+
+function matching(shape: RegExp, advice: string): z.ZodString {
+  return checked((text) => !shape.test(text) && advice);
+}
+
+function regExpFlaw(source: string): string | undefined {
+  try {
+    new RegExp(source);
+    return undefined;
+  } catch (error) {
+    return (error as Error).message;
+  }
+}
+
+const NO_ROOT = 'a path starts with /, ~, ${workspace} or **';
+
+const pattern = checked(flawOf);
+const paths = list(checked((text) => (splitRoot(text) ? flawOf(text) : NO_ROOT)));
+const file = matching(/^(~|\$\{workspace\})\/[^*]+$/, 'write one file below ~ or ${workspace}');
+/** A base name, or a path that does not depend on the session. */
+const programs = list(
+  checked((text) => (/^([^/]+$|\/|\*\*\/)/.test(text) ? flawOf(text) : 'write a name, or a path from / or **/')),
+);
+const variable = matching(/^[A-Za-z_]\w*$/, "write a variable's name");
+const words = list(z.string().min(1));
+const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+
+const service = z.strictObject({
+  sockets: paths,
+  ports: list(z.int().min(1).max(65535)),
+  inboxes: paths,
+  switchOff: z.strictObject({ args: words, variables: z.record(variable, scalar).default({}) }).prefault({}),
+  private: z
+    .strictObject({
+      when: words,
+      folder: matching(/^~\/[^*]+$/, 'write a folder below ~'),
+      variable,
+      alsoSet: list(variable),
+      apart: list(pattern),
+      shared: words,
+      beside: words,
+      list: z.string(),
+    })
+    .optional(),
+});
+
+const cloudUse = z.strictObject({
+  variables: list(variable),
+  files: list(file),
+  holding: checked(regExpFlaw).optional(),
+});
+
+export const agentSchema = z.strictObject({
+  kind: z.literal('AgentKnoxAgent'),
+  name: matching(/^(?!unknown$)[a-z][a-z0-9-]*$/, 'write lower-case letters, digits and dashes, and not "unknown"'),
+  command: matching(/^[\w][\w.+-]*$/, 'write the name that a user types, with no folder'),
+  recognise: z.strictObject({ programs, scripts: programs, helpers: programs }).prefault({}),
+  service: service.prefault({}),
+  peers: paths,
+  keyring: z.boolean().default(false),
+  state: paths,
+  logins: paths,
+  hooks: paths,
+  projectHooks: paths,
+  settings: paths,
+  downloads: paths,
+  shellSnapshots: paths,
+  variables: list(matching(VARIABLE_PATTERN, "write a variable's name, which may end with *")),
+  firstOf: list(variable),
+  anyVendor: z.boolean().default(false),
+  endpoints: list(variable),
+  hosts: list(
+    checked((text) => (/^[a-z0-9.*,{}[\]-]+$/.test(text) ? flawOf(text) : 'write a host name in lower case')),
+  ),
+  clouds: z.partialRecord(z.enum(CLOUD_NAMES), cloudUse).default({}),
+  tools: z.strictObject({ read: words, write: words, network: words, exec: words, harmless: words }).prefault({}),
+  transcript: z.enum(TRANSCRIPT_FORMATS).optional(),
+});
+
+export type AgentDefinition = z.output<typeof agentSchema>;
+export type TranscriptFormat = (typeof TRANSCRIPT_FORMATS)[number];

@@ -1,0 +1,79 @@
+/** Lists that a rule takes from the agents' files: `${agents.logins}` for every agent's, `${agent.logins}` for its own. */
+import { agentNames, findAgent, modelHosts, ofAllAgents } from '../../agents/catalog';
+import { CLOUD_NAMES, CLOUDS } from '../../agents/clouds';
+import type { AgentDefinition } from '../../agents/definition';
+import type { Rule } from '../../model/rule';
+import { unknown } from './diagnostic';
+import type { Reader } from './values';
+
+type Lists<T> = Record<string, (agent: AgentDefinition) => T[]>;
+
+const PATHS: Lists<string> = {
+  state: ({ state }) => state,
+  stateFolders: ({ state }) => state.filter((path) => path.endsWith('/**')).map((path) => path.slice(0, -3)),
+  logins: ({ logins }) => logins,
+  hooks: ({ hooks }) => hooks,
+  projectHooks: ({ projectHooks }) => projectHooks,
+  settings: ({ settings }) => settings,
+  downloads: ({ downloads }) => downloads,
+  shellSnapshots: ({ shellSnapshots }) => shellSnapshots,
+  sockets: ({ service, peers }) => [...service.sockets, ...peers],
+  inboxes: ({ service }) => service.inboxes,
+  // An update replaces the command, often by way of a hidden name.
+  launchers: ({ command }) => [`**/bin/{,.}${command}{,-*,.*}`],
+  keyringUsers: ({ keyring }) => (keyring ? ['/**'] : []),
+};
+
+const OWN = /^\$\{agent\.(\w+)\}$/;
+const PATH_FIELDS = ['path', 'except', 'by', 'exceptBy'] as const;
+
+/** The names that each kind of field takes, and what they stand for. */
+function table<T>(lists: Lists<T>, more: [name: string, values: T[]][] = []): Map<string, () => T[]> {
+  return new Map([
+    ...Object.entries(lists).map(([name, pick]) => [`\${agents.${name}}`, () => ofAllAgents(pick)] as const),
+    ...more.map(([name, values]) => [`\${${name}}`, () => values] as const),
+  ]);
+}
+
+const CREDENTIALS = CLOUD_NAMES.map((name): [string, string[]] => [`${name}.credentials`, CLOUDS[name].credentials]);
+const OWN_PATHS = Object.keys(PATHS).map((name): [string, string[]] => [`agent.${name}`, [`\${agent.${name}}`]]);
+
+export const SHARED_PATH_LISTS = table(PATHS, CREDENTIALS);
+/** An `${agent.…}` stands for itself until `perAgent`. */
+export const PATH_LISTS = table(PATHS, [...CREDENTIALS, ...OWN_PATHS]);
+export const PORT_LISTS = table({ ports: ({ service }) => service.ports });
+export const HOST_LISTS = table(
+  { hosts: modelHosts },
+  CLOUD_NAMES.map((name) => [`${name}.hosts`, CLOUDS[name].hosts]),
+);
+
+/** Lets an entry be the name of a list. */
+export function orList<T>(lists: Map<string, () => T[]>, read: Reader<T>): Reader<T | T[]> {
+  return (text, place) => {
+    if (!/^\$\{\w+\.\w+\}$/.test(text)) return read(text, place);
+    const values = lists.get(text)?.();
+    if (!values) place.report('error', unknown('list', text, [...lists.keys()]));
+    return values;
+  };
+}
+
+/** A rule that names `${agent.…}` becomes one rule for each group of agents whose lists are the same. */
+export function perAgent(rule: Rule): Rule[] {
+  const { system, selector } = rule;
+  const fields = PATH_FIELDS.filter((field) => system?.[field]?.some((text) => OWN.test(text)));
+  if (!system || fields.length === 0) return [rule];
+
+  const groups = new Map<string, Rule>();
+  for (const name of selector.agents.includes('*') ? agentNames() : selector.agents) {
+    const agent = findAgent(name);
+    const expand = (text: string): string[] => {
+      const pick = PATHS[OWN.exec(text)?.[1] ?? ''];
+      return pick ? (agent ? pick(agent) : []) : [text];
+    };
+    const lists = Object.fromEntries(fields.map((field) => [field, system[field]?.flatMap(expand)]));
+    const key = JSON.stringify(lists);
+    const agents = [...(groups.get(key)?.selector.agents ?? []), name];
+    groups.set(key, { ...rule, selector: { ...selector, agents }, system: { ...system, ...lists } });
+  }
+  return [...groups.values()];
+}
