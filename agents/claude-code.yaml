@@ -23,6 +23,8 @@ service:
     apart: ['daemon*', jobs]
     shared: [projects/, plugins/, history.jsonl]
     beside: .claude.json
+    # A new service calls on every other that it finds here, to see whether it is alive.
+    unlisted: /tmp/cc-daemon-[0-9]*
     list: agents
 peers: '**/cc-socks{,-*}/*.sock'
 

@@ -9,7 +9,7 @@
 static __always_inline int judge_unix(struct unix_sock *peer)
 {
 	OPEN_HOOK(STAGE_BEFORE);
-	if (locate_peer(id, s, peer, (__u64)peer))
+	if (locate_peer(id, s, peer, (struct sock *)peer))
 		judge_plain(id, ACTION_CONNECT);
 	return CLOSE_HOOK;
 }

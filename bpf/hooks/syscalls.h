@@ -91,7 +91,7 @@ static __always_inline void judge_call(__u32 id, struct scratch *s, __u64 regs, 
 		struct sock *sk = READ(socket, sk);
 		struct unix_sock *peer = (struct unix_sock *)READ((struct unix_sock *)sk, peer);
 
-		if (READ(sk, __sk_common.skc_family) == AF_UNIX && locate_peer(id, s, peer, (__u64)sk))
+		if (READ(sk, __sk_common.skc_family) == AF_UNIX && locate_peer(id, s, peer, sk))
 			judge_plain(id, ACTION_CONNECT);
 		return;
 	}

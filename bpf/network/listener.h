@@ -15,14 +15,13 @@ static __always_inline bool may_share(const struct member *client, const struct 
 }
 
 /*
- * `holder` is a socket whose peer credentials are the listener's. Corrects FACT_PREEXISTING, which the
- * socket's name alone can get wrong. If the listener has gone and left its socket to another process, the
- * name stands.
+ * Corrects FACT_PREEXISTING, which the socket's name alone can get wrong. `process` is the `struct pid` of
+ * whoever called `listen`. If that process has gone and left its socket to another, the name stands.
  */
-STEP learn_listener(__u32 id, __u64 holder)
+STEP learn_listener(__u32 id, __u64 process)
 {
 	NEED_SCRATCH;
-	struct pid *pid = READ((struct sock *)holder, sk_peer_pid);
+	struct pid *pid = (struct pid *)process;
 	struct member *listener;
 
 	if (!pid || !READ(pid, tasks[PIDTYPE_TGID].first))

@@ -280,9 +280,10 @@ static __always_inline void judge_packet_socket(__u32 id, struct scratch *s)
 		trip_guard(id, GUARD_PACKET_SOCKET, ACTION_CONNECT);
 }
 
-/* Makes a unix socket's address the subject. Returns false if it has none. For `holder`, see
- * `learn_listener`. */
-static __always_inline bool locate_peer(__u32 id, struct scratch *s, struct unix_sock *peer, __u64 holder)
+/* Makes a unix socket's address the subject. Returns false if it has none. `holder` has the listener's
+ * credentials. */
+static __always_inline bool locate_peer(__u32 id, struct scratch *s, struct unix_sock *peer,
+					struct sock *holder)
 {
 	struct unix_address *address = READ(peer, addr);
 
@@ -291,7 +292,7 @@ static __always_inline bool locate_peer(__u32 id, struct scratch *s, struct unix
 		s->op.object[SUBJECT].location = LOCATION(peer, path);
 		locate(id, SUBJECT);
 		learn_file(id, SUBJECT);
-		learn_listener(id, holder);
+		learn_listener(id, (__u64)READ(holder, sk_peer_pid));
 	} else if (address) {
 		char *name = (char *)address + bpf_core_field_offset(struct unix_address, name);
 

@@ -90,6 +90,7 @@ const service = z.strictObject({
       apart: list(pattern),
       shared: words,
       beside: words,
+      unlisted: paths,
       list: z.string(),
     })
     .optional(),

@@ -102,6 +102,7 @@ export function builtinRules(settings: BuiltinSettings): Rule[] {
     ...selfProtection(settings),
     ...(settings.workerSocket ? [reachWorkerSocket(settings.workerSocket)] : []),
     QUARANTINE,
+    hideOtherServices(),
     signal('sensitive', 'sensitive-file', { op: ['read'], ...sensitiveFiles(settings.sensitivePaths) }),
     // More than the login: an agent reads its history as it starts, which a tainted session may have written.
     ...catalog().agents.map(({ name, state, logins }) => ({
@@ -158,6 +159,16 @@ function selfProtection({ protectedPaths, protectedSockets, keyFiles = [] }: Bui
     }),
   ];
   return rules.filter((rule) => rule.system?.path?.length);
+}
+
+/** A private service that finds no others asks none of them, so it meets no refusal that would raise an alert. */
+function hideOtherServices(): Rule {
+  return builtin('hide-other-services', {
+    effect: 'Block',
+    quiet: true,
+    system: { op: ['read'], path: ofAllAgents(({ service }) => service.private?.unlisted ?? []), process: 'agent' },
+    condition: { launched: true },
+  });
 }
 
 function reachWorkerSocket(path: string): Rule {
