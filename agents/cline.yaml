@@ -9,7 +9,9 @@ recognise:
 service:
   ports: 25463
   switchOff:
-    variables: { CLINE_SANDBOX: '1', CLINE_SANDBOX_DATA_DIR: ~/.cline/data }
+    variables:
+      CLINE_SANDBOX: '1'
+      CLINE_SANDBOX_DATA_DIR: [$CLINE_DATA_DIR, $CLINE_DIR/data, ~/.cline/data]
 
 state: ~/.cline/**
 logins:

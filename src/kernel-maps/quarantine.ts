@@ -2,7 +2,7 @@
  * Stops a quarantined session's writes to the files that it has open. BPF-LSM refuses each write. The fallback sees
  * one only afterwards, and no hook sees a store to a mapped file, so the children that could go on are frozen.
  */
-import { readFileSync } from 'node:fs';
+import { constants, lstatSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import type { BpfObject } from '../../native/binding';
 import { MEMBER, MEMBER_FLAG } from '../model/generated/bpf';
 import type { SessionKey } from '../model/kernel';
@@ -23,7 +23,7 @@ export function openQuarantine(
 
   function mustFreeze(pid: number, member: Buffer): boolean {
     const isChild = (member.readUInt32LE(MEMBER.at.flags) & MEMBER_FLAG.CHILD) !== 0;
-    return isChild && (backend === 'fallback' || mapsFileForWriting(pid));
+    return isChild && ((backend === 'fallback' && !isOwnMcpServer(pid)) || mapsFileForWriting(pid));
   }
 
   return (session, wanted) => {
@@ -33,6 +33,21 @@ export function openQuarantine(
     if (!wanted) signalMembers(object, session, 'SIGCONT');
     else if (!dryRun) signalMembers(object, session, 'SIGSTOP', mustFreeze);
   };
+}
+
+/**
+ * Through `akctl mcp` the agent learns that it is in quarantine. Any process can claim to be that, so it is spared only
+ * while it has no file open for writing.
+ */
+function isOwnMcpServer(pid: number): boolean {
+  const writesFile = (link: string): boolean =>
+    (lstatSync(link).mode & constants.S_IWUSR) !== 0 && statSync(link).isFile();
+  try {
+    const claims = /[/\0]akctl\0mcp\0/.test(readFileSync(`/proc/${pid}/cmdline`, 'latin1'));
+    return claims && !readdirSync(`/proc/${pid}/fd`).some((fd) => writesFile(`/proc/${pid}/fd/${fd}`));
+  } catch {
+    return false;
+  }
 }
 
 /** The flag `sh` marks a shared mapping that is writable, or can be made so. */

@@ -237,6 +237,7 @@ describe('run keeps work from a shared service', () => {
     expect(launch('codex', ['node', '/a/bin/codex', 'go']).command).toEqual(['node', '/a/bin/codex', ...SWITCH, 'go']);
     expect(launch('codex', ['npx', 'codex']).command).toEqual(['npx', 'codex']);
     expect(launch('cline', ['cline']).env).toMatchObject({ CLINE_SANDBOX_DATA_DIR: '/h/.cline/data' });
+    expect(launch('cline', ['cline'], { CLINE_DIR: '/c' }).env).toMatchObject({ CLINE_SANDBOX_DATA_DIR: '/c/data' });
   });
 
   test('or by a folder of links that leaves the shared service out', () => {

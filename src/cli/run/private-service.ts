@@ -62,16 +62,23 @@ function linkedFolder(own: string, isMoved: boolean, { apart, shared, beside }: 
   return folder;
 }
 
+/** Fills in the `~` or `$NAME` that a value starts with. Undefined if that variable is not set. */
+function expand(value: string, env: NodeJS.ProcessEnv): string | undefined {
+  const [start, name = 'HOME'] = /^(?:~|\$(\w+))/.exec(value) ?? [];
+  if (start === undefined) return value;
+  return env[name] ? env[name] + value.slice(start.length) : undefined;
+}
+
 export function withoutSharedService(request: Launch): Launch {
   const { command, env, user } = request;
   const agent = findAgent(request.agent);
   if (!agent) return request;
   const { switchOff, private: service } = agent.service;
-  const inHome = (value: string): string => value.replace(/^~(?=\/)/, () => env.HOME ?? '');
 
   if (service && command.some((word) => service.when.includes(word))) {
     const moved = env[service.variable];
-    const own = moved || inHome(service.folder);
+    const own = moved || expand(service.folder, env);
+    if (!own) throw new Error('HOME is not set, so the session cannot have a service of its own. Nothing was run.');
     const folder = asUser(user, () => linkedFolder(own, Boolean(moved), service));
     const variables = {
       ...Object.fromEntries(service.alsoSet.map((name) => [name, env[name] ?? own])),
@@ -84,7 +91,10 @@ export function withoutSharedService(request: Launch): Launch {
     return { ...request, env: { ...env, ...variables } };
   }
 
-  const variables = Object.entries(switchOff.variables).map(([name, value]) => [name, env[name] || inHome(value)]);
+  const variables = Object.entries(switchOff.variables).map(([name, values]) => [
+    name,
+    env[name] || values.map((value) => expand(value, env)).find(Boolean),
+  ]);
   // Behind a wrapper there is no telling where the agent's arguments begin. The rules then refuse it the service.
   const direct = recognise(command);
   const args = direct?.agent === agent ? switchOff.args : [];
