@@ -44,7 +44,8 @@ projectHooks:
 settings:
   - '~/.{claude.json,claude/agentknox/*/.claude.json}'
   - '~/.claude/{,agentknox/*/}daemon/**'
-  - '~/.claude/plugins/{*.json*,*.lock,.*,cache,data,marketplaces}'
+  - '~/.claude/plugins/{*.json*,*.lock,.*,store}{,/**}'
+  - '~/.claude/plugins/{cache,data,marketplaces}'
 downloads: ['~/.claude/plugins/{data,marketplaces}/**', ~/.local/share/claude/versions/**]
 shellSnapshots: '~/.claude/{,agentknox/*/}shell-snapshots/*'
 
