@@ -1,11 +1,10 @@
 /** Checks what a sender offers, and finds the labels in it. */
 import { isUtf8 } from 'node:buffer';
-import { status } from '@grpc/grpc-js';
 import { z } from 'zod';
 import type { IngestRequest } from '../control/fleet-protocol';
 import type { WireEnvelope } from '../control/protocol';
-import { Refusal } from '../control/unary';
 import type { Heartbeat } from '../model/fleet';
+import { Refusal } from '../model/refusal';
 import type { EventRow } from './database';
 
 const NAME_LENGTH = 256;
@@ -52,7 +51,7 @@ const heartbeatSchema: z.ZodType<Heartbeat> = z.looseObject({
   stopping: z.boolean().optional(),
 });
 
-export const invalid = (message: string): Refusal => new Refusal(status.INVALID_ARGUMENT, message);
+export const invalid = (message: string): Refusal => new Refusal('invalid', message);
 
 /** Text in the form that both stores can hold and index. A filter is put in the same form. */
 export function label(value: unknown): string | null {
@@ -105,7 +104,7 @@ function heartbeatOf(bytes: Buffer): string | null {
   return json;
 }
 
-/** Throws INVALID_ARGUMENT, naming the first fault. */
+/** Throws a `Refusal` that names the first fault. */
 export function batchOf(request: IngestRequest, nowNs: bigint): Batch {
   const source = name('the source', request.source);
   const numbers = request.numbers.map(BigInt);

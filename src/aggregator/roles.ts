@@ -1,13 +1,12 @@
 /** What a caller may do: by its certificate or, without TLS, by the user who holds its end of the connection. */
 import type { PeerCertificate } from 'node:tls';
-import { status } from '@grpc/grpc-js';
 import { type Caller, OVERSEERS } from '../control/access';
-import { Refusal } from '../control/unary';
+import { Refusal } from '../model/refusal';
 
 /** The organisational unit of a certificate that may read. Any other is a host's. */
 const READER = 'agentknox-reader';
 
-const denied = (message: string): Refusal => new Refusal(status.PERMISSION_DENIED, message);
+const denied = (message: string): Refusal => new Refusal('forbidden', message);
 
 /** Node gives a list where the subject repeats a field. */
 const values = (field: string | string[] | undefined): string[] => [field ?? []].flat();

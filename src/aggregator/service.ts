@@ -1,10 +1,11 @@
 import type { PeerCertificate } from 'node:tls';
-import { type handleUnaryCall, status, type UntypedServiceImplementation } from '@grpc/grpc-js';
+import type { handleUnaryCall, UntypedServiceImplementation } from '@grpc/grpc-js';
 import type { Logger } from 'pino';
 import type { Caller } from '../control/access';
 import type { FleetCalls, IngestRequest } from '../control/fleet-protocol';
 import { jsonBytes } from '../control/protocol';
-import { type Handlers, Refusal, statusOf } from '../control/unary';
+import { type Handlers, statusOf } from '../control/unary';
+import { Refusal } from '../model/refusal';
 import { unixNow } from '../model/unix-time';
 import { batchOf } from './batch';
 import type { Database } from './database';
@@ -50,7 +51,7 @@ export function aggregatorMethods(database: Database, log: Log, plain?: Promise<
         (response) => callback(null, response),
         (error: NodeJS.ErrnoException) => {
           const cause = error.message || error.code;
-          const refusal = error instanceof Refusal ? error : new Refusal(status.INTERNAL, `the store failed: ${cause}`);
+          const refusal = error instanceof Refusal ? error : new Refusal('internal', `the store failed: ${cause}`);
           log.warn({ call: name, peer: call.getPeer() }, refusal.message);
           callback(statusOf(refusal));
         },

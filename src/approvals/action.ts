@@ -1,8 +1,9 @@
 /** Exact actions: reading one from an event or from a caller, and putting one in words. */
 import { isIP } from 'node:net';
 import { z } from 'zod';
-import { ApprovalError, ASKED_OPS, canonicalJson, destinationOf, type ExactAction } from '../model/approval';
+import { ASKED_OPS, canonicalJson, destinationOf, type ExactAction } from '../model/approval';
 import type { SyscallEvent } from '../model/events';
+import { Refusal } from '../model/refusal';
 
 /** The most that the kernel reports of a command line. A tool's input has the same room. */
 const TEXT_LIMIT = 8190;
@@ -43,7 +44,7 @@ export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
   const { data, error } = schema.safeParse(value);
   const [issue] = error?.issues ?? [];
   if (!issue) return data as T;
-  throw new ApprovalError('invalid', [issue.path.join('.'), issue.message].filter(Boolean).join(': '));
+  throw new Refusal('invalid', [issue.path.join('.'), issue.message].filter(Boolean).join(': '));
 }
 
 /** Whether the daemon counts the action's uses, and not the kernel. */

@@ -1,7 +1,8 @@
 /** The sessions' side of approvals: a refusal raises one, and a signed grant settles it. */
-import { ApprovalError, type Approval, type Claims, type Decider, type ExactAction } from '../model/approval';
+import type { Approval, Claims, Decider, ExactAction } from '../model/approval';
 import type { ApprovalRequest, Authority, Grant, Terms } from '../model/approval';
 import type { SyscallEvent } from '../model/events';
+import { Refusal } from '../model/refusal';
 import type { Rule } from '../model/rule';
 import { isGrantable, judgesMessages } from '../policy';
 import { actionIn, actionSchema, isSaid } from './action';
@@ -105,7 +106,7 @@ export class ApprovalService implements Authority {
   /** Signs a token. It has no effect until it is redeemed. */
   issue({ session, rule, action, terms, by, approvalId = newId() }: Order, decider?: Decider): string {
     const remembered = terms.scope === 'workspace';
-    if (remembered && !session.workspace) throw new ApprovalError('invalid', 'the session has no workspace');
+    if (remembered && !session.workspace) throw new Refusal('invalid', 'the session has no workspace');
     const seconds = terms.scope === 'timed' ? terms.seconds : terms.scope === 'once' ? ONCE_SECONDS : LONGEST_SECONDS;
     const now = Date.now();
     const claims: Claims = {
@@ -127,7 +128,7 @@ export class ApprovalService implements Authority {
   /** Puts a token in force, and settles the approvals that it answers. */
   redeem(token: string, session: Holder, decider?: Decider): Grant {
     const grant = this.ledger.redeem(token, session, (claims) => {
-      if (!this.askingRule(claims)) throw new ApprovalError('conflict', `rule "${claims.rule_name}" no longer asks`);
+      if (!this.askingRule(claims)) throw new Refusal('conflict', `rule "${claims.rule_name}" no longer asks`);
     });
     const { id, approval_id } = grant;
     this.record('grant.redeem', { session_id: session.id, uid: session.uid }, decider, { id, approval_id });

@@ -3,8 +3,9 @@
  * yielding.
  */
 import { z } from 'zod';
-import { ApprovalError, type Approval, type ApprovalPort, type Decider, type Proposal } from '../model/approval';
+import type { Approval, ApprovalPort, Decider, Proposal } from '../model/approval';
 import type { Rights, Terms, Viewer } from '../model/approval';
+import { Refusal } from '../model/refusal';
 import { isGrantable } from '../policy';
 import { actionSchema, checked, isSaid, normalized } from './action';
 import { PENDING_LIMIT } from './inbox';
@@ -31,10 +32,10 @@ function isApprover(approvers: string[] | undefined, { uid, name, groups }: Pers
 
 function pick<T extends { id: string }>(what: string, items: T[], prefix: string): T {
   const wanted = prefix.trim().toLowerCase();
-  if (!wanted) throw new ApprovalError('invalid', `the ${what}'s id is empty`);
+  if (!wanted) throw new Refusal('invalid', `the ${what}'s id is empty`);
   const [found, ...others] = items.filter(({ id }) => id.startsWith(wanted));
-  if (!found) throw new ApprovalError('not-found', `no ${what} "${wanted.slice(0, 64)}"`);
-  if (others.length > 0) throw new ApprovalError('invalid', `"${wanted}" fits ${others.length + 1} ${what}s`);
+  if (!found) throw new Refusal('not-found', `no ${what} "${wanted.slice(0, 64)}"`);
+  if (others.length > 0) throw new Refusal('invalid', `"${wanted}" fits ${others.length + 1} ${what}s`);
   return found;
 }
 
@@ -57,10 +58,10 @@ export function openApproverApi(approvalService: ApprovalService): ApprovalPort 
     const approval = pick('approval', within(person, inbox.list()), id);
     const session = approvalService.holder(approval.session_id);
     if (approval.state === 'approved') {
-      throw new ApprovalError('conflict', `approval ${approval.id} was given already, as grant ${approval.grant_id}`);
+      throw new Refusal('conflict', `approval ${approval.id} was given already, as grant ${approval.grant_id}`);
     }
     if (!session || approval.state === 'expired') {
-      throw new ApprovalError('conflict', `approval ${approval.id} has expired: its session or its rule has gone`);
+      throw new Refusal('conflict', `approval ${approval.id} has expired: its session or its rule has gone`);
     }
     return [approval, session];
   }
@@ -72,15 +73,15 @@ export function openApproverApi(approvalService: ApprovalService): ApprovalPort 
     const action = isSaid(written) ? written : { ...written, uid: written.uid ?? session.uid };
     const named = ports.rules().filter((rule) => [rule.name, `${rule.policy}/${rule.name}`].includes(name));
     const rule = named.map((each) => approvalService.askingRule(subjectFor(each, action))).find(Boolean);
-    if (named.length === 0) throw new ApprovalError('not-found', `no rule "${String(name).slice(0, 64)}"`);
+    if (named.length === 0) throw new Refusal('not-found', `no rule "${String(name).slice(0, 64)}"`);
     if (!rule) {
       const cause = named.some(isGrantable)
         ? `is not about op ${action.op}`
         : 'is no Ask, and a grant lifts nothing else';
-      throw new ApprovalError('forbidden', `rule "${name}" ${cause}`);
+      throw new Refusal('forbidden', `rule "${name}" ${cause}`);
     }
     if (named.some((other) => isGrantable(other) && other.policy !== rule.policy)) {
-      throw new ApprovalError('invalid', `several policies have a rule "${name}". Write POLICY/${name}`);
+      throw new Refusal('invalid', `several policies have a rule "${name}". Write POLICY/${name}`);
     }
     return { rule, action };
   }
@@ -100,7 +101,7 @@ export function openApproverApi(approvalService: ApprovalService): ApprovalPort 
   function sign(order: Omit<Order, 'by'>, person: Person, by: Decider): string {
     const terms = checked(termsSchema, order.terms);
     const refusal = refusalOf(order, terms.scope, person);
-    if (refusal) throw new ApprovalError('forbidden', refusal);
+    if (refusal) throw new Refusal('forbidden', refusal);
     return approvalService.issue({ ...order, terms, by: person.name }, by);
   }
 
@@ -149,7 +150,7 @@ export function openApproverApi(approvalService: ApprovalService): ApprovalPort 
       expireUnasked();
       const [approval, session] = openApproval(person, id);
       const rule = approvalService.askingRule(approval);
-      if (!rule) throw new ApprovalError('conflict', `rule "${approval.rule_name}" no longer asks`);
+      if (!rule) throw new Refusal('conflict', `rule "${approval.rule_name}" no longer asks`);
       const token = sign({ session, rule, action: approval.action, terms, approvalId: approval.id }, person, by);
       return approvalService.redeem(token, session, by);
     },
@@ -167,7 +168,7 @@ export function openApproverApi(approvalService: ApprovalService): ApprovalPort 
       const [approval, session] = openApproval(person, id);
       if (approval.state !== 'denied') return { ...approval };
       if (!mayReopen(person, approval)) {
-        throw new ApprovalError('forbidden', `only an approver or ${approval.decided_by} may take this denial back`);
+        throw new Refusal('forbidden', `only an approver or ${approval.decided_by} may take this denial back`);
       }
       approvalService.reopen(approval, session, by);
       return { ...approval };
@@ -201,12 +202,12 @@ export function openApproverApi(approvalService: ApprovalService): ApprovalPort 
       Promise.resolve().then(() => {
         ports.drain();
         const session = approvalService.holder(id);
-        if (!session) throw new ApprovalError('not-found', 'the session has ended');
+        if (!session) throw new Refusal('not-found', 'the session has ended');
         const { rule, action } = read(session, proposal);
         const approval = approvalService.raise(session, rule, action, note ? { note: checked(noteSchema, note) } : {});
         if (approval) return { ...approval };
         const cause = session.unattended ? 'nobody is there to ask' : `${PENDING_LIMIT} approvals are pending already`;
-        throw new ApprovalError('conflict', cause);
+        throw new Refusal('conflict', cause);
       }),
   };
 }

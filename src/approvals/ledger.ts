@@ -1,5 +1,6 @@
 /** The grants that have been redeemed. Nothing reaches the kernel's table but through here. */
-import { ApprovalError, canonicalJson, type Claims, type ExactAction, type Grant } from '../model/approval';
+import { canonicalJson, type Claims, type ExactAction, type Grant } from '../model/approval';
+import { Refusal } from '../model/refusal';
 import type { Rule } from '../model/rule';
 import { ruleId } from '../policy';
 import { isSaid, summaryOf } from './action';
@@ -94,13 +95,13 @@ export class Ledger {
   redeem(token: string, session: Holder, check: (claims: Claims) => void): Grant {
     const { store } = this.ports;
     const claims = verify(store.key, token);
-    if (!serves(claims, session)) throw new ApprovalError('forbidden', `grant ${claims.id} is for another session`);
-    if (this.entries.has(claims.id)) throw new ApprovalError('conflict', `grant ${claims.id} was redeemed before`);
+    if (!serves(claims, session)) throw new Refusal('forbidden', `grant ${claims.id} is for another session`);
+    if (this.entries.has(claims.id)) throw new Refusal('conflict', `grant ${claims.id} was redeemed before`);
     check(claims);
     const peers = [...this.entries.values()].filter(
       (other) => other.claims.session_id === claims.session_id && serves(other.claims, session),
     );
-    if (peers.length >= GRANT_LIMIT) throw new ApprovalError('conflict', `the limit is ${GRANT_LIMIT} grants`);
+    if (peers.length >= GRANT_LIMIT) throw new Refusal('conflict', `the limit is ${GRANT_LIMIT} grants`);
 
     const entry: Entry = { token, claims, subject: subjectKey(claims), used: 0 };
     // It waits until `place` has found out whose turn it is.
@@ -166,7 +167,7 @@ export class Ledger {
 
   revoke(id: string): void {
     const entry = this.entries.get(id);
-    if (!entry) throw new ApprovalError('conflict', `grant ${id} has ended with its session`);
+    if (!entry) throw new Refusal('conflict', `grant ${id} has ended with its session`);
     const { table, store } = this.ports;
     Object.assign(entry, { revoked: true, used: viewOf(entry, this.kernelCounts().get(id)).used });
     table.remove((other) => other === id);

@@ -1,6 +1,7 @@
 /** A grant as signed text: `akg1.<claims>.<HMAC-SHA256>`, both parts in base64url. */
 import { createHmac, timingSafeEqual } from 'node:crypto';
-import { ApprovalError, type Claims } from '../model/approval';
+import type { Claims } from '../model/approval';
+import { Refusal } from '../model/refusal';
 
 const PREFIX = 'akg1.';
 
@@ -17,11 +18,11 @@ export function verify(key: Buffer, token: string): Claims {
   const body = token.slice(0, token.lastIndexOf('.'));
   const [given, expected] = [Buffer.from(token), Buffer.from(sealed(key, body))];
   if (!body.startsWith(PREFIX) || given.length !== expected.length || !timingSafeEqual(given, expected)) {
-    throw new ApprovalError('forbidden', 'the grant is forged or damaged: this daemon did not sign it');
+    throw new Refusal('forbidden', 'the grant is forged or damaged: this daemon did not sign it');
   }
   const claims = JSON.parse(Buffer.from(body.slice(PREFIX.length), 'base64url').toString()) as Claims;
   if (Date.parse(claims.expires) <= Date.now()) {
-    throw new ApprovalError('conflict', `grant ${claims.id} expired at ${claims.expires}`);
+    throw new Refusal('conflict', `grant ${claims.id} expired at ${claims.expires}`);
   }
   return claims;
 }

@@ -1,13 +1,12 @@
 /** Who is calling, and what that lets them see and change. */
 import { execFile } from 'node:child_process';
 import type { Socket } from 'node:net';
-import { status } from '@grpc/grpc-js';
 import type { SessionView } from '../model/events';
+import { Refusal } from '../model/refusal';
 import { isLoopback } from './address';
 import { liveProcess } from './live-process';
 import type { ControlPorts, Credentials } from './ports';
 import { farEnd, holdsSocket } from './tcp-owner';
-import { Refusal } from './unary';
 
 export interface Caller {
   /** Absent for a caller that is not known to be on this host. */
@@ -95,10 +94,7 @@ export async function tcpCaller(socket: Socket, ports: ControlPorts, group: stri
 /** For what every user may see: the rules, the charts and the daemon's status. */
 export async function checkOutsider(identified: Promise<Caller>): Promise<void> {
   if ((await identified).inSession) {
-    throw new Refusal(
-      status.PERMISSION_DENIED,
-      'a caller in an agent session has only the worker role: see `akctl mcp`',
-    );
+    throw new Refusal('forbidden', 'a caller in an agent session has only the worker role: see `akctl mcp`');
   }
 }
 
@@ -108,13 +104,13 @@ export function sees(caller: Caller, uid: number): boolean {
 
 /** The credentials of a caller who may ask for a change. Throws for any other. */
 export function changer(caller: Caller): Credentials {
-  if (caller.readonly) throw new Refusal(status.PERMISSION_DENIED, 'this socket is read-only');
+  if (caller.readonly) throw new Refusal('forbidden', 'this socket is read-only');
   if (!caller.peer) {
-    throw new Refusal(status.PERMISSION_DENIED, 'TCP is read-only. A change needs the unix socket: --addr unix:PATH');
+    throw new Refusal('forbidden', 'TCP is read-only. A change needs the unix socket: --addr unix:PATH');
   }
   const { outside, ...credentials } = caller.peer;
   if (!outside()) {
-    throw new Refusal(status.PERMISSION_DENIED, 'a change needs a caller that is running and in no agent session');
+    throw new Refusal('forbidden', 'a change needs a caller that is running and in no agent session');
   }
   return credentials;
 }
@@ -122,11 +118,11 @@ export function changer(caller: Caller): Credentials {
 /** The one session that the caller sees whose id starts so. Another user's is the same as none. */
 export function findSession(caller: Caller, sessions: SessionView[], prefix: string): SessionView {
   const wanted = prefix.trim().toLowerCase();
-  if (!wanted) throw new Refusal(status.INVALID_ARGUMENT, 'the session id is empty');
+  if (!wanted) throw new Refusal('invalid', 'the session id is empty');
   const [found, ...others] = sessions.filter((session) => sees(caller, session.uid) && session.id.startsWith(wanted));
-  if (!found) throw new Refusal(status.NOT_FOUND, `no session "${wanted.slice(0, 64)}". \`akctl sessions\` lists them`);
+  if (!found) throw new Refusal('not-found', `no session "${wanted.slice(0, 64)}". \`akctl sessions\` lists them`);
   if (others.length === 0) return found;
   const ids = [found, ...others.slice(0, 4)].map((session) => session.id).join(', ');
   const more = others.length > 4 ? ', ...' : '';
-  throw new Refusal(status.INVALID_ARGUMENT, `"${wanted}" fits ${others.length + 1} sessions: ${ids}${more}`);
+  throw new Refusal('invalid', `"${wanted}" fits ${others.length + 1} sessions: ${ids}${more}`);
 }

@@ -1,5 +1,6 @@
 /** Reads the fields of requests about approvals. */
-import { ApprovalError, type ExactAction, type Terms } from '../model/approval';
+import type { ExactAction, Terms } from '../model/approval';
+import { Refusal } from '../model/refusal';
 import type { ApproveRequest } from './protocol';
 
 /** The port checks the values. */
@@ -11,6 +12,6 @@ export function actionOf(json: Buffer): ExactAction {
   try {
     return JSON.parse(json.toString()) as ExactAction;
   } catch {
-    throw new ApprovalError('invalid', 'the action is not JSON');
+    throw new Refusal('invalid', 'the action is not JSON');
   }
 }

@@ -1,28 +1,28 @@
 import { isAbsolute } from 'node:path';
-import { status, type UntypedServiceImplementation } from '@grpc/grpc-js';
+import type { UntypedServiceImplementation } from '@grpc/grpc-js';
 import { agentNames } from '../agents/catalog';
 import type { AuditRecord } from '../model/audit';
 import type { SemanticContent, SessionView } from '../model/events';
 import { type Order, ORDER_NAMES, ORDERS } from '../model/orders';
+import { Refusal } from '../model/refusal';
 import { type Caller, changer, checkOutsider, findSession, sees } from './access';
 import { actionOf, termsOf } from './approval-requests';
 import { liveProcess } from './live-process';
 import type { Credentials, LaunchRequest } from './ports';
 import { type ControlCalls, jsonBytes, type Reply, type SessionRequest } from './protocol';
 import { giveOrder, type Services, statusWithLosses } from './services';
-import { Refusal, unaryMethods } from './unary';
+import { unaryMethods } from './unary';
 import type { Dashboard } from './web';
 
 const PATH_LIMIT = 4096;
 const AUDIT_LIMIT = 10_000;
 
 function launchRequest({ pid, seccomp_fd, agent: name, workspace }: ControlCalls['Launch']['request']): LaunchRequest {
-  const invalid = (message: string): Refusal => new Refusal(status.INVALID_ARGUMENT, message);
   const agent = agentNames().find((known) => known === (name || 'unknown'));
-  if (!agent) throw invalid(`the agent must be one of ${agentNames().join(', ')}`);
-  if (seccomp_fd !== undefined && seccomp_fd < 0) throw invalid('the seccomp descriptor is negative');
+  if (!agent) throw new Refusal('invalid', `the agent must be one of ${agentNames().join(', ')}`);
+  if (seccomp_fd !== undefined && seccomp_fd < 0) throw new Refusal('invalid', 'the seccomp descriptor is negative');
   if (workspace && (!isAbsolute(workspace) || workspace.includes('\0') || Buffer.byteLength(workspace) >= PATH_LIMIT)) {
-    throw invalid(`the workspace must be an absolute path of under ${PATH_LIMIT} bytes`);
+    throw new Refusal('invalid', `the workspace must be an absolute path of under ${PATH_LIMIT} bytes`);
   }
   return { pid, seccompFd: seccomp_fd, agent, workspace: workspace || undefined };
 }
@@ -32,10 +32,10 @@ function childUser(pid: number, by: Credentials): number {
   const child = liveProcess(pid);
   const uid = child?.uids[0];
   if (uid === undefined || child?.parent !== by.pid) {
-    throw new Refusal(status.PERMISSION_DENIED, `process ${pid} is not a running child of the caller`);
+    throw new Refusal('forbidden', `process ${pid} is not a running child of the caller`);
   }
   if (by.uid !== 0 && child.uids.some((id) => id !== by.uid)) {
-    throw new Refusal(status.PERMISSION_DENIED, `process ${pid} does not run as the caller's user`);
+    throw new Refusal('forbidden', `process ${pid} does not run as the caller's user`);
   }
   return uid;
 }
@@ -69,7 +69,7 @@ function answers(services: Services, identified: Promise<Caller>, dashboard: Das
       return session;
     },
     async Audit({ action, session, limit }) {
-      if (limit > AUDIT_LIMIT) throw new Refusal(status.INVALID_ARGUMENT, `the limit is at most ${AUDIT_LIMIT}`);
+      if (limit > AUDIT_LIMIT) throw new Refusal('invalid', `the limit is at most ${AUDIT_LIMIT}`);
       const caller = await identified;
       const visible = ({ uid, by }: AuditRecord): boolean =>
         caller.seesAll || [uid, by?.uid].some((user) => user !== undefined && sees(caller, user));
@@ -79,10 +79,10 @@ function answers(services: Services, identified: Promise<Caller>, dashboard: Das
       const caller = await identified;
       // Only the unix socket tells whether the caller is itself an agent.
       if (!caller.peer?.outside()) {
-        throw new Refusal(status.PERMISSION_DENIED, 'a body needs the unix socket, and a caller in no agent session');
+        throw new Refusal('forbidden', 'a body needs the unix socket, and a caller in no agent session');
       }
       const json = ports.expand(id.trim(), (uid) => sees(caller, uid));
-      if (!json) throw new Refusal(status.NOT_FOUND, `no body "${id.slice(0, 64)}" is kept for you`);
+      if (!json) throw new Refusal('not-found', `no body "${id.slice(0, 64)}" is kept for you`);
       return JSON.parse(json.toString()) as SemanticContent;
     },
     Approvals: async () => ports.approvals.list(await identified),

@@ -1,11 +1,12 @@
 import { Readable, type Writable } from 'node:stream';
-import { type handleServerStreamingCall, status, type UntypedServiceImplementation } from '@grpc/grpc-js';
+import type { handleServerStreamingCall, UntypedServiceImplementation } from '@grpc/grpc-js';
 import type { EventKind } from '../model/events';
 import type { Exception, History } from '../model/history';
+import { Refusal } from '../model/refusal';
 import { type Caller, changer, checkOutsider, sees } from './access';
 import { type HistoryCalls, type HistoryRequest, jsonBytes, type Reply } from './protocol';
 import type { Services } from './services';
-import { type Handlers, Refusal, statusOf, unaryMethods } from './unary';
+import { type Handlers, statusOf, unaryMethods } from './unary';
 
 /** Makes a lasting exception for an alert, if the caller may. */
 async function allowAlert({ ports, hub }: Services, caller: Caller, id: string): Promise<Exception> {
@@ -14,7 +15,7 @@ async function allowAlert({ ports, hub }: Services, caller: Caller, id: string):
   const explanation = await ports.history((uid) => sees(caller, uid)).explain(id);
   const { session } = explanation;
   if (!(await ports.approvals.mayDecide(by.uid, session.uid))) {
-    throw new Refusal(status.PERMISSION_DENIED, `only root or an approver for ${session.user} may make this exception`);
+    throw new Refusal('forbidden', `only root or an approver for ${session.user} may make this exception`);
   }
   const exception = await ports.allow(explanation);
   const detail = { alert_id: explanation.alerts[0]?.alert_id, file: exception.file, text: exception.text };

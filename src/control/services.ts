@@ -1,12 +1,11 @@
 /** What the gRPC server and the dashboard both do for a caller. */
-import { status } from '@grpc/grpc-js';
 import type { Hub } from '../export/hub';
 import type { SessionView } from '../model/events';
 import type { Log } from '../model/log';
 import type { Order } from '../model/orders';
+import { Refusal } from '../model/refusal';
 import { type Caller, changer, findSession } from './access';
 import type { ControlPorts, DaemonStatus } from './ports';
-import { Refusal } from './unary';
 
 export interface Services {
   ports: ControlPorts;
@@ -24,9 +23,9 @@ export async function giveOrder(
   const by = changer(caller);
   const session = findSession(caller, ports.sessions(), prefix);
   if (by.uid !== 0 && by.uid !== session.uid) {
-    throw new Refusal(status.PERMISSION_DENIED, `only root or ${session.user} may ${verb} this session`);
+    throw new Refusal('forbidden', `only root or ${session.user} may ${verb} this session`);
   }
-  if (session.state !== 'active') throw new Refusal(status.FAILED_PRECONDITION, `session ${session.id} has ended`);
+  if (session.state !== 'active') throw new Refusal('conflict', `session ${session.id} has ended`);
   log.info({ session: session.id, by }, `a caller asked to ${verb} a session`);
   await ports.order(session.id, verb, by);
   return ports.sessions().find(({ id }) => id === session.id) ?? session;

@@ -1,34 +1,20 @@
 import { type handleUnaryCall, status, type UntypedServiceImplementation } from '@grpc/grpc-js';
-import { ApprovalError } from '../model/approval';
-import { HistoryError } from '../model/history';
+import { refusalFrom, type RefusalReason } from '../model/refusal';
 
-/** An answer of no, with the gRPC status that says why. */
-export class Refusal extends Error {
-  constructor(
-    readonly code: status,
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
-const CODES: Record<ApprovalError['kind'], status> = {
+const CODES: Record<RefusalReason, status> = {
   invalid: status.INVALID_ARGUMENT,
-  'not-found': status.NOT_FOUND,
+  unauthenticated: status.UNAUTHENTICATED,
   forbidden: status.PERMISSION_DENIED,
+  'not-found': status.NOT_FOUND,
+  unsupported: status.UNIMPLEMENTED,
   conflict: status.FAILED_PRECONDITION,
+  'too-large': status.RESOURCE_EXHAUSTED,
+  internal: status.INTERNAL,
 };
 
-function codeOf(error: unknown): status {
-  if (error instanceof Refusal) return error.code;
-  if (error instanceof ApprovalError) return CODES[error.kind];
-  return error instanceof HistoryError
-    ? CODES[error.reason === 'not-found' ? 'not-found' : 'invalid']
-    : status.FAILED_PRECONDITION;
-}
-
 export function statusOf(error: unknown): { code: status; details: string } {
-  return { code: codeOf(error), details: error instanceof Error ? error.message : String(error) };
+  const { reason, message } = refusalFrom(error);
+  return { code: CODES[reason], details: message };
 }
 
 export type Handlers<Calls extends Record<keyof Calls, { request: unknown; response: unknown }>> = {

@@ -5,8 +5,9 @@ import { actionSchema, checked, isSaid, normalized } from '../approvals/action';
 import type { ControlPorts } from '../control/ports';
 import { describeAlert } from '../history/describe';
 import type { LoadedKernel } from '../kernel-maps';
-import { ApprovalError, destinationOf, type ExactAction } from '../model/approval';
+import { destinationOf, type ExactAction } from '../model/approval';
 import type { Fact, Operation } from '../model/operation';
+import { Refusal } from '../model/refusal';
 import { EFFECTS, refuses } from '../model/verdict';
 import type { OwnRefusal, OwnSession, Prediction, WorkerPort } from '../model/worker';
 import { decide } from '../policy';
@@ -71,11 +72,11 @@ export function workerPort(
 
   async function predict(id: string, given: ExactAction): Promise<Prediction> {
     const action = checked(actionSchema, given);
-    if (isSaid(action)) throw new ApprovalError('invalid', 'only an operation on a file, a program or the network');
+    if (isSaid(action)) throw new Refusal('invalid', 'only an operation on a file, a program or the network');
     const { grants } = await session(id);
     const { snapshot } = supervisor.named(id);
     const [set, profile] = [generations.live()[0]?.set, snapshot.context.profile];
-    if (!set || !profile) throw new ApprovalError('conflict', 'the session is still starting. Try again');
+    if (!set || !profile) throw new Refusal('conflict', 'the session is still starting. Try again');
     const facts = factsOf(snapshot, profile);
     const { effect, rule: index = -1 } = operationsFor(action, facts.taint)
       .map((operation) => decide(set, facts, operation))
@@ -104,9 +105,9 @@ export function workerPort(
     predict,
     async request(id, action, note) {
       const { allowed, effect, rule_name, policy_name } = await predict(id, action);
-      if (allowed) throw new ApprovalError('conflict', 'this is allowed already, and needs no approval');
+      if (allowed) throw new Refusal('conflict', 'this is allowed already, and needs no approval');
       if (effect !== 'Ask') {
-        throw new ApprovalError('forbidden', `rule "${rule_name}" is a ${effect}, which no approval lifts`);
+        throw new Refusal('forbidden', `rule "${rule_name}" is a ${effect}, which no approval lifts`);
       }
       return approvals.request(id, { rule: `${policy_name}/${rule_name}`, action }, note);
     },

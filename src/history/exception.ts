@@ -1,8 +1,9 @@
 /** The narrowest policy that would have let an alert's operation through. */
 import { createHash } from 'node:crypto';
 import type { Alert, SyscallEvent } from '../model/events';
-import { type Exception, type Explanation, HistoryError } from '../model/history';
+import type { Exception, Explanation } from '../model/history';
 import type { Operation } from '../model/operation';
+import { Refusal } from '../model/refusal';
 import type { PolicySet } from '../model/rule';
 import { ARG_TERMS } from '../model/tables';
 import { refuses } from '../model/verdict';
@@ -12,7 +13,7 @@ import { literal, LOST, oneOrMany, pathPattern, policyText, singleAddress, trust
 import { judge } from './rerun';
 
 function refuse(message: string): never {
-  throw new HistoryError('invalid', message);
+  throw new Refusal('invalid', message);
 }
 
 /** An agent chooses names, and must not be able to choose one that turns into a wildcard. */
@@ -96,7 +97,7 @@ function checkLiftable(explanation: Explanation, alert: Alert, set: PolicySet): 
   }
 }
 
-/** `set` holds the rules in force. Throws a `HistoryError` if no exception can lift the alert's rule. */
+/** `set` holds the rules in force. Throws a `Refusal` if no exception can lift the alert's rule. */
 export function exceptionFor(explanation: Explanation, set: PolicySet): Exception {
   const { event, session } = explanation;
   const alert = explanation.alerts.at(-1) ?? refuse('this event raised no alert, so there is nothing to allow');

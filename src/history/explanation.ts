@@ -1,6 +1,7 @@
 import { chartOf } from '../model/chart';
 import type { Alert, SessionView, StateChange, SyscallEvent } from '../model/events';
-import { type Explanation, HistoryError, type PolicyVersion, type RecordedProcess } from '../model/history';
+import type { Explanation, PolicyVersion, RecordedProcess } from '../model/history';
+import { Refusal } from '../model/refusal';
 import type { Entry } from './segment';
 import { entryInto, newest, processOf, recentChanges, started, taintCause } from './story';
 
@@ -68,7 +69,7 @@ export async function explanationOf(
   const alerts = await newest(own, Infinity, 'alert');
   const event = (await newest(own, 1, 'syscall'))[0] ?? alerts[0]?.syscall;
   const subject = event ?? alerts.at(-1);
-  if (!subject) throw new HistoryError('invalid', `${id} is no operation and raised no alert, so nothing decided it`);
+  if (!subject) throw new Refusal('invalid', `${id} is no operation and raised no alert, so nothing decided it`);
   const before = entries.slice(
     0,
     entries.findIndex((entry) => entry.id === id),

@@ -1,13 +1,7 @@
 import { type LedgerContent, readLedger } from '../export/loss-ledger';
 import type { SessionView } from '../model/events';
-import {
-  type History,
-  HistoryError,
-  PAGE_LIMIT,
-  type PolicyVersion,
-  type RecordedSession,
-  type RuleHits,
-} from '../model/history';
+import { type History, PAGE_LIMIT, type PolicyVersion, type RecordedSession, type RuleHits } from '../model/history';
+import { Refusal } from '../model/refusal';
 import { explanationOf } from './explanation';
 import { openLogIndex, type SessionLog, timeline } from './log-index';
 import { momentOf } from './moment';
@@ -60,17 +54,17 @@ function recorded(
 
 function pick(logs: Visible[], prefix: string): Visible {
   const wanted = prefix.trim().toLowerCase();
-  if (!wanted) throw new HistoryError('invalid', 'the id is empty');
+  if (!wanted) throw new Refusal('invalid', 'the id is empty');
   const fitting = logs.filter(({ view }) => view.id.startsWith(wanted));
   if (!fitting[0]) {
-    throw new HistoryError(
+    throw new Refusal(
       'not-found',
       `no session "${wanted.slice(0, 64)}" is in the log. \`akctl sessions --all\` lists them`,
     );
   }
   if (fitting.length === 1) return fitting[0];
   const ids = fitting.slice(0, 5).map(({ view }) => view.id);
-  throw new HistoryError(
+  throw new Refusal(
     'invalid',
     `"${wanted}" fits ${fitting.length} sessions: ${ids.join(', ')}${fitting.length > 5 ? ', ...' : ''}`,
   );
@@ -137,11 +131,11 @@ export function openHistory({ stateDir, walDir, live }: HistorySource): (sees: (
           const log = pick(logs, wanted);
           const entries = timeline(log);
           const id = entries.findLast(({ kind }) => kind === 'alert')?.id;
-          if (!id) throw new HistoryError('not-found', `session ${log.view.id} has no alert. Name one of its events`);
+          if (!id) throw new Refusal('not-found', `session ${log.view.id} has no alert. Name one of its events`);
           return explanationOf(id, entries, log.view, versionNamed);
         }
         const log = logs.find(({ shares }) => shares.some(({ entries }) => entries.some(({ id }) => id === wanted)));
-        if (!log) throw new HistoryError('not-found', `no alert or event "${wanted.slice(0, 64)}" is in the log`);
+        if (!log) throw new Refusal('not-found', `no alert or event "${wanted.slice(0, 64)}" is in the log`);
         return explanationOf(wanted, timeline(log), log.view, versionNamed);
       },
       hits: async () => totalHits(await visible()),

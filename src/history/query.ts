@@ -4,11 +4,11 @@ import {
   type AlertSearch,
   type EventPage,
   type EventQuery,
-  HistoryError,
   type LogRecord,
   PAGE_LIMIT,
   WEIGHTS,
 } from '../model/history';
+import { Refusal } from '../model/refusal';
 import { type Entry, readLines, readRecords } from './segment';
 
 const DEFAULT_LIMIT = 200;
@@ -43,10 +43,7 @@ async function search(entries: Entry[], text: string): Promise<Entry[]> {
 export async function pageOf(entries: Entry[], query: EventQuery): Promise<EventPage> {
   const { kinds, verdicts, atLeast = 'routine', pid, text, around, offset = 0, limit = DEFAULT_LIMIT } = query;
   if (!Number.isInteger(offset) || !Number.isInteger(limit) || limit < 0 || limit > PAGE_LIMIT) {
-    throw new HistoryError(
-      'invalid',
-      `the offset and the limit are whole numbers, and the limit is 0 to ${PAGE_LIMIT}`,
-    );
+    throw new Refusal('invalid', `the offset and the limit are whole numbers, and the limit is 0 to ${PAGE_LIMIT}`);
   }
   const weights = WEIGHTS.slice(WEIGHTS.indexOf(atLeast));
   const narrowed = entries.filter(
@@ -60,7 +57,7 @@ export async function pageOf(entries: Entry[], query: EventQuery): Promise<Event
   let start = offset < 0 ? matching.length + offset : offset;
   if (around !== undefined) {
     const at = matching.findIndex(({ id }) => id === around);
-    if (at < 0) throw new HistoryError('not-found', 'that event is not among these records');
+    if (at < 0) throw new Refusal('not-found', 'that event is not among these records');
     start = at - Math.floor(limit / 2);
   }
   start = Math.min(Math.max(start, 0), matching.length);

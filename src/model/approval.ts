@@ -132,7 +132,7 @@ export interface Decider {
 }
 
 /**
- * The port checks `approvers`, resolves id prefixes and writes the audit record. It rejects with an `ApprovalError`,
+ * The port checks `approvers`, resolves id prefixes and writes the audit record. It rejects with a `Refusal`,
  * whose message is meant for the caller.
  */
 export interface ApprovalPort {
@@ -154,15 +154,6 @@ export interface ApprovalPort {
   redeem(session: string, token: string, by: Decider): Promise<Grant>;
   /** For a session itself, named by its whole id: raises an approval, or adds the note to the one that is pending. */
   request(session: string, proposal: Proposal, note?: string): Promise<Approval>;
-}
-
-export class ApprovalError extends Error {
-  constructor(
-    readonly kind: 'invalid' | 'not-found' | 'forbidden' | 'conflict',
-    message: string,
-  ) {
-    super(message);
-  }
 }
 
 /** What a session's actor asks about a tool call or an MCP message. None of these throws. */

@@ -156,18 +156,9 @@ export interface RuleHits {
   last: Time;
 }
 
-export class HistoryError extends Error {
-  constructor(
-    readonly reason: 'not-found' | 'invalid',
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
 /**
  * The log as one caller may see it: another user's session is the same as none. Each call first reads what is new, a
- * piece at a time. A session's `id` may be a prefix. A bad one rejects with a `HistoryError`.
+ * piece at a time. A session's `id` may be a prefix. A bad one rejects with a `Refusal`.
  */
 export interface History {
   /** Oldest first. */

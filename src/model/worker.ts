@@ -37,7 +37,7 @@ export interface Prediction {
   grant_id?: string;
 }
 
-/** Each takes the whole id of a live session, and rejects with an `ApprovalError` for an action that is not valid. */
+/** Each takes the whole id of a live session, and rejects with a `Refusal` for an action that is not valid. */
 export interface WorkerPort {
   /** The session that a process is in. */
   idOf(pid: number): string | undefined;

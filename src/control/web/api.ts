@@ -1,5 +1,4 @@
 /** The dashboard's calls. Each is `POST /api/<name>` with a JSON object, and answers with JSON. */
-import { status } from '@grpc/grpc-js';
 import { z } from 'zod';
 import { EVENT_KINDS } from '../../export/record';
 import type { ApprovalsPage, Viewer } from '../../model/dashboard';
@@ -7,10 +6,10 @@ import type { Alert } from '../../model/events';
 import type { Fleet } from '../../model/fleet';
 import { type History, PAGE_LIMIT, WEIGHTS } from '../../model/history';
 import { ORDER_NAMES } from '../../model/orders';
+import { Refusal } from '../../model/refusal';
 import { EFFECTS } from '../../model/verdict';
 import { type Caller, changer, sees } from '../access';
 import { giveOrder, type Services, statusWithLosses } from '../services';
-import { Refusal } from '../unary';
 import type { Revisions } from './revisions';
 
 export interface Context {
@@ -39,7 +38,7 @@ function reading<Shape extends z.ZodRawShape, Answer>(
       const parsed = schema.safeParse(body);
       if (parsed.success) return answer(context, parsed.data as z.output<z.ZodObject<Shape>>);
       const faults = parsed.error.issues.map(({ path, message }) => [...path, message].join(': '));
-      throw new Refusal(status.INVALID_ARGUMENT, faults.join('; '));
+      throw new Refusal('invalid', faults.join('; '));
     },
   };
 }
@@ -61,9 +60,9 @@ function viewer({ services, caller }: Context): Viewer {
 }
 
 function fleet({ services, caller }: Context): Fleet {
-  if (!caller.seesAll) throw new Refusal(status.PERMISSION_DENIED, 'only root and the group agentknox see the fleet');
+  if (!caller.seesAll) throw new Refusal('forbidden', 'only root and the group agentknox see the fleet');
   const found = services.ports.fleet?.();
-  if (!found) throw new Refusal(status.FAILED_PRECONDITION, 'this daemon has no aggregatorAddr');
+  if (!found) throw new Refusal('conflict', 'this daemon has no aggregatorAddr');
   return found;
 }
 

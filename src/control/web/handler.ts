@@ -2,12 +2,9 @@
 import { readFile } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { status } from '@grpc/grpc-js';
-import { ApprovalError } from '../../model/approval';
-import { HistoryError } from '../../model/history';
 import { packagePath } from '../../model/package-path';
+import { Refusal, refusalFrom, type RefusalReason } from '../../model/refusal';
 import type { Caller } from '../access';
-import { Refusal, statusOf } from '../unary';
 import { API, type Call, type Context, readOnly } from './api';
 import type { Tokens } from './tokens';
 
@@ -33,13 +30,13 @@ const FILES = new Map([
   ['icon.svg', 'image/svg+xml'],
 ]);
 
-const HTTP_STATUS: Partial<Record<status, number>> = {
-  [status.INVALID_ARGUMENT]: 400,
-  [status.UNAUTHENTICATED]: 401,
-  [status.PERMISSION_DENIED]: 403,
-  [status.NOT_FOUND]: 404,
-  [status.UNIMPLEMENTED]: 405,
-  [status.RESOURCE_EXHAUSTED]: 413,
+const HTTP_STATUS: Partial<Record<RefusalReason, number>> = {
+  invalid: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  'not-found': 404,
+  unsupported: 405,
+  'too-large': 413,
 };
 
 export interface Site extends Omit<Context, 'caller'> {
@@ -51,38 +48,38 @@ type Content = [type: string, body: string | Buffer];
 /** Host stops a name that was rebound to loopback, and Origin another site's page. */
 function checkProvenance({ headers: { host, origin }, socket: { localPort } }: IncomingMessage): void {
   if (host !== `127.0.0.1:${localPort}` && host !== `localhost:${localPort}`) {
-    throw new Refusal(status.PERMISSION_DENIED, `the dashboard answers only as 127.0.0.1:${localPort}`);
+    throw new Refusal('forbidden', `the dashboard answers only as 127.0.0.1:${localPort}`);
   }
   if (origin !== undefined && origin !== `http://${host}`) {
-    throw new Refusal(status.PERMISSION_DENIED, "the dashboard does not answer another site's page");
+    throw new Refusal('forbidden', "the dashboard does not answer another site's page");
   }
 }
 
 function holderOf(tokens: Tokens, token: string | null | undefined): Caller {
   const caller = tokens.holder(token ?? '');
   if (caller) return caller;
-  throw new Refusal(status.UNAUTHENTICATED, 'the token is missing, wrong or expired. Run `akctl ui` for a new link');
+  throw new Refusal('unauthenticated', 'the token is missing, wrong or expired. Run `akctl ui` for a new link');
 }
 
 async function bodyOf(request: IncomingMessage): Promise<unknown> {
   if (request.headers['transfer-encoding'] || Number(request.headers['content-length']) > BODY_LIMIT) {
-    throw new Refusal(status.RESOURCE_EXHAUSTED, `the body needs a Content-Length of at most ${BODY_LIMIT}`);
+    throw new Refusal('too-large', `the body needs a Content-Length of at most ${BODY_LIMIT}`);
   }
   const body = await text(request);
   try {
     return JSON.parse(body || '{}');
   } catch {
-    throw new Refusal(status.INVALID_ARGUMENT, 'the body is not JSON');
+    throw new Refusal('invalid', 'the body is not JSON');
   }
 }
 
 async function call({ tokens, ...context }: Site, name: string, request: IncomingMessage): Promise<Content> {
   const caller = holderOf(tokens, /^Bearer (.*)$/.exec(request.headers.authorization ?? '')?.[1]);
-  if (!Object.hasOwn(API, name)) throw new Refusal(status.NOT_FOUND, 'there is no such call');
-  if (request.method !== 'POST') throw new Refusal(status.UNIMPLEMENTED, 'a call is a POST');
+  if (!Object.hasOwn(API, name)) throw new Refusal('not-found', 'there is no such call');
+  if (request.method !== 'POST') throw new Refusal('unsupported', 'a call is a POST');
   const { changes, answer }: Call<unknown, unknown> = API[name as keyof typeof API];
   const forbidden = changes && readOnly(context.services);
-  if (forbidden) throw new Refusal(status.PERMISSION_DENIED, forbidden);
+  if (forbidden) throw new Refusal('forbidden', forbidden);
   const result = await answer({ ...context, caller }, await bodyOf(request));
   if (changes) context.revisions.touch();
   return ['application/json', JSON.stringify(result)];
@@ -94,18 +91,11 @@ async function contentFor(site: Site, request: IncomingMessage): Promise<Content
   if (path.startsWith('api/')) return call(site, path.slice('api/'.length), request);
   const name = path || 'index.html';
   const type = FILES.get(name);
-  if (!type) throw new Refusal(status.NOT_FOUND, 'there is no such page');
-  if (request.method !== 'GET' && request.method !== 'HEAD') throw new Refusal(status.UNIMPLEMENTED, 'a page is a GET');
+  if (!type) throw new Refusal('not-found', 'there is no such page');
+  if (request.method !== 'GET' && request.method !== 'HEAD') throw new Refusal('unsupported', 'a page is a GET');
   // The other files are the same for everyone, and a browser sends no token for them.
   if (name === 'index.html') holderOf(site.tokens, new URLSearchParams(query).get('token'));
   return [type, await readFile(packagePath('dist/ui', name))];
-}
-
-function httpStatusOf(error: unknown): number {
-  if (error instanceof ApprovalError)
-    return { invalid: 400, forbidden: 403, 'not-found': 404, conflict: 409 }[error.kind];
-  if (error instanceof HistoryError) return error.reason === 'not-found' ? 404 : 400;
-  return HTTP_STATUS[statusOf(error).code] ?? 409;
 }
 
 /** Never rejects: a refusal is plain text, with the status that says why. */
@@ -115,6 +105,7 @@ export async function handle(site: Site, request: IncomingMessage, response: Ser
   try {
     send(200, await contentFor(site, request));
   } catch (error) {
-    send(httpStatusOf(error), ['text/plain', `${statusOf(error).details}\n`]);
+    const { reason, message } = refusalFrom(error);
+    send(HTTP_STATUS[reason] ?? 409, ['text/plain', `${message}\n`]);
   }
 }
