@@ -1,6 +1,7 @@
 /** Who is calling, and what that lets them see and change. */
 import { execFile } from 'node:child_process';
 import type { Socket } from 'node:net';
+import { LRUCache } from 'lru-cache';
 import type { SessionView } from '../model/events';
 import { Refusal } from '../model/refusal';
 import { isLoopback } from './address';
@@ -27,27 +28,20 @@ const MEMBER: Caller = { seesAll: false, inSession: true };
 
 /** How long a user's groups are remembered, so that a burst of connections costs one look-up. */
 const GROUPS_KEPT_MS = 2000;
-const knownGroups = new Map<number, Promise<string[]>>();
+const USERS_KEPT = 4096;
 
 /** Asks `id`, so that groups from LDAP and the like count. A user that it does not know has none. */
 function groupsOf(uid: number): Promise<string[]> {
-  const groups =
-    knownGroups.get(uid) ??
-    new Promise<string[]>((resolve) => {
-      execFile('id', ['-Gnz', String(uid)], { timeout: 5000, env: { PATH: '/usr/bin:/bin' } }, (_error, names) => {
-        setTimeout(() => knownGroups.delete(uid), GROUPS_KEPT_MS).unref();
-        resolve(names.split('\0'));
-      });
-    }).catch((): string[] => {
-      knownGroups.delete(uid);
-      return [];
-    });
-  knownGroups.set(uid, groups);
-  return groups;
+  const options = { timeout: 5000, env: { PATH: '/usr/bin:/bin' } };
+  return new Promise((resolve) =>
+    execFile('id', ['-Gnz', String(uid)], options, (_, names) => resolve(names.split('\0'))),
+  );
 }
 
+const knownGroups = new LRUCache<number, string[]>({ max: USERS_KEPT, ttl: GROUPS_KEPT_MS, fetchMethod: groupsOf });
+
 async function localCaller(uid: number, group: string): Promise<Caller> {
-  return { uid, seesAll: uid === 0 || (await groupsOf(uid)).includes(group) };
+  return { uid, seesAll: uid === 0 || (await knownGroups.forceFetch(uid).catch((): string[] => [])).includes(group) };
 }
 
 /**

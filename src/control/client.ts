@@ -1,14 +1,15 @@
 import { resolve as resolvePath } from 'node:path';
 import { type ChannelCredentials, Client as Channel, credentials, type ServiceError, status } from '@grpc/grpc-js';
 import type { AuditQuery } from '../model/audit';
-import type { Proposal, Terms } from '../model/approval';
+import type { Approval, ExactAction, Proposal, Terms } from '../model/approval';
 import type { ServiceDefinition } from '@grpc/proto-loader';
 import { service as healthService } from 'grpc-health-check';
-import type { SessionView } from '../model/events';
+import type { EventKind, SessionView } from '../model/events';
+import type { Exception, Explanation, PolicyVersion, RecordedSession, Story } from '../model/history';
 import { type Order, ORDER_NAMES, ORDERS } from '../model/orders';
+import type { OwnRefusal, OwnSession, Prediction } from '../model/worker';
 import { checkSocketPath, formatHostPort, parseHostPort } from './address';
 import type { Answer } from './control-service';
-import { historyClient } from './history-client';
 import type { LaunchRequest, RuleSummary } from './ports';
 import {
   type ControlCalls,
@@ -16,10 +17,11 @@ import {
   type HistoryCalls,
   jsonBytes,
   loadProtocol,
+  type Reply,
   type WireEnvelope,
   type WorkerCalls,
+  type WorkerRequest,
 } from './protocol';
-import { workerClient } from './worker-client';
 
 const DEADLINE_MS = 15_000;
 const HEALTH_DEADLINE_MS = 10_000;
@@ -120,17 +122,22 @@ function open(address: string, security: ChannelCredentials) {
     });
   }
 
-  /** Ends when `signal` aborts or the daemon stops. `onOpen` is called once no later event can be missed. */
-  async function* stream(kinds: string[], signal?: AbortSignal, onOpen?: () => void): AsyncIterable<ReceivedEvent> {
+  /** The messages of a streaming call. They end when `signal` aborts or the daemon stops. */
+  async function* streamed<T>(
+    name: 'Stream' | 'Lines',
+    request: object,
+    signal?: AbortSignal,
+    onOpen?: () => void,
+  ): AsyncIterable<T> {
     if (signal?.aborted) return;
-    const { path, requestSerialize, responseDeserialize } = methods.Stream;
-    const events = channel.makeServerStreamRequest(path, requestSerialize, responseDeserialize, { kinds });
-    const cancel = (): void => events.cancel();
+    const { path, requestSerialize, responseDeserialize } = methods[name];
+    const messages = channel.makeServerStreamRequest(path, requestSerialize, responseDeserialize, request);
+    const cancel = (): void => messages.cancel();
     signal?.addEventListener('abort', cancel);
     // Cancelling raises an error on the stream, which may come after the loop below has gone.
-    events.on('error', () => undefined).once('metadata', () => onOpen?.());
+    messages.on('error', () => undefined).once('metadata', () => onOpen?.());
     try {
-      for await (const envelope of events) yield received(envelope as WireEnvelope);
+      for await (const message of messages) yield message as T;
     } catch (error) {
       if (!signal?.aborted) throw explain(error as ServiceError, address);
     } finally {
@@ -148,23 +155,47 @@ function open(address: string, security: ChannelCredentials) {
     return parse((await call(name, request, deadlineMs)).data);
   }
 
+  async function askHistory<T>(name: keyof HistoryCalls, id = ''): Promise<T> {
+    return parse((await call(name, { id }, WORK_DEADLINE_MS)).data);
+  }
+
+  async function askWorker<T>(name: keyof WorkerCalls, request: Partial<WorkerRequest> = {}): Promise<T> {
+    return parse((await call(name, request)).data);
+  }
+
   const orders = ORDER_NAMES.map((order) => [order, (id: string) => ask(ORDERS[order].rpc, { id })]);
-  const { Lines } = methods;
   return {
-    history: historyClient({
-      call: (name, request) => call(name, request, WORK_DEADLINE_MS),
-      lines: (request) =>
-        channel.makeServerStreamRequest(Lines.path, Lines.requestSerialize, Lines.responseDeserialize, request),
-      explain: (error) => explain(error, address),
-    }),
-    worker: workerClient(call),
+    history: {
+      sessions: () => askHistory<RecordedSession[]>('RecordedSessions'),
+      story: (id: string) => askHistory<Story>('Story', id),
+      explain: (id: string) => askHistory<Explanation>('Explain', id),
+      policy: async (version: string) =>
+        (await askHistory<PolicyVersion | null>('PolicyVersion', version)) ?? undefined,
+      /** Resolves once the exception is in force. */
+      allow: (alert: string) => askHistory<Exception>('Allow', alert),
+      async *lines(id: string, kinds: EventKind[] = []) {
+        for await (const { data } of streamed<Reply>('Lines', { id, kinds })) yield data.toString().split('\n');
+      },
+    },
+    /** Only the sessions' own socket serves these. */
+    worker: {
+      session: () => askWorker<OwnSession>('OwnSession'),
+      refusals: (limit: number) => askWorker<OwnRefusal[]>('OwnRefusals', { limit }),
+      predict: (action: ExactAction) => askWorker<Prediction>('Predict', { action: jsonBytes(action) }),
+      request: (action: ExactAction, note = '') =>
+        askWorker<Approval>('RequestApproval', { action: jsonBytes(action), note }),
+    },
     /** `SERVING`, from a daemon that is. */
     health: async () => (await call('Check', { service: '' }, HEALTH_DEADLINE_MS)).status,
     sessions: async () => (await call('ListSessions', {})).sessions.map(parse<SessionView>),
     /** With `all`, the built-in rules and default effects too. */
     rules: async (all = false) => parse<RuleSummary[]>((await call('ListPolicies', { all })).summaries),
     recent: async (kind: string, limit: number) => (await call('Recent', { kind, limit })).events.map(received),
-    stream,
+    /** Ends when `signal` aborts or the daemon stops. `onOpen` is called once no later event can be missed. */
+    async *stream(kinds: string[], signal?: AbortSignal, onOpen?: () => void): AsyncIterable<ReceivedEvent> {
+      for await (const envelope of streamed<WireEnvelope>('Stream', { kinds }, signal, onOpen))
+        yield received(envelope);
+    },
     ask,
     ...(Object.fromEntries(orders) as Record<Order, (id: string) => Promise<SessionView>>),
     status: () => ask('Status'),

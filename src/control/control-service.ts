@@ -9,9 +9,9 @@ import { type Caller, changer, checkOutsider, findSession, sees } from './access
 import { actionOf, termsOf } from './approval-requests';
 import { liveProcess } from './live-process';
 import type { Credentials, LaunchRequest } from './ports';
-import { type ControlCalls, jsonBytes, type Reply, type SessionRequest } from './protocol';
+import type { ControlCalls, SessionRequest } from './protocol';
 import { giveOrder, type Services, statusWithLosses } from './services';
-import { unaryMethods } from './unary';
+import { type Answers, jsonMethods } from './unary';
 import type { Dashboard } from './web';
 
 const PATH_LIMIT = 4096;
@@ -98,7 +98,7 @@ function answers(services: Services, identified: Promise<Caller>, dashboard: Das
       );
     },
     Redeem: async ({ session, token }) => ports.approvals.redeem(session, token, changer(await identified)),
-  } satisfies { [Name in keyof ControlCalls]: (request: ControlCalls[Name]['request']) => unknown };
+  } satisfies Answers<ControlCalls>;
 }
 
 export type Answer<Name extends keyof ControlCalls> = Awaited<ReturnType<ReturnType<typeof answers>[Name]>>;
@@ -109,9 +109,5 @@ export function controlMethods(
   identified: Promise<Caller>,
   dashboard: Dashboard,
 ): UntypedServiceImplementation {
-  const handlers = Object.entries(answers(services, identified, dashboard)).map(([name, answer]) => [
-    name,
-    async (request: never): Promise<Reply> => ({ data: jsonBytes(await answer(request)) }),
-  ]);
-  return unaryMethods(Object.fromEntries(handlers));
+  return jsonMethods(answers(services, identified, dashboard));
 }

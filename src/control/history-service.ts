@@ -4,9 +4,9 @@ import type { EventKind } from '../model/events';
 import type { Exception, History } from '../model/history';
 import { Refusal } from '../model/refusal';
 import { type Caller, changer, checkOutsider, sees } from './access';
-import { type HistoryCalls, type HistoryRequest, jsonBytes, type Reply } from './protocol';
+import type { HistoryCalls, HistoryRequest, Reply } from './protocol';
 import type { Services } from './services';
-import { type Handlers, statusOf, unaryMethods } from './unary';
+import { type Answers, jsonMethods, statusOf } from './unary';
 
 /** Makes a lasting exception for an alert, if the caller may. */
 async function allowAlert({ ports, hub }: Services, caller: Caller, id: string): Promise<Exception> {
@@ -30,10 +30,6 @@ export function historyMethods(services: Services, identified: Promise<Caller>):
     return services.ports.history((uid) => sees(caller, uid));
   }
 
-  async function answer(ask: (history: History) => Promise<unknown>): Promise<Reply> {
-    return { data: jsonBytes((await ask(await visible())) ?? null) };
-  }
-
   async function* replies({ id, kinds }: HistoryRequest): AsyncGenerator<Reply> {
     for await (const lines of (await visible()).lines(id, kinds.length > 0 ? (kinds as EventKind[]) : undefined)) {
       yield { data: Buffer.from(lines.join('\n')) };
@@ -46,12 +42,12 @@ export function historyMethods(services: Services, identified: Promise<Caller>):
     source.on('error', (error) => call.emit('error', statusOf(error))).pipe(call as Writable);
   };
 
-  const handlers: Handlers<HistoryCalls> = {
-    RecordedSessions: () => answer((history) => history.sessions()),
-    Story: ({ id }) => answer((history) => history.story(id)),
-    Explain: ({ id }) => answer((history) => history.explain(id)),
-    PolicyVersion: ({ id }) => checkOutsider(identified).then(() => answer((history) => history.policy(id))),
-    Allow: ({ id }) => answer(async () => allowAlert(services, await identified, id)),
+  const answers: Answers<HistoryCalls> = {
+    RecordedSessions: async () => (await visible()).sessions(),
+    Story: async ({ id }) => (await visible()).story(id),
+    Explain: async ({ id }) => (await visible()).explain(id),
+    PolicyVersion: ({ id }) => checkOutsider(identified).then(async () => (await visible()).policy(id)),
+    Allow: async ({ id }) => allowAlert(services, await identified, id),
   };
-  return { ...unaryMethods(handlers), Lines };
+  return { ...jsonMethods(answers), Lines };
 }

@@ -1,5 +1,6 @@
 import { type handleUnaryCall, status, type UntypedServiceImplementation } from '@grpc/grpc-js';
 import { refusalFrom, type RefusalReason } from '../model/refusal';
+import { jsonBytes, type Reply } from './protocol';
 
 const CODES: Record<RefusalReason, status> = {
   invalid: status.INVALID_ARGUMENT,
@@ -23,6 +24,11 @@ export type Handlers<Calls extends Record<keyof Calls, { request: unknown; respo
   ) => Calls[Name]['response'] | Promise<Calls[Name]['response']>;
 };
 
+/** For calls that reply with JSON: each gives the value. */
+export type Answers<Calls extends Record<keyof Calls, { request: unknown }>> = {
+  [Name in keyof Calls]: (request: Calls[Name]['request']) => unknown;
+};
+
 /** Adapts plain functions to grpc-js. What one throws becomes the call's status. */
 export function unaryMethods(handlers: Record<string, (request: never) => unknown>): UntypedServiceImplementation {
   const adapt =
@@ -34,4 +40,13 @@ export function unaryMethods(handlers: Record<string, (request: never) => unknow
       );
     };
   return Object.fromEntries(Object.entries(handlers).map(([name, handler]) => [name, adapt(handler)]));
+}
+
+/** The same for calls whose reply is their answer as JSON. */
+export function jsonMethods(answers: Record<string, (request: never) => unknown>): UntypedServiceImplementation {
+  const handlers = Object.entries(answers).map(([name, answer]) => [
+    name,
+    async (request: never): Promise<Reply> => ({ data: jsonBytes((await answer(request)) ?? null) }),
+  ]);
+  return unaryMethods(Object.fromEntries(handlers));
 }

@@ -6,19 +6,17 @@ import { REFUSALS_LIMIT } from '../model/worker';
 import { peerOf } from './access';
 import { actionOf } from './approval-requests';
 import type { ControlPorts } from './ports';
-import { jsonBytes, type WorkerCalls } from './protocol';
-import { type Handlers, unaryMethods } from './unary';
+import type { WorkerCalls } from './protocol';
+import { type Answers, jsonMethods } from './unary';
 
 export function workerMethods(ports: ControlPorts, socket: Socket): UntypedServiceImplementation {
   const { worker } = ports;
   const { credentials, isSame } = peerOf(socket, ports);
 
-  async function answer(ask: (id: string) => Promise<object>): Promise<{ data: Buffer }> {
+  function ownId(): string {
     const id = worker.idOf(credentials.pid);
-    if (!id || !isSame()) {
-      throw new Refusal('forbidden', 'the worker role needs a caller that is running in an agent session');
-    }
-    return { data: jsonBytes(await ask(id)) };
+    if (id && isSame()) return id;
+    throw new Refusal('forbidden', 'the worker role needs a caller that is running in an agent session');
   }
 
   function inRange(limit: number): number {
@@ -26,11 +24,10 @@ export function workerMethods(ports: ControlPorts, socket: Socket): UntypedServi
     throw new Refusal('invalid', `the limit must be from 1 to ${REFUSALS_LIMIT}`);
   }
 
-  const handlers: Handlers<WorkerCalls> = {
-    OwnSession: () => answer((id) => worker.session(id)),
-    OwnRefusals: ({ limit }) => answer((id) => worker.refusals(id, inRange(limit))),
-    Predict: ({ action }) => answer((id) => worker.predict(id, actionOf(action))),
-    RequestApproval: ({ action, note }) => answer((id) => worker.request(id, actionOf(action), note)),
-  };
-  return unaryMethods(handlers);
+  return jsonMethods({
+    OwnSession: () => worker.session(ownId()),
+    OwnRefusals: ({ limit }) => worker.refusals(ownId(), inRange(limit)),
+    Predict: ({ action }) => worker.predict(ownId(), actionOf(action)),
+    RequestApproval: ({ action, note }) => worker.request(ownId(), actionOf(action), note),
+  } satisfies Answers<WorkerCalls>);
 }

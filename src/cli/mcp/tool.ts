@@ -1,7 +1,10 @@
 import type { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { z } from 'zod';
+import type { Client } from '../../control/client';
 
-export type Tool = (server: McpServer) => void;
+/** Runs `ask` on a connection to the daemon. */
+export type Use = (ask: (client: Client) => Promise<unknown>) => Promise<unknown>;
+export type Tool = (server: McpServer, use: Use) => void;
 
 export interface ToolOptions<Shape> {
   description: string;
@@ -14,12 +17,13 @@ export interface ToolOptions<Shape> {
 export function tool<Shape extends z.ZodRawShape>(
   name: string,
   { description, input, changes }: ToolOptions<Shape>,
-  run: (input: z.output<z.ZodObject<Shape>>) => Promise<unknown>,
+  run: (client: Client, input: z.output<z.ZodObject<Shape>>) => Promise<unknown>,
 ): Tool {
   const annotations = { readOnlyHint: !changes, destructiveHint: changes === 'destroys', openWorldHint: false };
   const inputSchema: z.ZodType = z.strictObject(input ?? {});
-  return (server) =>
-    server.registerTool(name, { description, inputSchema, annotations }, async (given) => ({
-      content: [{ type: 'text', text: JSON.stringify(await run(given as z.output<z.ZodObject<Shape>>)) }],
-    }));
+  return (server, use) =>
+    server.registerTool(name, { description, inputSchema, annotations }, async (given) => {
+      const answer = await use((client) => run(client, given as z.output<z.ZodObject<Shape>>));
+      return { content: [{ type: 'text', text: JSON.stringify(answer) }] };
+    });
 }

@@ -2,7 +2,6 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { z } from 'zod';
-import type { WorkerClient } from '../../control/worker-client';
 import { ASKED_OPS, type ExactAction } from '../../model/approval';
 import { REFUSALS_LIMIT } from '../../model/worker';
 import { actionOf } from '../commands/approvals';
@@ -27,40 +26,36 @@ function exactAction({ op, args, cwd = '.' }: z.output<z.ZodObject<typeof ACTION
   return actionOf(namesFiles ? args.map((path) => resolve(directory, expand(path))) : args, { op, cwd: directory });
 }
 
-export function workerTools(use: <T>(ask: (worker: WorkerClient) => Promise<T>) => Promise<T>): Tool[] {
-  return [
-    tool(
-      'why_blocked',
-      {
-        description:
-          'Call this after "Operation not permitted", or a command that was killed. ' +
-          "Lists this session's latest refusals, newest first, each with its rule and the rule's reason. " +
-          'One whose outcome is "happened" or "dry-run" met the rule, and was not stopped.',
-        input: { limit: z.int().min(1).max(REFUSALS_LIMIT).default(5) },
-      },
-      ({ limit }) => use((worker) => worker.refusals(limit)),
-    ),
-    tool(
-      'would_allow',
-      {
-        description: 'What the rules would say now if a command of this session did this. Nothing is run.',
-        input: ACTION,
-      },
-      (given) => use((worker) => worker.predict(exactAction(given))),
-    ),
-    tool(
-      'request_approval',
-      {
-        description:
-          'Asks the user to approve an action that an Ask rule covers, and returns at once. ' +
-          'Once my_session shows it approved, exactly that action passes.',
-        input: { ...ACTION, note: z.string().optional().describe('Why it is needed. The user reads this.') },
-        changes: 'adds',
-      },
-      (given) => use((worker) => worker.request(exactAction(given), given.note)),
-    ),
-    tool('my_session', { description: "This session's state, approvals and grants." }, () =>
-      use((worker) => worker.session()),
-    ),
-  ];
-}
+export const WORKER_TOOLS: Tool[] = [
+  tool(
+    'why_blocked',
+    {
+      description:
+        'Call this after "Operation not permitted", or a command that was killed. ' +
+        "Lists this session's latest refusals, newest first, each with its rule and the rule's reason. " +
+        'One whose outcome is "happened" or "dry-run" met the rule, and was not stopped.',
+      input: { limit: z.int().min(1).max(REFUSALS_LIMIT).default(5) },
+    },
+    ({ worker }, { limit }) => worker.refusals(limit),
+  ),
+  tool(
+    'would_allow',
+    {
+      description: 'What the rules would say now if a command of this session did this. Nothing is run.',
+      input: ACTION,
+    },
+    ({ worker }, given) => worker.predict(exactAction(given)),
+  ),
+  tool(
+    'request_approval',
+    {
+      description:
+        'Asks the user to approve an action that an Ask rule covers, and returns at once. ' +
+        'Once my_session shows it approved, exactly that action passes.',
+      input: { ...ACTION, note: z.string().optional().describe('Why it is needed. The user reads this.') },
+      changes: 'adds',
+    },
+    ({ worker }, given) => worker.request(exactAction(given), given.note),
+  ),
+  tool('my_session', { description: "This session's state, approvals and grants." }, ({ worker }) => worker.session()),
+];
