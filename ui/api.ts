@@ -1,6 +1,6 @@
 /** The page's one way to the daemon. Every string that comes back has been through `printable`. */
-import { printable } from '../src/cli/printable';
 import type { Api } from '../src/control/web/api';
+import { printable } from '../src/model/printable';
 
 export type CallName = keyof Api;
 export type RequestOf<Name extends CallName> = NonNullable<Api[Name]['request']>;

@@ -8,11 +8,11 @@ import { AGGREGATOR_PORT, formatHostPort, type HostPort, isLoopback, parseHostPo
 import { mutualTls } from '../control/listeners';
 import { createLogger, type Logger } from '../daemon/logger';
 import { stopSignal } from '../daemon/signals';
+import { printable } from '../model/printable';
 import { packageVersion } from '../model/version';
 import { parseDuration } from '../policy/load/duration';
 import { withLongFlags } from './go-flags';
 import { surviveHangUp } from './hang-up';
-import { printable } from './printable';
 
 const LEVELS = ['debug', 'info', 'warn', 'error'] as const;
 const TLS_FLAGS = '--tls-cert, --tls-key and --tls-client-ca';

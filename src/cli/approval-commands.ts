@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { add } from './add-command';
 import type * as Commands from './commands/approvals';
 
 const load = (): Promise<typeof Commands> => import('./commands/approvals');
@@ -13,30 +14,28 @@ function withTerms(command: Command): Command {
 }
 
 export function addApprovalCommands(akctl: Command): void {
-  akctl
-    .command('approvals')
-    .description('list the pending approvals, and the grants in force')
-    .option('--all', 'include those that are decided, spent or over')
-    .action(async (_, command: Command) => (await load()).approvals(command.optsWithGlobals()));
-  withTerms(akctl.command('approve <id>'))
-    .description('let a refused action pass when it is tried again')
-    .action(async (id: string, _, command: Command) => (await load()).approve(id, command.optsWithGlobals()));
-  akctl
-    .command('deny <id>')
-    .description('refuse an approval, and stop being asked about that action')
-    .action(async (id: string, _, command: Command) => (await load()).deny(id, command.optsWithGlobals()));
-  withTerms(akctl.command('grant <session> [action...]'))
-    .description('approve an action before it is tried')
+  add(akctl, 'approvals', 'list the pending approvals, and the grants in force', async (options) =>
+    (await load()).approvals(options),
+  ).option('--all', 'include those that are decided, spent or over');
+  withTerms(
+    add(akctl, 'approve <id>', 'let a refused action pass when it is tried again', async (options, id) =>
+      (await load()).approve(id, options),
+    ),
+  );
+  add(akctl, 'deny <id>', 'refuse an approval, and stop being asked about that action', async (options, id) =>
+    (await load()).deny(id, options),
+  );
+  const grant = add(
+    akctl,
+    'grant <session> [action...]',
+    'approve an action before it is tried',
+    async (options, session, words) => (await load()).grant(session, words, options),
+  );
+  withTerms(grant)
     .option('--rule <name>', 'the Ask rule to lift')
     .option('--op <op>', 'what the action is (default: exec, with the command after --)')
     .option('--cwd <dir>', "where the command will run (default: the session's workspace)")
     .option('--print', 'print the signed token, and put nothing in force')
-    .option('--token <token>', 'put a printed token in force; - reads it from standard input')
-    .action(async (session: string, words: string[], _, command: Command) =>
-      (await load()).grant(session, words, command.optsWithGlobals()),
-    );
-  akctl
-    .command('revoke <id>')
-    .description('end a grant')
-    .action(async (id: string, _, command: Command) => (await load()).revoke(id, command.optsWithGlobals()));
+    .option('--token <token>', 'put a printed token in force; - reads it from standard input');
+  add(akctl, 'revoke <id>', 'end a grant', async (options, id) => (await load()).revoke(id, options));
 }

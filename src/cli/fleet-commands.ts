@@ -1,23 +1,22 @@
 /** The `akctl fleet` commands and their flags. */
 import type { Command } from 'commander';
+import { add, LIMIT } from './add-command';
 
 type Commands = typeof import('./commands/fleet');
 
-export function addFleetCommands(akctl: Command, parseLimit: (text: string) => number): void {
+export function addFleetCommands(akctl: Command): void {
   const fleet = akctl.command('fleet').description('ask an aggregator; --addr names it (default: 127.0.0.1:36930)');
-  const add = (name: keyof Commands, description: string): Command => {
-    const command = fleet.command(name).description(description);
-    return command.action(async () => (await import('./commands/fleet'))[name](command.optsWithGlobals()));
-  };
+  const addQuery = (name: keyof Commands, description: string): Command =>
+    add(fleet, name, description, async (options) => (await import('./commands/fleet'))[name](options));
   const filtered = (command: Command): Command =>
     command
       .option('--host <name>', 'only from this source')
       .option('--agent <name>', 'only of this agent')
-      .option('--limit <n>', 'how many of the newest', parseLimit, 100);
+      .option(...LIMIT);
 
-  add('sources', 'list the hosts, and whether each is alive and protected');
-  filtered(add('sessions', 'list sessions, the latest to change first'));
-  filtered(add('query', 'print events, newest first'))
+  addQuery('sources', 'list the hosts, and whether each is alive and protected');
+  filtered(addQuery('sessions', 'list sessions, the latest to change first'));
+  filtered(addQuery('query', 'print events, newest first'))
     .option('--session <id>', 'only of this session; a prefix is enough')
     .option('--kind <kind>', 'only of this kind')
     .option('--rule <name>', 'only those that this rule decided')

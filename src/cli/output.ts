@@ -1,6 +1,6 @@
 /** Everything that akctl shows from a daemon goes through here, and so through `printable`. */
 import table from 'text-table';
-import { printable, printableJson } from './printable';
+import { printable, printableJson } from '../model/printable';
 
 export function printLines(...lines: string[]): void {
   process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(''));
@@ -8,6 +8,12 @@ export function printLines(...lines: string[]): void {
 
 export function printJson(value: unknown): void {
   process.stdout.write(`${printableJson(value)}\n`);
+}
+
+/** With `--json` the value, and otherwise the lines. */
+export function printResult({ json }: { json?: boolean }, value: unknown, ...lines: string[]): void {
+  if (json) printJson(value);
+  else printLines(...lines);
 }
 
 /** Columns with two spaces between them. */

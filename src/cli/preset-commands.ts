@@ -1,13 +1,12 @@
 /** akctl's commands for third-party packs and personas. None needs a daemon. */
 import type { Command } from 'commander';
+import { add } from './add-command';
 import type * as Presets from './commands/preset';
 
-function add(parent: Command, usage: string, description: string, name: keyof typeof Presets): Command {
-  const command = parent.command(usage).description(description);
-  return command.action(async () => {
-    const [first = '', second = ''] = command.processedArgs as string[];
-    await (await import('./commands/preset'))[name](command.optsWithGlobals(), first, second);
-  });
+function addPreset(parent: Command, usage: string, description: string, name: keyof typeof Presets): Command {
+  return add(parent, usage, description, async (options, first, second) =>
+    (await import('./commands/preset'))[name](options, first, second),
+  );
 }
 
 function withPlace(command: Command): Command {
@@ -22,18 +21,20 @@ export function addPresetCommands(akctl: Command): void {
     .description('vet and keep third-party policy packs, personas and instruction files')
     .option('--store <dir>', 'where presets are kept')
     .option('--state-dir <dir>', 'the daemon whose audit records get the change');
-  withPlace(add(preset, 'audit <source>', 'examine a folder or git repository; exit 1 at high risk', 'presetAudit'));
-  withPlace(add(preset, 'import <source>', 'audit it, ask, and keep exactly what was audited', 'presetImport'))
+  withPlace(
+    addPreset(preset, 'audit <source>', 'examine a folder or git repository; exit 1 at high risk', 'presetAudit'),
+  );
+  withPlace(addPreset(preset, 'import <source>', 'audit it, ask, and keep exactly what was audited', 'presetImport'))
     .option('--name <name>', "by default, the source's own")
     .option('--auto-confirm', 'do not ask if the risk is low')
     .option('--acknowledge-risk', 'import whatever the risk, without asking');
-  add(preset, 'list', 'list the imported presets', 'presetList');
-  add(preset, 'export <name> <folder>', "copy a preset's files into a folder", 'presetExport').option(
+  addPreset(preset, 'list', 'list the imported presets', 'presetList');
+  addPreset(preset, 'export <name> <folder>', "copy a preset's files into a folder", 'presetExport').option(
     '--policies',
     'only its policies, named for a policy folder',
   );
   const whitelist = preset.command('whitelist').description('keep the trusted sources');
-  add(whitelist, 'add <source>', 'trust a source, or github:OWNER/*', 'whitelistAdd');
-  add(whitelist, 'remove <source>', 'stop trusting one', 'whitelistRemove');
-  add(whitelist, 'list', 'list them', 'whitelistList');
+  addPreset(whitelist, 'add <source>', 'trust a source, or github:OWNER/*', 'whitelistAdd');
+  addPreset(whitelist, 'remove <source>', 'stop trusting one', 'whitelistRemove');
+  addPreset(whitelist, 'list', 'list them', 'whitelistList');
 }

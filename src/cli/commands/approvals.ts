@@ -6,7 +6,7 @@ import { parseDuration } from '../../policy/load/duration';
 import { change, type CommonOptions } from '../daemon-link';
 import { isProgram } from '../is-program';
 import { askEach, holderOf } from '../local-daemons';
-import { printJson, printLines } from '../output';
+import { printJson, printLines, printResult } from '../output';
 
 export interface ApprovalOptions extends CommonOptions {
   all?: boolean;
@@ -56,8 +56,7 @@ function grantLines({ id, state, used, uses, expires, workspace, session_id, sum
 }
 
 function printGrant(granted: Grant, options: CommonOptions): void {
-  if (options.json) printJson(granted);
-  else printLines(...grantLines(granted));
+  printResult(options, granted, ...grantLines(granted));
 }
 
 export async function approvals(options: ApprovalOptions): Promise<void> {
@@ -80,8 +79,7 @@ export async function approve(id: string, options: ApprovalOptions): Promise<voi
 export async function deny(id: string, options: CommonOptions): Promise<void> {
   const daemon = await holderOf(id, options, async (client) => (await client.approvals()).approvals);
   const approval = await change(daemon, (client) => client.deny(id));
-  if (options.json) printJson(approval);
-  else printLines(...approvalLines(approval));
+  printResult(options, approval, ...approvalLines(approval));
 }
 
 export async function revoke(id: string, options: CommonOptions): Promise<void> {
@@ -134,7 +132,6 @@ export async function grant(session: string, words: string[], options: ApprovalO
   await change(daemon, async (client) => {
     const issued = await client.issue(session, proposal, terms);
     if (!print) printGrant(await client.redeem(session, issued.token), options);
-    else if (options.json) printJson(issued);
-    else printLines(issued.token);
+    else printResult(options, issued, issued.token);
   });
 }

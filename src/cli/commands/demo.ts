@@ -10,8 +10,8 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { printable } from '../../model/printable';
 import { refuses } from '../../model/verdict';
-import { printable } from '../printable';
 import { privateGuard, type Guard } from '../run/guard';
 import { launch, type Launch } from '../run/launcher';
 import { describeRule, followSession } from '../run/outcome';

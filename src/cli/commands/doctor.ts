@@ -1,8 +1,8 @@
 import { DEFAULT_SOCKET } from '../../control/address';
+import { printable } from '../../model/printable';
 import { agentFindings, aliases } from '../doctor/agents';
 import type { Diagnosis } from '../doctor/diagnosis';
 import { hostFindings } from '../doctor/host';
-import { printable } from '../printable';
 import { joinDaemon } from '../run/guard';
 
 const LEVEL_WIDTH = 9;

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { EVENT_KINDS } from '../../export/record';
 import type { EventKind } from '../../model/events';
+import { printable } from '../../model/printable';
 import { type SourceOptions, withRecordings } from '../history/source';
-import { printable } from '../printable';
 
 function kindNamed(name: string): EventKind {
   const kind = EVENT_KINDS.find((known) => known === name);

@@ -2,6 +2,7 @@
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { writeAtomicSync } from '../../model/atomic-write';
+import { printable } from '../../model/printable';
 import type { Overrides, Probe, Resolution } from '../../model/probes';
 import { type Elf, ElfError, openElf } from '../../capture/tls/elf';
 import { codeMappings } from '../../capture/tls/mappings';
@@ -9,7 +10,6 @@ import { BUILD_ID, readOffsetDb, readSignatureFile, SIGNATURE_BYTES } from '../.
 import { findPattern } from '../../capture/tls/patterns';
 import { offsetsOf } from '../../capture/tls/plan';
 import { OVERRIDABLE, resolve } from '../../capture/tls/resolve';
-import { printable } from '../printable';
 
 export interface OffsetDbFlags {
   set?: string;

@@ -1,7 +1,7 @@
 import { formatDiagnostic } from '../../policy';
 import { checkPolicies } from '../../policy/check';
 import { runTests, type TestResult } from '../../policy/scenario';
-import { printJson, printLines } from '../output';
+import { printResult } from '../output';
 
 /** Returns the exit code: 1 if a policy has an error, in which case no test runs, or if a test fails. */
 export function policyTest(paths: string[], options: { json?: boolean }): number {
@@ -12,19 +12,16 @@ export function policyTest(paths: string[], options: { json?: boolean }): number
   const failures = tests.filter((test) => !test.passed);
   const ok = valid && failures.length === 0;
 
-  if (options.json) printJson({ ok, diagnostics, tests });
-  else {
-    const tally = `${tests.length - failures.length} passed, ${failures.length} failed`;
-    printLines(
-      ...diagnostics.map(formatDiagnostic),
-      ...failures.map(describeFailure),
-      valid
-        ? tests.length
-          ? tally
-          : 'these policies have no tests'
-        : 'no tests were run, because of the errors above',
-    );
-  }
+  const tally = tests.length
+    ? `${tests.length - failures.length} passed, ${failures.length} failed`
+    : 'these policies have no tests';
+  const lines = [...diagnostics.map(formatDiagnostic), ...failures.map(describeFailure)];
+  printResult(
+    options,
+    { ok, diagnostics, tests },
+    ...lines,
+    valid ? tally : 'no tests were run, because of the errors above',
+  );
   return ok ? 0 : 1;
 }
 

@@ -3,11 +3,11 @@ import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { DEFAULT_STATE_DIR } from '../../control/address';
 import { leaveAudit } from '../../export/audit-trail';
+import { printable } from '../../model/printable';
 import { type Review, reviewSource } from '../../presets/review';
 import { checkName, defaultName, parseSource } from '../../presets/source';
 import * as presets from '../../presets/store';
-import { printJson, printLines, printProblem, printTable } from '../output';
-import { printable } from '../printable';
+import { printJson, printLines, printProblem, printResult, printTable } from '../output';
 
 const FINDINGS_SHOWN = 100;
 const ORDER = ['high', 'medium', 'low'];
@@ -64,11 +64,10 @@ async function confirmed(question: string): Promise<boolean> {
   return /^y(es)?$/i.test(String(answer.value).trim());
 }
 
-export async function presetAudit(flags: PresetFlags, source: string): Promise<void> {
+export async function presetAudit(flags: PresetFlags, source: string): Promise<number> {
   const { review } = await reviewSource(parseSource(source), { ...flags, store: storeOf(flags) });
-  if (flags.json) printJson(review);
-  else printLines(...describe(review));
-  if (review.risk === 'high') process.exitCode = 1;
+  printResult(flags, review, ...describe(review));
+  return review.risk === 'high' ? 1 : 0;
 }
 
 export async function presetImport(flags: PresetFlags, given: string): Promise<void> {
@@ -92,8 +91,11 @@ export async function presetImport(flags: PresetFlags, given: string): Promise<v
   const by = { imported: new Date().toISOString(), uid: process.getuid?.() ?? 0 };
   const preset = presets.savePreset(store, { ...facts, ...by, policies }, tree);
   record(flags, 'preset.import', facts);
-  if (flags.json) printJson(preset);
-  else printLines(`imported ${name} to ${join(store, name, 'files')}. \`akctl preset export\` puts it to use`);
+  printResult(
+    flags,
+    preset,
+    `imported ${name} to ${join(store, name, 'files')}. \`akctl preset export\` puts it to use`,
+  );
 }
 
 export function presetList(flags: PresetFlags): void {
@@ -114,14 +116,12 @@ export function presetList(flags: PresetFlags): void {
 
 export function presetExport(flags: PresetFlags, name: string, folder: string): void {
   const written = presets.exportPreset(storeOf(flags), name, folder, flags.policies ?? false);
-  if (flags.json) printJson(written);
-  else printLines(...written);
+  printResult(flags, written, ...written);
 }
 
 export function whitelistList(flags: PresetFlags): void {
   const sources = presets.readWhitelist(storeOf(flags));
-  if (flags.json) printJson(sources);
-  else printLines(...(sources.length > 0 ? sources : ['no trusted sources']));
+  printResult(flags, sources, ...(sources.length > 0 ? sources : ['no trusted sources']));
 }
 
 export function whitelistAdd(flags: PresetFlags, given: string): void {

@@ -1,15 +1,10 @@
 import { change, type CommonOptions } from '../daemon-link';
-import { printJson, printLines } from '../output';
+import { printResult } from '../output';
 
 /** Exits 1 if a file was refused, though the others are in force. */
 export async function reload(options: CommonOptions): Promise<number> {
   const policy = await change(options, (client) => client.reload());
-  if (options.json) printJson(policy);
-  else {
-    printLines(
-      ...policy.diagnostics.map((diagnostic) => diagnostic.text),
-      `policy ${policy.version} is in force: generation ${policy.generation}, rules: ${policy.rules}`,
-    );
-  }
+  const summary = `policy ${policy.version} is in force: generation ${policy.generation}, rules: ${policy.rules}`;
+  printResult(options, policy, ...policy.diagnostics.map((diagnostic) => diagnostic.text), summary);
   return policy.diagnostics.some((diagnostic) => diagnostic.severity === 'error') ? 1 : 0;
 }

@@ -5,7 +5,7 @@ import { checkPolicies } from '../../policy/check';
 import { callOf } from '../../sensors/tools/intent';
 import { type PassOptions, withProgress } from '../history/progress';
 import { count, shorten } from '../history/words';
-import { printJson, printLines, printProblem } from '../output';
+import { printProblem, printResult } from '../output';
 
 const DIFFERS = 3;
 
@@ -53,8 +53,7 @@ export async function replay(ids: string[], options: ReplayOptions): Promise<num
     const sessions = chosen.map((session) => (cutShort(session) ? { ...session, partial: true as const } : session));
     return replayAll({ recordings, sessions, candidate, callOf, advance });
   });
-  if (options.json) printJson(report);
-  else printLines(...report.differences.flatMap(linesOf), ...summaryOf(report));
+  printResult(options, report, ...report.differences.flatMap(linesOf), ...summaryOf(report));
   const differences = options.failOn === 'block' ? report.newly_refused : report.changed;
   return options.failOn && (differences > 0 || report.partial.length > 0) ? DIFFERS : 0;
 }

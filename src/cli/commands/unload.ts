@@ -1,9 +1,9 @@
 import { existsSync, rmSync } from 'node:fs';
 import { loadConfig } from '../../daemon/config';
+import { printable } from '../../model/printable';
 import { journalIn } from '../../sessions/journal';
 import { lockStateDir } from '../../daemon/state-lock';
 import { unloadKernel } from '../../kernel-maps';
-import { printable } from '../printable';
 import { requirePrivileges } from '../privileges';
 
 /** Removes the pinned programs and the gate of a daemon that has stopped. The log and the archive stay. */

@@ -1,45 +1,32 @@
 /** The commands that read the log. */
 import { Argument, type Command, Option } from 'commander';
-import type { ReplayOptions } from '../commands/replay';
+import { add } from '../add-command';
 import { printJson } from '../output';
-
-type Options = ReplayOptions & { name: string };
 
 export const STATE_DIR = ['--state-dir <folder>', 'read the log in this state directory, with no daemon'] as const;
 const AGENT = ['--agent <name>', "only this agent's sessions"] as const;
 
 export function addHistoryCommands(akctl: Command): void {
-  function add<Operand>(
-    usage: string,
-    description: string,
-    run: (operand: Operand, options: Options) => Promise<number | void>,
-  ): Command {
-    const command = akctl
-      .command(usage)
-      .description(description)
-      .option(...STATE_DIR);
-    return command.action(async (operand: Operand) => {
-      process.exitCode = (await run(operand, command.optsWithGlobals())) ?? 0;
-    });
-  }
+  const addReader = (usage: string, description: string, run: Parameters<typeof add>[3]): Command =>
+    add(akctl, usage, description, run).option(...STATE_DIR);
 
-  add<string>('inspect <id>', 'show one session; a prefix of its id is enough', async (id, options) =>
+  addReader('inspect <id>', 'show one session; a prefix of its id is enough', async (options, id) =>
     (await import('../commands/inspect')).inspect(id, options),
   )
     .option('--watch', 'show it again at each change, until it ends')
     .addOption(new Option('--format <format>', 'mermaid prints its charts').choices(['text', 'mermaid']));
-  add<string>(
+  addReader(
     'explain <id>',
     "why an alert or event was decided so; a session's id means its latest alert",
-    async (id, options) => (await import('../commands/explain')).explain(id, options),
+    async (options, id) => (await import('../commands/explain')).explain(id, options),
   );
-  add<string>('allow <alert>', 'turn an alert into a narrow, lasting exception', async (id, options) =>
+  addReader('allow <alert>', 'turn an alert into a narrow, lasting exception', async (options, id) =>
     (await import('../commands/allow')).allow(id, options),
   ).option('--print', 'only print the exception');
-  add<string[]>(
+  addReader(
     'replay [id...]',
     'what a policy would have decided differently on recorded sessions',
-    async (ids, options) => (await import('../commands/replay')).replay(ids, options),
+    async (options, ids) => (await import('../commands/replay')).replay(ids, options),
   )
     .requiredOption('--policy <path>', 'a file or folder; repeat it for several', (path, earlier: string[] = []) => [
       ...earlier,
@@ -49,12 +36,12 @@ export function addHistoryCommands(akctl: Command): void {
     .addOption(
       new Option('--fail-on <what>', 'exit 3 on a new refusal, or on any difference').choices(['block', 'change']),
     );
-  add<string[]>('learn [id...]', 'print a policy that allows only what recorded sessions did', async (ids, options) =>
+  addReader('learn [id...]', 'print a policy that allows only what recorded sessions did', async (options, ids) =>
     (await import('../commands/learn')).learn(ids, options),
   )
     .option(...AGENT)
     .option('--name <name>', "the policy's name", 'learned');
-  add<string>('export <id>', "print a session's records, one a line", async (id, options) =>
+  addReader('export <id>', "print a session's records, one a line", async (options, id) =>
     (await import('../commands/export')).exportSession(id, options),
   ).option('--kinds <a,b>', 'only these kinds');
 }

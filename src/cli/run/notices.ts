@@ -1,5 +1,5 @@
 import { writeSync } from 'node:fs';
-import { printable } from '../printable';
+import { printable } from '../../model/printable';
 
 /** The status when AgentKnox itself fails, as `env` and `timeout` have it. */
 export const OWN_FAILURE = 125;

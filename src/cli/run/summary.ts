@@ -1,8 +1,8 @@
 import { describeAlert } from '../../history/describe';
 import type { Alert } from '../../model/events';
 import { describeLosses } from '../../model/losses';
+import { printable } from '../../model/printable';
 import { refuses, type Outcome as AlertOutcome } from '../../model/verdict';
-import { printable } from '../printable';
 import { describeRule, kindOf, type Outcome } from './outcome';
 
 const RULES_SHOWN = 8;

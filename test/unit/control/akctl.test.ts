@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { printable, printableJson } from '../../../src/cli/printable';
 import { packagePath } from '../../../src/model/package-path';
+import { printable, printableJson } from '../../../src/model/printable';
 import { fakeDaemon, IDS } from './fake-daemon';
 import { envelope, scratch, until } from './fixtures';
 

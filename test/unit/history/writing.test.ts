@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { exceptionFor } from '../../../src/history/exception';
 import { generalize } from '../../../src/history/generalize';
 import { learn } from '../../../src/history/learn';
-import { printable } from '../../../src/cli/printable';
+import { printable } from '../../../src/model/printable';
 import { decide, decideMessage } from '../../../src/policy';
 import { load, policy, session } from '../policy/fixture';
 import { recorder } from './recorder';
