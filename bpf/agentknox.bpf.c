@@ -16,6 +16,7 @@
 #include "hooks/sockets.h"
 #include "hooks/syscalls.h"
 #include "hooks/reasons.h"
+#include "hooks/restart.h"
 
 #include "mirrors.h"
 

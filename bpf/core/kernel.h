@@ -255,7 +255,7 @@ struct linux_binprm {
 };
 
 struct pt_regs {
-	unsigned long ax, bx, cx, dx, si, di, bp, sp, r8, r9, r10, r14, orig_ax;
+	unsigned long ax, bx, cx, dx, si, di, bp, sp, ip, r8, r9, r10, r14, orig_ax;
 };
 
 struct in6_addr {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "files/move.h"
+#include "hooks/restart.h"
 #include "network/network.h"
 #include "shared/question.h"
 
@@ -62,6 +63,16 @@ int answer(struct question *ctx)
 		return ANSWER_STRANGER;
 	if (kind == ASK_MEMBER)
 		return ANSWER_ALLOW;
+	if (kind == ASK_STACK) {
+		ctx->site.sp = user_stack_of((__u64)task);
+		return ANSWER_ALLOW;
+	}
+	if (kind == ASK_RESTART) {
+		__u32 next = interrupted_at(ctx->tid, ctx->site.sp, ctx->site.ip);
+
+		ctx->value = next - 1;
+		return next ? ANSWER_ALLOW : ANSWER_REFUSE;
+	}
 	if (!(s = open_case(&id, task, member,
 			    kind == ASK_OPEN || kind == ASK_EXEC ? STAGE_PREVIEW : STAGE_BEFORE)))
 		return overloaded() ? ANSWER_REFUSE : ANSWER_ALLOW;

@@ -30,6 +30,11 @@ enum question_kind {
 	ASK_OVERSIZE,
 	/* Make the symbolic link `subject`. */
 	ASK_SYMLINK,
+	/* Fills `site.sp` with the thread's stack pointer. */
+	ASK_STACK,
+	/* Allowed if the thread's interrupted call at `site` is to be made again. Fills `value` with its
+	 * number. */
+	ASK_RESTART,
 };
 
 enum answer {
@@ -58,5 +63,10 @@ struct question {
 	/* Every argument from argv[0] on, each ended by a zero byte. */
 	__u64 args;
 	struct place subject;
-	struct place target;
+	union {
+		struct place target;
+		struct {
+			__u64 sp, ip;
+		} site;
+	};
 };

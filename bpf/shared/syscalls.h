@@ -82,6 +82,8 @@
 #define SYSCALL_pidfd_getfd 438, 438, ""
 #define SYSCALL_wait4 61, 114, ""
 #define SYSCALL_waitid 247, 284, ""
+#define SYSCALL_sigreturn ABSENT, 119, ""
+#define SYSCALL_rt_sigreturn 15, 173, ""
 #define SYSCALL_seccomp 317, 354, ""
 #define SYSCALL_io_uring_setup 425, 425, ""
 

@@ -24,6 +24,8 @@ struct caller {
 	/* 4 or 8. */
 	size_t pointer_size;
 	__u64 args[6];
+	/* The address after the call's instruction. */
+	__u64 ip;
 
 	struct {
 		bool filled;

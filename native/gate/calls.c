@@ -64,6 +64,9 @@ const struct call calls[] = {
 	{CALL(move_mount), judge_attach_mount},
 	{CALL(fsopen), judge_fsopen},
 
+	{CALL(rt_sigreturn), judge_sigreturn},
+	{CALL(sigreturn), judge_sigreturn},
+
 	/* A handle names a file without a path. This is the answer that anyone but root gets anyway. */
 	{CALL(open_by_handle_at), .value = EPERM},
 	/* A ring's operations pass no filter. Runtimes take ENOSYS for an old kernel, and use plain calls. */

@@ -50,3 +50,4 @@ judge_fn judge_socket, judge_bind, judge_connect, judge_sendto, judge_sendmsg, j
 	judge_socketcall;
 judge_fn judge_ptrace, judge_process_vm, judge_pidfd_getfd;
 judge_fn judge_mount, judge_attach_mount, judge_fsopen;
+judge_fn judge_sigreturn;

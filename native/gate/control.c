@@ -8,6 +8,7 @@
  *   listen SERIAL PID FD
  *   handover SERIAL NEW_SERIAL                       files a listener under another serial
  *   release SERIAL
+ *   restarts                                         ok if the gate answers what `launch --restart` stops
  *   stop                                             the connection closes when the gate exits
  */
 #include "control.h"
@@ -158,6 +159,11 @@ static void on_release(const struct request *request)
 	reply(request, replace_marks(number(request, 1), NULL, 0, &failed), "release", "the marks");
 }
 
+static void on_restarts(const struct request *request)
+{
+	dprintf(request->socket, "ok\n");
+}
+
 static void on_stop(const struct request *request)
 {
 	dprintf(request->socket, "ok\n");
@@ -173,6 +179,7 @@ static void dispatch(const struct request *request)
 	} verbs[] = {
 		{"hello", 5, on_hello},	      {"watch", 2, on_watch},	  {"listen", 4, on_listen},
 		{"handover", 3, on_handover}, {"release", 2, on_release}, {"stop", 1, on_stop},
+		{"restarts", 1, on_restarts},
 	};
 
 	/* Until there is a program to ask, only the process that started the gate is known to be no member.

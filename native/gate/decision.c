@@ -38,23 +38,21 @@ bool has_program(void)
 	return program_fd >= 0;
 }
 
-/* Returns an `enum answer`, or -1. */
-static int ask(const struct question *question)
+int ask(struct question *question)
 {
-	/* The kernel writes the context back. */
-	struct question context = *question;
 	union bpf_attr attr;
 
 	memset(&attr, 0, sizeof(attr));
 	attr.test.prog_fd = program_fd;
-	attr.test.ctx_in = (__u64)&context;
-	attr.test.ctx_size_in = sizeof(context);
+	attr.test.ctx_in = (__u64)question;
+	attr.test.ctx_size_in = sizeof(*question);
 	return syscall(SYS_bpf, BPF_PROG_RUN, &attr, sizeof(attr)) ? -1 : (int)attr.test.retval;
 }
 
 bool is_refused(const struct question *question)
 {
-	int answer = ask(question);
+	struct question copy = *question;
+	int answer = ask(&copy);
 
 	return answer != ANSWER_ALLOW && answer != ANSWER_STRANGER;
 }

@@ -10,6 +10,9 @@
 void use_program(int program, int members);
 bool has_program(void);
 
+/* Returns an `enum answer`, or -1. The kernel writes the question back, with what it was asked to fill. */
+int ask(struct question *question);
+
 /* A question that cannot be put counts as refused. */
 bool is_refused(const struct question *question);
 bool is_member(pid_t tid);

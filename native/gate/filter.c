@@ -63,7 +63,7 @@ static void emit_call(const struct call *call, int number)
 	code[test].jf = length - test - 1;
 }
 
-static void emit_abi(enum abi abi, __u32 architecture)
+static void emit_abi(enum abi abi, __u32 architecture, bool restarts)
 {
 	emit(BPF_JMP | BPF_JEQ | BPF_K, architecture, 1, 0);
 	unsigned short skip = length;
@@ -73,20 +73,20 @@ static void emit_abi(enum abi abi, __u32 architecture)
 	emit(BPF_JMP | BPF_JSET | BPF_K, X32_BIT, 0, 1);
 	give(SECCOMP_RET_ERRNO | ENOSYS);
 	for (size_t i = 0; i < call_count; i++)
-		if (calls[i].number[abi] != ABSENT)
+		if (calls[i].number[abi] != ABSENT && (restarts || calls[i].judge != judge_sigreturn))
 			emit_call(&calls[i], calls[i].number[abi]);
 	give(SECCOMP_RET_ALLOW);
 	code[skip].k = length - skip - 1;
 }
 
-int install_filter(void)
+int install_filter(bool restarts)
 {
 	/* Without SPEC_ALLOW, older kernels slow a filtered process down with speculation barriers. */
 	unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW;
 
 	load(offsetof(struct seccomp_data, arch));
-	emit_abi(ABI_64, AUDIT_ARCH_X86_64);
-	emit_abi(ABI_32, AUDIT_ARCH_I386);
+	emit_abi(ABI_64, AUDIT_ARCH_X86_64, restarts);
+	emit_abi(ABI_32, AUDIT_ARCH_I386, restarts);
 	give(SECCOMP_RET_KILL_PROCESS);
 
 	struct sock_fprog program = {length, code};

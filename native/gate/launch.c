@@ -72,18 +72,21 @@ void launch(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{"filter", no_argument, NULL, 'f'},
+		{"restart", no_argument, NULL, 'r'},
 		{"user", required_argument, NULL, 'u'},
 		{"channel", required_argument, NULL, 'c'},
 		{},
 	};
 	const char *user = NULL, *channel = NULL;
-	bool filtered = false;
+	bool filtered = false, restarts = false;
 	int listener = -1;
 
 	program_invocation_short_name = "agentknox";
 	for (int option; (option = getopt_long(argc, argv, "+", options, NULL)) != -1;) {
 		if (option == 'f')
 			filtered = true;
+		else if (option == 'r')
+			restarts = true;
 		else if (option == 'u')
 			user = optarg;
 		else if (option == 'c')
@@ -95,7 +98,7 @@ void launch(int argc, char **argv)
 		errx(EXIT_SETUP, "launch needs --channel and a command");
 	if (user)
 		become(user);
-	if (filtered && (listener = install_filter()) < 0) {
+	if (filtered && (listener = install_filter(restarts)) < 0) {
 		if (errno == EBUSY)
 			errx(EXIT_SETUP,
 			     "a seccomp listener already supervises this process; is it in a session?");

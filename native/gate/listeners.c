@@ -48,6 +48,7 @@ static int judge(struct caller *caller, const struct seccomp_notif *notification
 		return ENOSYS;
 	caller->notification = notification->id;
 	caller->tid = notification->pid;
+	caller->ip = notification->data.instruction_pointer;
 	caller->pointer_size = narrow ? sizeof(__u32) : sizeof(__u64);
 	for (size_t i = 0; i < 6; i++)
 		caller->args[i] = narrow ? (__u32)notification->data.args[i] : notification->data.args[i];

@@ -14,7 +14,8 @@ int main(int argc, char **argv)
 		serve(argv[2]);
 	if (argc == 2 && !strcmp(argv[1], "tell"))
 		tell();
-	fputs("usage: gate launch [--filter] [--user UID:GID[:GROUP,...]] --channel FD -- COMMAND...\n"
+	fputs("usage: gate launch [--filter [--restart]] [--user UID:GID[:GROUP,...]] --channel FD -- "
+	      "COMMAND...\n"
 	      "       gate serve STATE_DIR\n"
 	      "       gate tell\n",
 	      stderr);

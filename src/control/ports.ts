@@ -63,6 +63,8 @@ export interface DaemonStatus {
   recursion_misses?: number;
   /** Entries, such as a file's taint, that the kernel could not add to a map since the daemon started. */
   failed_updates?: number;
+  /** The fallback's gate has a call made again if a signal interrupts its wait. */
+  restarts_calls?: boolean;
   /** Absent if the daemon forwards to no aggregator. */
   forwarding?: ForwardingStatus;
 }

@@ -140,6 +140,7 @@ export function controlPorts(parts: ControlParts): ControlPorts {
       losses: losses.collect(),
       recursion_misses: kernel.recursionMisses(),
       failed_updates: kernel.failedUpdates(),
+      restarts_calls: kernel.restartsCalls(),
     }),
     order,
     reload: (by) => generations.reload(undefined, by && { uid: by.uid, pid: by.pid }),

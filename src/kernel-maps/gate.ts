@@ -34,6 +34,8 @@ export interface Gate {
   /** The sessions that have marks or a listener, those from before this daemon included. */
   serials(): number[];
   isListening(serial: number): boolean;
+  /** Whether it has an interrupted call made again. A gate that an earlier version left running may not. */
+  restartsCalls(): boolean;
   /** With `keep`, the gate goes on for as long as sessions live. Otherwise this resolves once it has exited. */
   close(options: { keep: boolean }): Promise<void>;
 }
@@ -50,6 +52,7 @@ export async function startGate(options: GateOptions): Promise<Gate> {
   const queues = new Map<number, Promise<unknown>>();
   let closing = false;
   let link = await join(options);
+  let restarts = await knowsRestarts(stateDir);
   let replacing = Promise.resolve();
 
   function heldFor(serial: number): Held {
@@ -83,6 +86,7 @@ export async function startGate(options: GateOptions): Promise<Gate> {
     while (!closing) {
       try {
         link = await join(options);
+        restarts = await knowsRestarts(stateDir);
         break;
       } catch (error) {
         options.onError?.(error);
@@ -129,6 +133,7 @@ export async function startGate(options: GateOptions): Promise<Gate> {
         if (held.delete(serial)) await tell(['release', serial]);
       }),
     serials: () => [...held.keys()],
+    restartsCalls: () => restarts,
     isListening: (serial) => held.get(serial)?.listening ?? false,
     async close({ keep }): Promise<void> {
       closing = true;
@@ -153,6 +158,13 @@ async function join({ stateDir, programFd, membersFd, keep }: GateOptions): Prom
   if (survivor) return survivor;
   await spawnGate(stateDir);
   return request(stateDir, hello);
+}
+
+function knowsRestarts(stateDir: string): Promise<boolean> {
+  return request(stateDir, ['restarts']).then(
+    () => true,
+    () => false,
+  );
 }
 
 function ignoreGone(error: unknown): undefined {

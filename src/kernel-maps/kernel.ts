@@ -73,6 +73,8 @@ export interface LoadedKernel extends Kernel {
   recursionMisses(): number;
   /** Entries that these programs could not add to a map. */
   failedUpdates(): number;
+  /** Whether the gate has an interrupted call made again. */
+  restartsCalls(): boolean;
   /** With `keep`, pinned programs and the gate go on enforcing. */
   close(options: { keep: boolean }): Promise<void>;
 }
@@ -273,6 +275,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
     lossesOf: ({ serial }) => ({ urgent: lostAt(2 * serial + 1), bulk: lostAt(2 * serial) }),
     instance: createHash('sha256').update(String(generations.seed)).digest('hex').slice(0, 16),
     failedUpdates: () => Number(mapOf(object, '.data.failures').at(0).readBigUInt64LE()),
+    restartsCalls: () => gate?.restartsCalls() ?? false,
     recursionMisses: () =>
       programs.reduce((sum, name) => sum + native.programStats(object.programFd(name)).recursionMisses, 0),
     async close({ keep }): Promise<void> {

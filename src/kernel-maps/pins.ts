@@ -24,6 +24,7 @@ const UNPINNED = [
   'reasons',
   'unattended',
   'refusals',
+  'between_calls',
 ];
 
 export const pinnedMaps = (object: BpfObject): string[] => object.maps().filter((name) => !UNPINNED.includes(name));

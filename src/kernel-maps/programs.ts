@@ -11,7 +11,7 @@ import { REFUSED } from './reason-writer';
 
 const BTF = '/sys/kernel/btf/vmlinux';
 const FIRST_PID_NAMESPACE = 0xeffffffc;
-const FALLBACK_ONLY = ['on_return'];
+const FALLBACK_ONLY = ['on_return', 'on_call_begun', 'on_call_ended'];
 /** Hooks that some kernels lack. */
 const OPTIONAL = /^(tp_btf\/io_uring_|lsm\/file_truncate$)/;
 
@@ -71,7 +71,8 @@ export function attachPrograms(object: BpfObject, names: string[]): Map<string, 
   // At the root, so that a member that moves to another cgroup is still seen. Other processes pass untouched.
   const cgroup = openSync(cgroupRoot(), 'r');
   // Exit before fork before exec, so that no member is enrolled whose end could be missed.
-  const order = (name: string): number => ['on_exit', 'on_new_task', 'on_exec'].indexOf(name);
+  // The end of a call after its beginning, or a call would seem never to have begun.
+  const order = (name: string): number => ['on_exit', 'on_new_task', 'on_exec', 'on_call_ended'].indexOf(name);
   try {
     for (const name of names.toSorted((a, b) => order(a) - order(b))) {
       const section = sections[name] ?? '';

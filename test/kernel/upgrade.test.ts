@@ -127,6 +127,13 @@ describe.each(COLUMNS)('a session that the release pinned [$column]', ({ mode })
     for (const rule of [TAINT_RULE.name, 'root', 'marker', 'chart', 'provenance', 'created']) await session.alert(rule);
   });
 
+  test("shares the release's gate with a new session, whose signal handlers return", async () => {
+    const fresh = await lab.session(mode);
+    const script = 'trap "printf handled" USR1; kill -USR1 $$; printf ", returned"';
+    for (const who of [session, fresh])
+      expect(await who.sh(script)).toEqual({ result: 'ok', output: 'handled, returned' });
+  });
+
   test('goes on stepping its chart', async () => {
     await read(session, 'unlock');
     expect(await read(session, 'behind-door')).toBe('ok');

@@ -94,5 +94,7 @@ export async function findGuard(flags: GuardFlags): Promise<Guard> {
   if (named && !joined) throw new Error(`no daemon is listening at ${named}. Nothing was run.`);
   for (const file of joined?.status.policy.invalid ?? []) tell(`${describeInvalid(file)}. \`akctl status\` says why`);
   if (joined?.status.policy.rules === 0) tell('the daemon has no policies, so it only observes');
+  if (joined?.status.backend === 'fallback' && !joined.status.restarts_calls)
+    tell('the gate is of an older version, so a signal can make a call fail. Restart the daemon when no session runs');
   return joined ?? privateGuard(flags);
 }

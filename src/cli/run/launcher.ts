@@ -36,6 +36,7 @@ function gateArguments({ command, user }: Launch, guard: Guard): string[] {
   return [
     'launch',
     ...(guard.status.backend === 'fallback' ? ['--filter'] : []),
+    ...(guard.status.restarts_calls ? ['--restart'] : []),
     ...(identity ? ['--user', identity] : []),
     ...['--channel', String(CHANNEL_FD), '--', ...command],
   ];
