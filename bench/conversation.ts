@@ -103,7 +103,7 @@ async function measure(lab: Lab): Promise<void> {
   await lab.policy(...defaultPack(), { rules: [RULE] });
   const model = await startModel(lab);
   try {
-    const agent = model.talker('gemini.js');
+    const agent = model.talker('bin/gemini');
     const { id } = await lab.watch(agent.pid);
     await timeArming(lab, id, agent);
     await timeStreams(lab, id, agent, model.talker('control.js'));

@@ -27,7 +27,7 @@ export interface Talker {
   ask(messages: object[], answer: Answer): Promise<number>;
 }
 
-/** An agent whose script is called `gemini.js` is detected. */
+/** An agent whose script is called `bin/gemini` is detected. */
 export async function startModel(lab: Lab): Promise<{ talker(script: string): Talker; close(): void }> {
   const { key, cert, authority } = issueCertificates(lab.mkdir('tls'));
   const listener = await listenInside(lab);

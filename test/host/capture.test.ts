@@ -28,7 +28,7 @@ const sent = (channel: 'tls' | 'socket' | 'stdio' = 'tls') => Buffer.concat(rig.
 const heard = (channel: 'tls' | 'socket' = 'tls') =>
   until('the reply', () => Buffer.concat(rig.streams(channel, 'receive')).includes(REPLY));
 /** A script by this name is an agent. */
-const agent = (source: string, ...args: string[]) => ['node', lab.write('gemini.js', source), ...args];
+const agent = (source: string, ...args: string[]) => ['node', lab.write('bin/gemini', source), ...args];
 const posting = (body: string | Buffer, to = url) => agent(`${POST} post();`, to, lab.write('body', body));
 
 beforeAll(async () => {
@@ -148,7 +148,7 @@ test('a library that is loaded later is probed before its first request', async 
 input()
 import urllib.request
 print(urllib.request.urlopen(sys.argv[1], b'from python').read())`;
-  const { child, finished } = begin(lab, ['python3', lab.write('gemini/main.py', source), url], { env });
+  const { child, finished } = begin(lab, ['python3', lab.write('bin/gemini', source), url], { env });
   await until('a report', () => rig.reports.length);
   expect(rig.reports[0]).toMatchObject({ attached: 'none', cause: expect.stringContaining('no known TLS library') });
   child.stdin.end('\n');
@@ -164,7 +164,7 @@ test('a nested agent is read, and neither a plain child nor a process outside th
   const source = `process.stdin.on('data', () => {
     for (const args of JSON.parse(process.argv[2])) require('child_process').execFileSync('env', ['node', ...args]);
   });`;
-  const { child, finished } = begin(lab, agent(source, JSON.stringify([script('tool.js'), script('codex.js')])), {
+  const { child, finished } = begin(lab, agent(source, JSON.stringify([script('tool.js'), script('bin/codex')])), {
     env,
   });
   await until('the probes', () => rig.reports.length);
@@ -198,7 +198,7 @@ test("JSON-RPC with a child is read once, and a child's other output and the age
 test('JSON-RPC is read over pipes too', async () => {
   const source = `import subprocess
 subprocess.run('cat', input=b'{"jsonrpc": "2.0"}', stdout=subprocess.PIPE)`;
-  await execute(lab, ['python3', lab.write('gemini/main.py', source)]);
+  await execute(lab, ['python3', lab.write('bin/gemini', source)]);
   await until('the echo', () => rig.streams('stdio', 'receive').length);
   expect(rig.chunks.map(({ direction, bytes }) => `${direction} ${bytes}`)).toEqual([
     'send {"jsonrpc": "2.0"}',

@@ -19,7 +19,7 @@ const OVER_STDIO = `new (${sdk('client/stdio')}.StdioClientTransport)({ command:
 const nodeAgent = (transport: string) => [
   'node',
   lab.write(
-    'gemini.js',
+    'bin/gemini',
     `const client = new (${sdk('client/index')}.Client)({ name: 'test', version: '1' });
     process.stdin.resume().on('end', async () => {
       await client.connect(${transport});
@@ -33,7 +33,7 @@ const nodeAgent = (transport: string) => [
 const pythonAgent = () => [
   'python3',
   lab.write(
-    'gemini/main.py',
+    'bin/gemini',
     `import json, subprocess, sys
 sys.stdin.read()
 server = subprocess.Popen(['node', '${SERVER}', '.'], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)

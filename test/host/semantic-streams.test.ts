@@ -38,7 +38,7 @@ test('hostile streams lower coverage, cost bounded memory and stop nothing else'
   await lab.policy({ rules: [blockRead('guarded', guarded)] });
   const { key, cert, authority } = issueCertificates(lab.mkdir('tls'));
   const [port] = await begin(lab, ['node', '-e', SERVER, '--', `${key}`, `${cert}`]).printed(/\d+/);
-  const agent = begin(lab, ['node', lab.write('gemini.js', AGENT), port], { env: { NODE_EXTRA_CA_CERTS: authority } });
+  const agent = begin(lab, ['node', lab.write('bin/gemini', AGENT), port], { env: { NODE_EXTRA_CA_CERTS: authority } });
   const { id } = await lab.watch(agent.child.pid!);
   const bystander = await lab.session('detected');
 
