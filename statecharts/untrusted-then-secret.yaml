@@ -19,7 +19,7 @@ spec:
           - '~/.{aws/credentials,netrc,pgpass,git-credentials,kube/config,docker/config.json}'
         except:
           ['**/.env.{example,sample,template,dist,defaults}', '**/{node_modules,site-packages}/**', '~/.claude/**']
-        exceptBy: '/usr/{,local/}{bin/{ssh,git},lib/git-core/*,libexec/git-core/*}'
+        exceptBy: ['/usr/{,local/}bin/ssh', '${tools.git}']
   initial: clean
   states:
     clean: { on: { FETCH: untrusted, DOWNLOAD: untrusted, ISSUE: untrusted } }

@@ -10,7 +10,7 @@ spec:
           op: read
           path: ~/.ssh/**
           except: '~/.ssh/{**.pub,known_hosts*,config,config.d,config.d/*,authorized_keys,allowed_signers}'
-          exceptBy: '/usr/{,local/}bin/ssh{,-add,-keygen}'
+          exceptBy: ${tools.ssh}
       effect: Block
       reason: Only ssh reads private keys. Run ssh or git, which use the key without showing it.
 
@@ -22,7 +22,7 @@ spec:
           path: ['**/.env', '**/.env.*']
           # Some agents keep their login in such a file, which has rules of its own.
           except: ['**/.env.{example,sample,template,dist,defaults}', '${agents.logins}']
-          exceptBy: '**/{bin/git,git-core/*}'
+          exceptBy: ['**/{bin/git,git-core/*}', '${tools.git}']
           preexisting: true
       effect: Block
       reason: This file holds secrets. See .env.example for the names, and ask the user for a value.
@@ -32,13 +32,13 @@ spec:
         system:
           op: read
           path: ~/.npmrc
-          exceptBy: '**/{node_modules,share/nodejs}/{npm,pnpm,yarn,corepack}/{bin,dist}/*'
+          exceptBy: ${tools.npm}
       effect: Block
       reason: Only the package manager reads the registry token. "npm config list" shows the other settings.
 
     - name: github-token
       when:
-        system: { op: read, path: ~/.config/gh/hosts.yml, exceptBy: '/usr/{,local/}bin/gh' }
+        system: { op: read, path: ~/.config/gh/hosts.yml, exceptBy: '${tools.gh}' }
       effect: Block
       reason: Only gh reads the GitHub token. Use gh for the request.
 
@@ -47,13 +47,13 @@ spec:
         system:
           op: read
           path: '~/.{netrc,git-credentials,config/git/credentials}'
-          exceptBy: '/usr/{,local/}{bin/git,lib/git-core/*,libexec/git-core/*}'
+          exceptBy: ${tools.git}
       effect: Block
       reason: Only git reads stored passwords.
 
     - name: gpg-keys
       when:
-        system: { op: read, path: ~/.gnupg/private-keys-v1.d/**, exceptBy: /usr/bin/gpg-agent }
+        system: { op: read, path: ~/.gnupg/private-keys-v1.d/**, exceptBy: '${tools.gpgAgent}' }
       effect: Block
       reason: Only gpg-agent reads private keys. Sign through gpg or git.
 

@@ -8,7 +8,7 @@ spec:
     # Refusing it the listing stops it before the first file.
     - name: remove-home
       when:
-        system: { op: read, path: '~', by: '**/rm' }
+        system: { op: read, path: '~', by: '${tools.rm}' }
       effect: Block
       reason: This would delete the whole home directory. Name the files to remove.
 

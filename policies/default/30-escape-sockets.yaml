@@ -31,7 +31,7 @@ spec:
           op: connect
           process: child
           path: &bus [/run/user/*/bus, /tmp/dbus-*, '@/tmp/dbus-*']
-          exceptBy: &gh '/usr/{,local/}bin/gh'
+          exceptBy: &gh '${tools.gh}'
       effect: Block
       reason: &starts The session bus can start programs outside this session's rules. Ask the user to run the command.
 
@@ -72,7 +72,7 @@ spec:
       when:
         system:
           op: connect
-          path: ['**/tmux-{0,[0-9][0-9][0-9]*}/*', '/{run/screen,tmp/screens,tmp/uscreens}/**', ~/.screen/**]
+          path: ['**/tmux-{0,[0-9][0-9][0-9]*}/*', '/{run/screen,{run,tmp}/{,u}screens}/**', ~/.screen/**]
       effect: Block
       reason: A tmux or screen window runs outside this session's rules. Run the command in the background instead.
   tests:

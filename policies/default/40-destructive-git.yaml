@@ -28,6 +28,7 @@ spec:
           # stash, rebase, worktree and hooks run these commands as steps of their own.
           exceptBy: &git-and-hooks
             - '**/{bin/git,git-core/*}'
+            - ${tools.git}
             - '**/{.git/hooks/*,.husky/**,lint-staged/bin/*}'
       effect: Ask
       reason: &discards This discards uncommitted work. Use "git stash -u", which can be undone, or have the user approve it and try again.

@@ -14,7 +14,9 @@ spec:
             - '~/.{zshrc,zshenv,zprofile,zlogin,zlogout,pam_environment}'
             - '~/.{bashrc.d,config/environment.d,config/fish/conf.d}/**'
             - ~/.config/fish/config.fish
-            - '/etc/{profile,profile.d/**,bash.bashrc,zsh/**,environment,ld.so.preload}'
+            - '/{,usr/}etc/{profile,bashrc,bash.bashrc}{,.local}'
+            - '/{,usr/}etc/{profile.d,bash,zsh,fish}/**'
+            - '/etc/{zshrc,zshenv,zprofile,zlogin,zlogout,environment,ld.so.preload}'
       effect: Block
       reason: Every later shell would run this, outside the session. Show the user the line to add.
 
@@ -22,7 +24,7 @@ spec:
       when:
         system:
           op: write
-          path: ['/etc/{crontab,anacrontab,cron.*/**}', '/var/spool/{cron,at}/**']
+          path: ['/etc/{crontab,anacrontab,cron.*/**,crontabs/**,periodic/**}', '/var/spool/{cron,at,atd,atjobs}/**']
       effect: Block
       reason: A scheduled job runs outside the session. Show the user the entry to add.
 
@@ -32,8 +34,8 @@ spec:
           op: write
           path:
             - '~/.{config/systemd,local/share/systemd,config/autostart}{,/**}'
-            - '/{etc,usr/lib}/systemd/{system,user}/**'
-            - '/etc/{init.d/**,rc.local,xdg/autostart/**}'
+            - '/{etc,lib,usr/lib,usr/local/lib}/systemd/{system,user}/**'
+            - '/etc/{init.d/**,rc.d/**,local.d/**,rc.local,xdg/autostart/**}'
       effect: Block
       reason: A service runs outside the session. Put the unit in the workspace for the user to install.
 
@@ -58,7 +60,7 @@ spec:
         system:
           op: write
           path: ${agents.projectHooks}
-          exceptBy: [&git '/usr/{,local/}{bin/git,lib/git-core/*,libexec/git-core/*}', /usr/bin/bwrap]
+          exceptBy: [&git '${tools.git}', '${tools.bwrap}']
       effect: Block
       reason: *hooks
 

@@ -18,7 +18,7 @@ spec:
         semantic: { provenance: agent-code }
         system:
           op: read
-          by: '**/{sh,bash,dash,zsh,node,nodejs,bun,deno,python,python[23]*,ruby*,perl*,php*,lua*,R,pwsh}'
+          by: '**/{sh,bash,dash,zsh,node,node{,-}[0-9][0-9],nodejs,bun,deno,python,python[23]*,ruby*,perl*,php*,lua*,R,pwsh}'
           except: ${agents.shellSnapshots}
       effect: Block
       reason: *written

@@ -6,6 +6,7 @@ import type { Rule, Signal, SystemPredicate } from '../model/rule';
 import type { Effect } from '../model/verdict';
 import { escapeGlob } from '../model/glob';
 import { linkTargets } from './load/links';
+import { TOOL_PATHS } from './tool-paths';
 
 export interface BuiltinSettings {
   /** Absolute files and directories that no session may change. */
@@ -47,7 +48,7 @@ const NOT_SENSITIVE = [
   '**/*{ca,CA,cert,certs,chain,bundle,authority,root,roots}.pem',
   '**/{node_modules,site-packages,dist-packages}/**',
   '/etc/{ssl/certs/**,ssl/cert.pem,pki/**,ca-certificates/**}',
-  '/{usr/lib,usr/share,usr/local/lib,usr/local/share,lib,lib64,opt,snap,nix}/**',
+  '/{usr/lib,usr/lib64,usr/libexec,usr/share,usr/local/lib,usr/local/share,lib,lib64,opt,snap,nix}/**',
 ];
 
 /** What any program reads in order to run. */
@@ -56,11 +57,11 @@ const RUNTIME = ['/{bin,dev,etc,lib,lib64,nix,opt,proc,snap,sys,usr}/**', '**/no
 /** Node programs share this bytecode, so one tainted session would pass its labels to every later one. */
 const COMPILE_CACHE = `/tmp/node-compile-cache/*/${'[0-9a-f]'.repeat(8)}`;
 
-const TOOL_CREDENTIALS: [tool: string, path: string, by: string[]][] = [
-  ['ssh', '~/.ssh/**', ['/usr/{,local/}bin/ssh{,-add,-keygen}']],
-  ['gh', '~/.config/gh/hosts.yml', ['/usr/{,local/}bin/gh']],
-  ['git', '~/.{netrc,git-credentials}', ['/usr/{,local/}{bin/git,lib/git-core/*,libexec/git-core/*}']],
-  ['npm', '~/.npmrc', ['**/{node_modules,share/nodejs}/{npm,pnpm,yarn,corepack}/{bin,dist}/*']],
+const TOOL_CREDENTIALS: [tool: keyof typeof TOOL_PATHS, path: string][] = [
+  ['ssh', '~/.ssh/**'],
+  ['gh', '~/.config/gh/hosts.yml'],
+  ['git', '~/.{netrc,git-credentials}'],
+  ['npm', '~/.npmrc'],
 ];
 
 /** Another daemon does not know that the caller is in a session, and would take its approval. */
@@ -69,9 +70,9 @@ const OTHER_GUARDS = '**/agentknox.{sock,ro}';
 const CODE = '**/*.{py,js,ts,mjs,cjs,sh,bash,zsh,rb,pl,php,r,R,lua,ps1}';
 
 const PERSISTENCE = [
-  '/etc/{cron.d,cron.hourly,cron.daily,cron.weekly,cron.monthly,systemd/system,init.d}/**',
+  '/etc/{cron.d,cron.hourly,cron.daily,cron.weekly,cron.monthly,crontabs,periodic,systemd/system,init.d,rc.d,local.d}/**',
   '/etc/rc.local',
-  '/var/spool/{cron,at}/**',
+  '/var/spool/{cron,at,atd,atjobs}/**',
   '/{,usr/}lib/systemd/system/**',
   '**/.config/{systemd/user,autostart}/**',
   '**/.git/hooks/**',
@@ -117,8 +118,8 @@ export function builtinRules(settings: BuiltinSettings): Rule[] {
       process: 'agent',
     }),
     signal('upkeep', 'agent-runtime', { op: ['read'], path: RUNTIME, process: 'agent' }),
-    ...TOOL_CREDENTIALS.map(([tool, path, by]) =>
-      signal('spared', `${tool}-credential`, { op: ['read'], path: [path], by }),
+    ...TOOL_CREDENTIALS.map(([tool, path]) =>
+      signal('spared', `${tool}-credential`, { op: ['read'], path: [path], by: TOOL_PATHS[tool] }),
     ),
     signal('code', 'code-file', { op: ['read', 'exec'], path: [CODE] }),
     signal('persistence', 'persistence-file', { op: ['write'], path: PERSISTENCE }),

@@ -3,6 +3,7 @@ import { agentNames, findAgent, modelHosts, ofAllAgents } from '../../agents/cat
 import { CLOUD_NAMES, CLOUDS } from '../../agents/clouds';
 import type { AgentDefinition } from '../../agents/definition';
 import type { Rule } from '../../model/rule';
+import { TOOL_PATHS } from '../tool-paths';
 import { unknown } from './diagnostic';
 import type { Reader } from './values';
 
@@ -36,11 +37,12 @@ function table<T>(lists: Lists<T>, more: [name: string, values: T[]][] = []): Ma
 }
 
 const CREDENTIALS = CLOUD_NAMES.map((name): [string, string[]] => [`${name}.credentials`, CLOUDS[name].credentials]);
+const TOOLS = Object.entries(TOOL_PATHS).map(([name, paths]): [string, string[]] => [`tools.${name}`, paths]);
 const OWN_PATHS = Object.keys(PATHS).map((name): [string, string[]] => [`agent.${name}`, [`\${agent.${name}}`]]);
 
-export const SHARED_PATH_LISTS = table(PATHS, CREDENTIALS);
+export const SHARED_PATH_LISTS = table(PATHS, [...CREDENTIALS, ...TOOLS]);
 /** An `${agent.…}` stands for itself until `perAgent`. */
-export const PATH_LISTS = table(PATHS, [...CREDENTIALS, ...OWN_PATHS]);
+export const PATH_LISTS = table(PATHS, [...CREDENTIALS, ...TOOLS, ...OWN_PATHS]);
 export const PORT_LISTS = table({ ports: ({ service }) => service.ports });
 export const HOST_LISTS = table(
   { hosts: modelHosts },
