@@ -20,9 +20,12 @@ build/simulator.bpf.o: test/harness/simulator.bpf.c $(wildcard bpf/*/*.h) | buil
 build/addon/%.o: native/addon/%.cc native/addon/addon.h | build/addon
 	$(CXX) $(ADDON_FLAGS) -c $< -o $@
 
+# Some distributions ship no archive of a library, and there it stays shared.
+linked_in = $(if $(filter /%,$(shell $(CXX) -print-file-name=lib$1.a)),-l:lib$1.a,-l$1)
+
 # libbpf and nghttp2 are linked in. The distributions' libelf.a is not position-independent, so that one stays shared.
 build/agentknox.node: $(ADDON_OBJECTS)
-	$(CXX) $(SANITIZE) -shared $^ -Wl,--exclude-libs,ALL,--wrap=stderr -l:libbpf.a -l:libnghttp2.a -lelf -lz -o $@.new && mv $@.new $@
+	$(CXX) $(SANITIZE) -shared $^ -Wl,--exclude-libs,ALL,--wrap=stderr $(call linked_in,bpf) $(call linked_in,nghttp2) -lelf -lz -o $@.new && mv $@.new $@
 
 build/gate: $(wildcard native/gate/*.c native/gate/*.h) $(wildcard bpf/shared/*.h) | build/addon
 	$(CC) -O2 -pthread -D_GNU_SOURCE -I bpf $(WARN) $(filter %.c,$^) -o $@.new && mv $@.new $@

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { adviceFor, hasProgram } from './other-systems.mjs';
 import { asRoot, Failure, ROOT, run, say } from './shell.mjs';
 
 /** The Debian and Ubuntu packages that each job needs. Servers are unpacked instead: see test/fixtures.mjs. */
@@ -50,12 +51,12 @@ export function installModules() {
   ]);
 }
 
-/** Installs those of the system packages that are missing, and says which. Without dpkg it only names them. */
+/** Installs those of the system packages that are missing, and says which. Without apt it only names them. */
 export function installPackages(wanted) {
+  if (!hasProgram('apt-get') || !hasProgram('dpkg-query')) return say(adviceFor(wanted));
   const query = spawnSync('dpkg-query', ['-W', '-f', '${Package} ${db:Status-Status}\n', ...wanted], {
     encoding: 'utf8',
   });
-  if (query.error) return say(`This system has no dpkg. Going on as if it had its versions of: ${wanted.join(' ')}`);
   const states = query.stdout.split('\n');
   const missing = [...new Set(wanted)].filter((name) => !states.includes(`${name} installed`));
   if (missing.length === 0) return;

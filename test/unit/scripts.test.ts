@@ -49,3 +49,18 @@ test('a command started through npm gets the environment that its user had', () 
   expect(restored).toMatchObject({ ...env, PWD: cwd });
   expect(Object.keys(restored).filter((name) => name.startsWith('npm_'))).toEqual([]);
 });
+
+test.each([
+  [['dnf'], 'dnf install clang llvm gcc-c++ make libbpf-devel elfutils-libelf-devel libnghttp2-devel zlib-devel\n'],
+  [['dnf', 'dpkg-query'], 'dnf install clang '],
+  [['zypper'], 'zypper install clang llvm gcc-c++ make libbpf-devel libelf-devel libnghttp2-devel zlib-devel\n'],
+  [['pacman'], 'pacman -S --needed clang llvm gcc make libbpf libelf libnghttp2 zlib\n'],
+  [[], "its packages for Debian's clang llvm g++ make libbpf-dev"],
+])('with %j and no apt, set-up names the packages and goes on', (programs, advice) => {
+  const PATH = fs.mkdtempSync(join(tmpdir(), 'agentknox-path-'));
+  for (const name of programs) fs.symlinkSync('/bin/true', join(PATH, name));
+  const script = "import('./scripts/setup.mjs').then((setup) => setup.installPackages(setup.PACKAGES.build))";
+  const result = node(['-e', script], { PATH });
+  fs.rmSync(PATH, { recursive: true });
+  expect(result).toMatchObject({ status: 0, stderr: expect.stringContaining(advice) });
+});
