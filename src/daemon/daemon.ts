@@ -30,6 +30,7 @@ import { closeSinks, watchLosses } from './losses';
 import { builtinsFor } from './own-files';
 import { watchPolicies } from '../reload/policy-watcher';
 import { openPool } from '../workers/pool';
+import { reportReady } from './service-manager';
 import { openSessions, type Sessions } from './sessions';
 import { loadSinks } from './sinks';
 import { lockStateDir } from './state-lock';
@@ -202,6 +203,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
   setFlagsFromString('--no-allocation-site-pretenuring');
   const serving = { socket: config.socketPath, grpc: server.tcpAddress };
   log.info({ backend: kernel.backend, mode: config.mode, scope, dry_run: dryRun, ...serving }, 'ready');
+  if (host) await reportReady(kernel.backend, log);
   return { sessions };
 }
 
