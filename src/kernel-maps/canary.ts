@@ -1,14 +1,9 @@
 /** Finds out whether BPF-LSM really enforces here. The kernel's list of LSMs does not tell. */
 import { closeSync, constants, openSync } from 'node:fs';
 import type { NativeError } from '../../native/binding';
-import type { Backend } from '../model/verdict';
+import type { Canary } from '../model/canary';
 import { mapOf, word } from './bpf-map';
 import { CANARY, loadPrograms, openObject } from './programs';
-
-export interface Canary {
-  passed: boolean;
-  detail: string;
-}
 
 /** Attaches a program that refuses one open of this process's, and tries that open. */
 export function tryCanary(): Canary {
@@ -31,11 +26,6 @@ export function tryCanary(): Canary {
   } finally {
     object.close();
   }
-}
-
-export function probeBackend(): { backend: Backend; canary: Canary } {
-  const canary = tryCanary();
-  return { backend: canary.passed ? 'bpf-lsm' : 'fallback', canary };
 }
 
 function isRefused(): boolean {

@@ -1,7 +1,7 @@
 import { stopGate } from './gate';
 import { removePins } from './pins';
 
-export { probeBackend } from './canary';
+export { probeBackend } from './backend';
 export { cgroupRoot } from './cgroups';
 export { type LoadedKernel, openKernel } from './kernel';
 

@@ -4,14 +4,15 @@ import { closeSync, statSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import { type BpfObject, native } from '../../native/binding';
+import type { Canary } from '../model/canary';
 import type { GrantTable, HostFacts, Kernel, KernelEvent, KernelSession, RingReader } from '../model/kernel';
 import { COUNTERS, DESCRIPTION, LIMIT, LOCATION } from '../model/generated/bpf';
 import type { Backend } from '../model/verdict';
 import { readWide } from '../model/wire';
 import { describeFile, openAliases } from './aliases';
+import { loadBackend, type LoadedBackend } from './backend';
 import { mapOf, replaceEntries, word } from './bpf-map';
-import { type Canary, tryCanary } from './canary';
-import { type CaptureKernel, openCapture, prepareProbes } from './capture';
+import { type CaptureKernel, openCapture } from './capture';
 import { type Carried, carryOver, skipEarlierSerials } from './carry-over';
 import { openControls } from './controls';
 import { whileAlone } from './detach-lock';
@@ -21,7 +22,7 @@ import { openGrantTable } from './grants';
 import { writeHostFacts } from './host-facts';
 import { dropOtherLayouts, earlierMembers, holdsLinks, pinMaps, removePins, takeOverLinks } from './pins';
 import { openPositions } from './positions';
-import { attachPrograms, loadPrograms, openObject, programsFor } from './programs';
+import { attachPrograms } from './programs';
 import { openQuarantine } from './quarantine';
 import { openReceipts } from './receipts';
 import { openRoster } from './roster';
@@ -79,14 +80,13 @@ export interface LoadedKernel extends Kernel {
   close(options: { keep: boolean }): Promise<void>;
 }
 
-function chooseBackend(wanted: KernelOptions['backend']): { backend: Backend; canary: Canary } {
-  if (wanted === 'fallback')
-    return { backend: wanted, canary: { passed: false, detail: 'the fallback was asked for' } };
-  const canary = tryCanary();
-  if (wanted === 'bpf-lsm' && !canary.passed) {
-    throw new Error(`enforcerBackend is bpf-lsm, but ${canary.detail}. "agentknox doctor" shows the fix`);
+async function loadWithPins({ backend, pin, stateDir }: KernelOptions): Promise<LoadedBackend> {
+  try {
+    return loadBackend(backend, (object) => pin && pinMaps(object, stateDir));
+  } catch (error) {
+    if (pin && !holdsLinks(stateDir)) await removePins(stateDir);
+    throw error;
   }
-  return { backend: canary.passed ? 'bpf-lsm' : 'fallback', canary };
 }
 
 function configure(object: BpfObject, generations: Generations, options: KernelOptions, backend: Backend): void {
@@ -108,18 +108,8 @@ function configure(object: BpfObject, generations: Generations, options: KernelO
 /** Loads the programs and opens any pinned state. Nothing new is attached until `start`. */
 export async function openKernel(options: KernelOptions): Promise<LoadedKernel> {
   const { stateDir, log } = options;
-  const { backend, canary } = chooseBackend(options.backend);
-  const object = openObject();
-  const programs = programsFor(object, backend);
-  try {
-    if (options.pin) pinMaps(object, stateDir);
-    prepareProbes(object);
-    loadPrograms(object, programs);
-  } catch (error) {
-    object.close();
-    if (options.pin && !holdsLinks(stateDir)) await removePins(stateDir);
-    throw error;
-  }
+  const { backend, canary, object, programs, rejection } = await loadWithPins(options);
+  if (rejection) log.error({ verifier: rejection }, `${canary.detail}. Going on with the fallback, which stops less`);
 
   const generations = openGenerations(object);
   configure(object, generations, options, backend);

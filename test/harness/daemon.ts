@@ -25,6 +25,8 @@ const SANITIZER_ENV = Object.fromEntries(
 export interface DaemonOptions extends Pick<Placement, 'env' | 'wrap'> {
   /** Replaces keys of the config file. */
   config?: Record<string, unknown>;
+  /** The backend that `auto` must choose, if not the usual one. */
+  expected?: Backend;
 }
 
 export interface Daemon {

@@ -49,7 +49,8 @@ export class Lab {
   /** Connects to the daemon, starting it if none runs. After `daemon.stop`, this is a restart on the same state. */
   async start(options: DaemonOptions = {}): Promise<Daemon> {
     if (!hasDaemon(this.site)) spawnDaemon(this.site, options);
-    this.daemon = await connectDaemon(this.site, options.config?.enforcerBackend as string | undefined);
+    const expected = options.expected ?? (options.config?.enforcerBackend as string | undefined);
+    this.daemon = await connectDaemon(this.site, expected);
     return this.daemon;
   }
 

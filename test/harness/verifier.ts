@@ -1,6 +1,5 @@
 import { native } from '../../native/binding';
-import { prepareProbes } from '../../src/kernel-maps/capture';
-import { loadPrograms, openObject, programsFor } from '../../src/kernel-maps/programs';
+import { loadBackend } from '../../src/kernel-maps/backend';
 import { backend } from './daemon';
 
 /** The kernel gives up on a program after this many instructions. */
@@ -8,11 +7,8 @@ export const VERIFIER_LIMIT = 1_000_000;
 
 /** Loads this backend's programs, attaching none, and gives the instructions that the verifier walked in each. */
 export function verifierCounts(): [program: string, instructions: number][] {
-  const object = openObject();
+  const { object, programs } = loadBackend(backend);
   try {
-    const programs = programsFor(object, backend);
-    prepareProbes(object);
-    loadPrograms(object, programs);
     return programs.map((name) => [name, native.programStats(object.programFd(name)).verifiedInstructions]);
   } finally {
     object.close();

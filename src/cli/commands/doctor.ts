@@ -22,7 +22,7 @@ export async function doctor(): Promise<number> {
   });
   const sessions = (await daemon?.client.sessions()) ?? [];
   await daemon?.close();
-  const findings = [...(await hostFindings(daemon?.status)), ...silent, ...(await agentFindings(sessions))];
+  const findings = [...hostFindings(daemon?.status), ...silent, ...(await agentFindings(sessions))];
   const lines = [
     ...findings.flatMap(linesOf),
     '',

@@ -1,6 +1,7 @@
 import { accessSync, constants, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { findAgent } from '../../agents/catalog';
+import { wasRejected } from '../../model/canary';
 import { findAccount, type Account } from '../../sensors/accounts';
 import { shellWord } from '../privileges';
 import { agentOf, cloudsOf } from '../run/agent';
@@ -68,6 +69,8 @@ async function cleaned(request: Launch, guard: Guard, flags: RunFlags): Promise<
 async function guarded(guard: Guard, request: Launch, ui = false): Promise<{ status: number; outcome?: Outcome }> {
   if (ui) tell(`dashboard: ${(await guard.client.dashboard()).url}`);
   const { child, session, go } = await launch(guard, request);
+  const { canary } = guard.status;
+  if (wasRejected(canary)) tell(`${canary.detail}. The fallback guards this session, and stops less`);
   if (guard.status.dry_run) tell('this is a dry run: nothing will be refused');
   if (!session.workspace) {
     tell('this session has no workspace, since ~ and / cannot be one. Start in a project folder, or use --workspace');

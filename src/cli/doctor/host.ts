@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { release } from 'node:os';
 import type { DaemonStatus } from '../../control/ports';
 import { cgroupRoot, probeBackend } from '../../kernel-maps';
+import { wasRejected } from '../../model/canary';
 import { describeInvalid } from '../../model/invalid-policy';
 import { isPrivileged, withSudo } from '../privileges';
 import { findOnPath } from '../is-program';
@@ -10,6 +11,7 @@ import type { Diagnosis } from './diagnosis';
 import { lsmFix, readLsmSources, securityModules } from './lsm';
 
 const BTF = '/sys/kernel/btf/vmlinux';
+const REJECTION_FIX = ["Upgrade AgentKnox, or boot an earlier kernel. The daemon's log has the verifier's words."];
 
 function kernelFinding(): Diagnosis {
   const [major = 0, minor = 0] = release().split('.').map(Number);
@@ -40,16 +42,16 @@ function backendOf({ backend, canary }: Pick<DaemonStatus, 'backend' | 'canary'>
       level: 'gap',
       subject: 'BPF-LSM',
       text: `writes, deletes and renames are refused beforehand only under \`agentknox run\` (${canary.detail})`,
-      fix: lsmFix(readLsmSources()),
+      fix: wasRejected(canary) ? REJECTION_FIX : lsmFix(readLsmSources()),
     },
   ];
 }
 
-async function backendFindings(daemon: DaemonStatus | undefined): Promise<Diagnosis[]> {
+function backendFindings(daemon: DaemonStatus | undefined): Diagnosis[] {
   if (daemon) return backendOf(daemon);
   if (isPrivileged()) {
     try {
-      return backendOf(await probeBackend());
+      return backendOf(probeBackend());
     } catch (error) {
       return [{ level: 'fail', subject: 'backend', text: (error as Error).message }];
     }
@@ -92,6 +94,6 @@ function daemonFindings(daemon: DaemonStatus | undefined): Diagnosis[] {
 }
 
 /** A running daemon's word on the backend is taken, which needs no root. */
-export async function hostFindings(daemon: DaemonStatus | undefined): Promise<Diagnosis[]> {
-  return [kernelFinding(), cgroupFinding(), ...(await backendFindings(daemon)), ...daemonFindings(daemon)];
+export function hostFindings(daemon: DaemonStatus | undefined): Diagnosis[] {
+  return [kernelFinding(), cgroupFinding(), ...backendFindings(daemon), ...daemonFindings(daemon)];
 }

@@ -1,0 +1,60 @@
+/** Chooses the best backend whose programs this kernel accepts, and loads them. */
+import type { BpfObject, NativeError } from '../../native/binding';
+import { type Canary, REJECTED } from '../model/canary';
+import type { Backend } from '../model/verdict';
+import { tryCanary } from './canary';
+import { prepareProbes } from './capture';
+import { loadPrograms, openObject, programsFor } from './programs';
+
+export interface LoadedBackend {
+  backend: Backend;
+  canary: Canary;
+  object: BpfObject;
+  programs: string[];
+  /** All that the verifier said, if BPF-LSM works here and its programs were rejected nonetheless. */
+  rejection?: string;
+}
+
+/** Readies an object that is about to be loaded. */
+type Prepare = (object: BpfObject) => void;
+
+function load(backend: Backend, canary: Canary, prepare?: Prepare): LoadedBackend {
+  const object = openObject();
+  try {
+    const programs = programsFor(object, backend);
+    prepare?.(object);
+    prepareProbes(object);
+    loadPrograms(object, programs);
+    return { backend, canary, object, programs };
+  } catch (error) {
+    object.close();
+    throw error;
+  }
+}
+
+/** Attaches nothing. Only `auto` goes on to the next backend; one that was asked for by name loads or throws. */
+export function loadBackend(wanted: 'auto' | Backend, prepare?: Prepare): LoadedBackend {
+  if (wanted === 'fallback') return load(wanted, { passed: false, detail: 'the fallback was asked for' }, prepare);
+  const canary = tryCanary();
+  if (wanted === 'bpf-lsm' && !canary.passed) {
+    throw new Error(`enforcerBackend is bpf-lsm, but ${canary.detail}. "agentknox doctor" shows the fix`);
+  }
+  if (!canary.passed) return load('fallback', canary, prepare);
+  try {
+    return load('bpf-lsm', canary, prepare);
+  } catch (error) {
+    const { message, cause } = error as Error;
+    const refusal = cause as NativeError | undefined;
+    if (wanted !== 'auto' || refusal?.log === undefined) throw error;
+    const program = /prog '(\w+)'.*failed/.exec(refusal.log)?.[1];
+    const detail = `${REJECTED}${program ? ` at ${program}` : ''}: ${refusal.message}`;
+    return { ...load('fallback', { passed: false, detail }, prepare), rejection: message };
+  }
+}
+
+/** What a daemon would choose here. Throws if no backend's programs load. */
+export function probeBackend(): Pick<LoadedBackend, 'backend' | 'canary'> {
+  const { backend, canary, object } = loadBackend('auto');
+  object.close();
+  return { backend, canary };
+}
