@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "calls.h"
+#include "privileges.h"
 #include "resolve.h"
 #include "shared/tables.h"
 
@@ -131,13 +132,16 @@ int judge_exec(struct caller *caller, const struct call *call)
 	invoked[length] = 0;
 	if (!length)
 		sprintf(invoked, "/dev/fd/%d", directory_of(caller, call));
-	return ask_for(caller, (struct question){
-				       .kind = ASK_EXEC,
-				       .args = (__u64)caller->args_room,
-				       .args_size = size,
-				       .subject = place_of(&file),
-				       .target = {.fd = -1, .name = (__u64)invoked},
-			       });
+	error = ask_for(caller, (struct question){
+					.kind = ASK_EXEC,
+					.args = (__u64)caller->args_room,
+					.args_size = size,
+					.subject = place_of(&file),
+					.target = {.fd = -1, .name = (__u64)invoked},
+				});
+	if (!error)
+		explain_privileges(caller, file.fd, invoked);
+	return error;
 }
 
 /* With MAY_BE_NEW, the call makes something, and fails if the name is taken. */

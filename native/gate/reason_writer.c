@@ -2,9 +2,6 @@
 #include "reason_writer.h"
 
 #include <err.h>
-#include <fcntl.h>
-#include <fnmatch.h>
-#include <limits.h>
 #include <linux/bpf.h>
 #include <linux/membarrier.h>
 #include <poll.h>
@@ -15,14 +12,13 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "refusals.h"
+#include "stderr_note.h"
 #include "watchdog.h"
 
 enum {
@@ -49,59 +45,16 @@ static bool find_reason(struct reason_key key, char *text)
 	return !syscall(SYS_bpf, BPF_MAP_LOOKUP_ELEM, &attr, sizeof(attr));
 }
 
-/* The one kind of file that is written to: where Claude Code collects the output of a command. */
-static bool is_task_output(int stream, const struct reason_request *refusal)
-{
-	char path[32], name[PATH_MAX] = "";
-	struct stat file, process;
-
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", stream);
-	if (readlink(path, name, sizeof(name) - 1) < 0 || fnmatch("/*claude-[0-9]*/tasks/*.output", name, 0))
-		return false;
-	snprintf(path, sizeof(path), "/proc/%u", refusal->pid);
-	return fcntl(stream, F_GETFL) & O_APPEND && !fstat(stream, &file) && !stat(path, &process) &&
-	       S_ISREG(file.st_mode) && !(file.st_mode & (S_ISUID | S_ISGID)) &&
-	       file.st_ino == refusal->inode && file.st_uid == process.st_uid;
-}
-
-/* The descriptor's flags are the command's too, so a pipe is opened anew to make it non-blocking. */
-static void offer(int stream, __u64 inode, const char *text)
-{
-	int type = 0;
-	bool is_pipe = fcntl(stream, F_GETPIPE_SZ) > 0;
-	struct stat status;
-	char path[32];
-
-	getsockopt(stream, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)});
-	/* Another thread may have replaced the descriptor since the kernel looked. */
-	if ((!is_pipe && type != SOCK_STREAM) || fstat(stream, &status) || status.st_ino != inode)
-		return;
-	if (!is_pipe)
-		send(stream, text, strlen(text), MSG_DONTWAIT | MSG_NOSIGNAL);
-	if (!is_pipe || (fcntl(stream, F_GETFL) & O_ACCMODE) == O_RDONLY)
-		return;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", stream);
-	int own = open(path, O_WRONLY | O_NONBLOCK);
-
-	dprintf(own, "%s", text);
-	close(own);
-}
-
 static void explain(const struct reason_request *refusal)
 {
 	char text[REASON_SIZE + sizeof(PENDING)];
-	int process = syscall(SYS_pidfd_open, refusal->pid, 0);
-	int stream = syscall(SYS_pidfd_getfd, process, STDERR_FILENO, 0);
+	int stream = take_stderr(refusal->pid);
 
 	if (stream >= 0 && find_reason(refusal->reason, text)) {
 		strcat(text, refusal->reason.asks ? PENDING : "");
-		if (is_task_output(stream, refusal))
-			dprintf(stream, "%s", text);
-		else
-			offer(stream, refusal->inode, text);
+		write_note(stream, refusal->pid, refusal->inode, text);
 	}
 	close(stream);
-	close(process);
 }
 
 static void drain(bool explaining)

@@ -27,6 +27,10 @@ describe('with a handler that lacks SA_RESTART', () => {
     expect(await session.child('signalled', kind)).toEqual(SURVIVED);
   });
 
+  test('no exec of a real program fails', async () => {
+    expect(await session.child('signalled_execs', 300)).toEqual({ result: 'ok', output: '' });
+  });
+
   test('a refused call stays refused', async () => {
     lab.write('project/secret', 'hidden');
     expect(await session.self('signalled', 'refusals')).toEqual(SURVIVED);

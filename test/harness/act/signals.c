@@ -11,6 +11,7 @@
 #include <sys/time.h>
 #include <sys/un.h>
 #include <sys/wait.h>
+#include <time.h>
 
 enum {
 	/* The signals that each verb waits to see end a wait in the kernel. */
@@ -167,6 +168,24 @@ VERB(signalled, 1)
 	fprintf(out, interruptions >= ENOUGH ? "interrupted" : "undisturbed");
 	errno = error;
 	return error ? -1 : 0;
+}
+
+/* Replaces itself that many times, with a signal aimed at each exec. The new program ignores the signal. */
+VERB(signalled_execs, 1)
+{
+	long left = atol(arg[0]);
+	struct itimerspec soon = {.it_value.tv_nsec = 1000 * (1 + left * 7 % MAX_DELAY_US)};
+	char next[24];
+	timer_t timer;
+
+	if (!left)
+		return 0;
+	sprintf(next, "%ld", left - 1);
+	handle(SIGWINCH, 0);
+	if (timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = SIGWINCH}, &timer) ||
+	    timer_settime(timer, 0, &soon, NULL))
+		return -1;
+	return execl("/proc/self/exe", "act", "signalled_execs", next, NULL);
 }
 
 /* From now on the handler runs on a stack of its own, opens a file, and is itself interrupted in that. */
