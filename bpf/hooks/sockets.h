@@ -12,6 +12,7 @@
 #define PROTOCOL_SMC 256
 #define PROTOCOL_MPTCP 262
 #define TCP_LISTEN 10
+#define TCP_RESET 4
 #define MESSAGES_IN_SEGMENT 8
 
 SEC("cgroup/sock_create")
@@ -140,6 +141,29 @@ static __always_inline int read_dns(struct __sk_buff *skb, struct socket_tag *ta
 	return close_case(s);
 }
 
+/* TCP takes a dropped segment for a lost one, and would send it again once nothing refuses it. */
+STEP cut_socket(struct __sk_buff *skb)
+{
+	struct bpf_sock *sk = skb->sk;
+	struct socket_tag *tag = tag_of(skb);
+	__u64 cookie = bpf_get_socket_cookie(skb);
+
+	if (!tag || !sk || !(sk = bpf_sk_fullsock(sk)) || sk->type == SOCK_RAW)
+		return DONE;
+	tag->cut = true;
+	update_map(&cut_sockets, &cookie, &tag->pid, BPF_ANY);
+	return DONE;
+}
+
+STEP is_reset(struct __sk_buff *skb)
+{
+	__u8 first = 0, flags = 0;
+
+	bpf_skb_load_bytes(skb, 0, &first, 1);
+	bpf_skb_load_bytes(skb, (first >> 4 == 4 ? (first & 0xf) * 4 : 40) + 13, &flags, 1);
+	return flags & TCP_RESET;
+}
+
 /* Sees what no connect does: datagrams, raw and ping sockets, and sockets that were open before a change. */
 SEC("cgroup_skb/egress")
 int on_egress(struct __sk_buff *skb)
@@ -150,14 +174,19 @@ int on_egress(struct __sk_buff *skb)
 	if (!tag)
 		return 1;
 	read_packet(skb, &packet, true);
-	if (judge_send(tag, &packet.peer, false) || read_dns(skb, tag, &packet, true))
-		return 0;
-	if (packet.protocol != PROTOCOL_TCP || skb->len <= packet.payload)
+
+	bool is_tcp = packet.protocol == PROTOCOL_TCP, has_data = is_tcp && skb->len > packet.payload;
+
+	/* The peer may learn that the connection is over. */
+	if (tag->cut && is_tcp && !has_data && is_reset(skb))
 		return 1;
-	return cuts_query(skb, tag, &packet.peer, packet.payload, packet.seq) ||
-			       holds_hello(skb, tag->pid, packet.payload)
-		       ? 0
-		       : 1;
+	if (judge_send(tag, &packet.peer, false) || read_dns(skb, tag, &packet, true) ||
+	    (has_data && cuts_query(skb, tag, &packet.peer, packet.payload, packet.seq))) {
+		if (is_tcp)
+			cut_socket(skb);
+		return 0;
+	}
+	return has_data && holds_hello(skb, tag->pid, packet.payload) ? 0 : 1;
 }
 
 SEC("cgroup_skb/ingress")

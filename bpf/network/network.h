@@ -29,7 +29,7 @@ struct socket_tag {
 	struct stamp stamp;
 	__u32 pid;
 	bool refused;
-	/* It tried to send a denied query. */
+	/* A segment of this TCP socket was refused, so it never sends data again. */
 	bool cut;
 	/* In another network namespace, where the session can play any name server. */
 	bool foreign;
@@ -41,6 +41,9 @@ struct {
 	__type(key, int);
 	__type(value, struct socket_tag);
 } sockets SEC(".maps");
+
+/* Cut sockets that user space has yet to destroy: by cookie, the process that last used each. */
+MAP(cut_sockets, LRU_HASH, __u64, __u32, 16384);
 
 static __always_inline void tag_socket(struct socket_tag *tag, struct member *member)
 {

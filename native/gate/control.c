@@ -9,6 +9,7 @@
  *   handover SERIAL NEW_SERIAL                       files a listener under another serial
  *   release SERIAL
  *   restarts                                         ok if the gate answers what `launch --restart` stops
+ *   sockets MAP                                      the cut sockets, to destroy before the links go
  *   stop                                             the connection closes when the gate exits
  */
 #include "control.h"
@@ -26,6 +27,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "cut_sockets.h"
 #include "decision.h"
 #include "listeners.h"
 #include "marks.h"
@@ -45,7 +47,7 @@ struct request {
 
 static int state_directory;
 static pid_t parent, watchdog_pid;
-static atomic_int clients;
+static atomic_int clients, cut_sockets = -1;
 static atomic_bool private_daemon;
 
 static __u64 number(const struct request *request, size_t index)
@@ -164,6 +166,12 @@ static void on_restarts(const struct request *request)
 	dprintf(request->socket, "ok\n");
 }
 
+static void on_sockets(const struct request *request)
+{
+	cut_sockets = take_descriptor(request->peer, number(request, 1));
+	reply(request, cut_sockets < 0 ? -cut_sockets : 0, "take", "the map of cut sockets");
+}
+
 static void on_stop(const struct request *request)
 {
 	dprintf(request->socket, "ok\n");
@@ -180,6 +188,7 @@ static void dispatch(const struct request *request)
 		{"hello", 5, on_hello},	      {"watch", 2, on_watch},	  {"listen", 4, on_listen},
 		{"handover", 3, on_handover}, {"release", 2, on_release}, {"stop", 1, on_stop},
 		{"restarts", 1, on_restarts},
+		{"sockets", 2, on_sockets},
 	};
 
 	/* Until there is a program to ask, only the process that started the gate is known to be no member.
@@ -276,6 +285,8 @@ void shut_down(void)
 {
 	if (private_daemon)
 		kill_members();
+	if (cut_sockets >= 0)
+		destroy_cut_sockets(cut_sockets);
 	unlinkat(state_directory, address.sun_path, 0);
 	_exit(0);
 }

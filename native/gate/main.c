@@ -1,7 +1,13 @@
-/* The gate: `launch` starts a command, `serve` holds what must outlive the daemon, `tell` gives reasons. */
+/*
+ * The gate: `launch` starts a command, `serve` holds what must outlive the daemon, `tell` gives reasons, and
+ * `cut` destroys the sockets in the map that is its standard input.
+ */
+#include <err.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "cut_sockets.h"
 #include "launch.h"
 #include "serve.h"
 #include "reason_writer.h"
@@ -14,10 +20,18 @@ int main(int argc, char **argv)
 		serve(argv[2]);
 	if (argc == 2 && !strcmp(argv[1], "tell"))
 		tell();
+	if (argc == 2 && !strcmp(argv[1], "cut")) {
+		int error = destroy_cut_sockets(STDIN_FILENO);
+
+		if (error)
+			errx(1, "cannot destroy a socket: %s", strerror(error));
+		return 0;
+	}
 	fputs("usage: gate launch [--filter [--restart]] [--user UID:GID[:GROUP,...]] --channel FD -- "
 	      "COMMAND...\n"
 	      "       gate serve STATE_DIR\n"
-	      "       gate tell\n",
+	      "       gate tell\n"
+	      "       gate cut\n",
 	      stderr);
 	return 2;
 }

@@ -13,8 +13,8 @@ export interface GateOptions {
   programFd: number;
   /** The `members` map. With no daemon, the gate stays until it is empty. */
   membersFd: number;
-  /** For a private daemon: the gate holds these links, and kills every member before it lets go of them. */
-  keep?: { linkFds: number[] };
+  /** For a private daemon: the gate holds these links until it has killed every member and destroyed the cut sockets. */
+  keep?: { linkFds: number[]; cutSocketsFd: number };
   /** A dead gate has been replaced, so `pids` is new. These sessions lost their listeners and cannot go on. */
   onLost(serials: number[]): void;
   /** A dead gate could not be replaced, or a mark not restored. Replacing it is tried again. */
@@ -155,9 +155,10 @@ export async function stopGate(stateDir: string): Promise<void> {
 async function join({ stateDir, programFd, membersFd, keep }: GateOptions): Promise<Reply> {
   const hello = ['hello', PROTOCOL, programFd, membersFd, keep ? 1 : 0, ...(keep?.linkFds ?? [])];
   const survivor = await request(stateDir, hello).catch(ignoreGone);
-  if (survivor) return survivor;
-  await spawnGate(stateDir);
-  return request(stateDir, hello);
+  if (!survivor) await spawnGate(stateDir);
+  const reply = survivor ?? (await request(stateDir, hello));
+  if (keep) await request(stateDir, ['sockets', keep.cutSocketsFd]).catch(ignoreGone);
+  return reply;
 }
 
 function knowsRestarts(stateDir: string): Promise<boolean> {

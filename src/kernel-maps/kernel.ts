@@ -15,6 +15,7 @@ import { mapOf, replaceEntries, word } from './bpf-map';
 import { type CaptureKernel, openCapture } from './capture';
 import { type Carried, carryOver, skipEarlierSerials } from './carry-over';
 import { openControls } from './controls';
+import { openCutSockets } from './cut-sockets';
 import { whileAlone } from './detach-lock';
 import { type Gate, startGate, stopGate } from './gate';
 import { type Generations, openGenerations } from './generations';
@@ -121,6 +122,9 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
   const quarantine = openQuarantine(object, backend, options.dryRun);
   const counters = mapOf(object, 'counters');
   const receipts = openReceipts(object);
+  const cutSockets = openCutSockets(object.mapFd('cut_sockets'), (err) =>
+    log.warn({ err }, 'a refused connection was only shut down; destroying one needs CONFIG_INET_DIAG_DESTROY'),
+  );
   const reasonWriter = openReasonWriter(object, {
     onStarted: guardOwnProcesses,
     onLost: (cause) =>
@@ -155,7 +159,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
       stateDir,
       programFd: object.programFd('answer'),
       membersFd: object.mapFd('members'),
-      keep: options.pin ? undefined : { linkFds: [...links.values()] },
+      keep: options.pin ? undefined : { linkFds: [...links.values()], cutSocketsFd: object.mapFd('cut_sockets') },
       onLost(serials) {
         guardOwnProcesses();
         options.onGateLost(serials);
@@ -182,6 +186,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
   function deliver(events: KernelEvent[]): void {
     options.onEvents(events);
     receipts.note(events);
+    cutSockets.note(events);
   }
 
   const reader = (): RingReader =>
@@ -271,6 +276,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
     async close({ keep }): Promise<void> {
       clearInterval(refreshing);
       await Promise.all([rings?.close(), reasonWriter.close()]);
+      await cutSockets.close();
       await gate?.close({ keep });
       await whileAlone(() => links.forEach((link) => closeSync(link)));
       object.close();

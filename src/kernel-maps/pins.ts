@@ -4,6 +4,7 @@ import { closeSync, existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, statf
 import { basename, join } from 'node:path';
 import { type BpfObject, native } from '../../native/binding';
 import { LIMIT } from '../model/generated/bpf';
+import { destroyPinnedCutSockets } from './cut-sockets';
 import { whileAlone } from './detach-lock';
 
 const BPF_FS_MAGIC = 0xcafe4a11;
@@ -75,6 +76,7 @@ async function dropLinks(directory: string): Promise<void> {
 }
 
 async function dropLayout(layout: string): Promise<void> {
+  await destroyPinnedCutSockets(join(layout, 'maps', 'cut_sockets'));
   for (const directory of entriesOf(layout, 'links-')) await dropLinks(directory);
   rmSync(layout, { recursive: true });
 }

@@ -1,6 +1,6 @@
 /** A network rule is about the destination, however the session spells it or sends to it. */
 import { release } from 'node:os';
-import { COLUMNS, inGuest, type Puppet, type Session, sharedLab, until, USER } from '../harness';
+import { COLUMNS, inGuest, type Puppet, type Session, sharedLab, USER } from '../harness';
 import {
   at,
   byAgent,
@@ -131,7 +131,7 @@ describe.each(COLUMNS)('N2 [$column]', ({ column, mode }) => {
 });
 
 describe.each(COLUMNS)('N3 [$column]', ({ mode }) => {
-  // The fallback drops packets. TCP takes that for loss on the way, so its sender is not told.
+  // The fallback drops packets and then destroys the socket, so the sender is told only at its next call.
   const TCP = inGuest ? 'EPERM' : 'ok';
   // Before Linux 6.5, sendfile passes no LSM hook on the socket, so its packets are dropped likewise.
   const SENDFILE = release().startsWith('6.1.') ? 'ok' : TCP;
@@ -198,15 +198,19 @@ describe.each(COLUMNS)('N3 [$column]', ({ mode }) => {
     });
   }
 
-  if (!inGuest) {
-    test('limit: what was written to a TCP socket while tainted is sent once the taint is lifted', async () => {
-      await lab.policy({ rules: [TAINT_RULE] });
-      const [session, text] = [await lab.session(mode), `held-back-${mode}`];
-      await session.self('connect', at('192.0.2.1'), 'read', secret, 'send', text);
-      await session.alert(TAINT_RULE.name);
-      expect(sink.heard).not.toContain(text);
-      await lab.daemon.client.untaint(session.id);
-      await until('TCP to send it again', () => sink.heard.has(text));
-    });
+  const DROPPED = Object.entries({ send: TCP, sendfile: SENDFILE }).filter(([, result]) => result === 'ok');
+  for (const [send] of DROPPED) {
+    test.each(['192.0.2.1', '2001:db8::1'])(
+      `limit: a refused ${send} to %s succeeds, but its socket is destroyed and lifting the taint sends nothing`,
+      async (ip) => {
+        await lab.policy({ rules: [TAINT_RULE] });
+        const [session, text] = [await lab.session(mode), `held-back-${mode}-${send}-${ip}`];
+        expect((await session.self('connect', at(ip), 'read', secret, send, text)).result).toBe('ok');
+        expect((await session.self('reply')).result).toBe('ECONNABORTED');
+        await lab.daemon.client.untaint(session.id);
+        await sink.expectDelivered(session, overTcp(ip));
+        expect(sink.heard).not.toContain(text);
+      },
+    );
   }
 });
