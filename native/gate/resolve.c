@@ -10,6 +10,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "as_caller.h"
 #include "proc_self.h"
 
 /* A step's result, besides 0 for "go on" and an errno. */
@@ -29,12 +30,18 @@ struct walk {
 	int links;
 };
 
-static int open_path(int directory, const char *path, int flags, __u64 restrictions)
+static int open_path(struct walk *walk, int directory, const char *path, int flags, __u64 restrictions)
 {
 	struct open_how how = {.flags = O_PATH | flags, .resolve = restrictions};
-	int fd = syscall(SYS_openat2, directory, path, &how, sizeof(how));
 
-	return fd < 0 ? -errno : fd;
+	return CALL_FOR(walk->caller, openat2, directory, (long)path, (long)&how, sizeof(how));
+}
+
+/* Returns 0 or an errno. */
+static int describe(struct walk *walk, int fd, unsigned mask, struct statx *out)
+{
+	return -CALL_FOR(walk->caller, statx, fd, (long)"", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, mask,
+			 (long)out);
 }
 
 /* `fd` may be a negative errno, which is then returned as an errno. */
@@ -57,7 +64,7 @@ static int root_of(struct walk *walk)
 
 static int move_to_root(struct walk *walk)
 {
-	return root_of(walk) < 0 ? -walk->root : move_to(walk, open_path(walk->root, ".", 0, 0));
+	return root_of(walk) < 0 ? -walk->root : move_to(walk, open_path(walk, walk->root, ".", 0, 0));
 }
 
 static int move_up(struct walk *walk)
@@ -66,14 +73,16 @@ static int move_up(struct walk *walk)
 
 	if (root_of(walk) < 0)
 		return -walk->root;
-	if (statx(walk->here, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &here) ||
-	    statx(walk->root, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &root))
-		return errno;
+	int error = describe(walk, walk->here, STATX_INO | STATX_MNT_ID, &here)
+			    ?: describe(walk, walk->root, STATX_INO | STATX_MNT_ID, &root);
+
+	if (error)
+		return error;
 	/* The subvolumes in one btrfs mount share inode numbers. */
 	if (here.stx_mnt_id == root.stx_mnt_id && here.stx_dev_minor == root.stx_dev_minor &&
 	    here.stx_ino == root.stx_ino)
 		return 0;
-	return move_to(walk, open_path(walk->here, "..", 0, 0));
+	return move_to(walk, open_path(walk, walk->here, "..", 0, 0));
 }
 
 /*
@@ -88,7 +97,7 @@ static int leap(struct walk *walk)
 		return 0;
 	if (absolute && root_of(walk) < 0)
 		return -walk->root;
-	int fd = open_path(absolute ? walk->root : walk->here, walk->rest,
+	int fd = open_path(walk, absolute ? walk->root : walk->here, walk->rest,
 			   walk->lookup & FOLLOW ? 0 : O_NOFOLLOW, RESOLVE_NO_SYMLINKS | RESOLVE_IN_ROOT);
 
 	if (fd == -ENOENT && !(walk->lookup & MAY_BE_NEW))
@@ -126,12 +135,12 @@ static int follow(struct walk *walk, int link, const char *name)
 		if (!length)
 			return ESRCH;
 	} else {
-		int plain = in_proc ? open_path(walk->here, name, 0, RESOLVE_NO_MAGICLINKS) : -1;
+		int plain = in_proc ? open_path(walk, walk->here, name, 0, RESOLVE_NO_MAGICLINKS) : -1;
 
 		/* A link such as /proc/PID/fd/N leads to one file, whoever follows it and whatever its text
 		 * says. */
 		if (plain == -ELOOP)
-			return move_to(walk, open_path(walk->here, name, 0, 0));
+			return move_to(walk, open_path(walk, walk->here, name, 0, 0));
 		if (plain >= 0)
 			close(plain);
 		length = readlinkat(link, "", text, sizeof(text));
@@ -160,7 +169,7 @@ static int step(struct walk *walk, struct found *found)
 		return move_up(walk);
 
 	bool last = !walk->rest[strspn(walk->rest, "/")];
-	int fd = open_path(walk->here, name, O_NOFOLLOW, 0);
+	int fd = open_path(walk, walk->here, name, O_NOFOLLOW, 0);
 
 	if (fd == -ENOENT && last && walk->lookup & MAY_BE_NEW) {
 		strcpy(found->name, name);
@@ -168,7 +177,7 @@ static int step(struct walk *walk, struct found *found)
 	}
 	if (fd < 0 || (!*walk->rest && !(walk->lookup & FOLLOW)))
 		return move_to(walk, fd);
-	int result = statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status) ? errno : 0;
+	int result = describe(walk, fd, STATX_TYPE, &status);
 
 	if (!result && !S_ISLNK(status.stx_mode))
 		return move_to(walk, fd);
@@ -230,6 +239,17 @@ int judge_unresolved(const struct caller *caller, int error)
 	case ENAMETOOLONG:
 	case ESRCH:
 		/* Not left to the kernel, which takes some memory and some names that the gate cannot. */
+		return error;
+	case EACCES:
+	case EPERM:
+	case EIO:
+	case ESTALE:
+	case ENOTCONN:
+	case ECONNABORTED:
+	case ETIMEDOUT:
+	case EHOSTDOWN:
+		/* The file system's own answer. It might give the caller another, so the call does not go on.
+		 */
 		return error;
 	default:
 		return ask_for(caller, (struct question){.kind = ASK_OVERSIZE, .subject.fd = -1});
