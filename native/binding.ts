@@ -113,6 +113,8 @@ interface Native {
   /** A pidfd, unless there is no such process. */
   openProcess(pid: number): number | undefined;
   signalProcess(pidFd: number, signal: number): void;
+  /** A copy of that process's descriptor. Undefined if either has gone. */
+  takeDescriptor(pidFd: number, fd: number): number | undefined;
   /** Shuts that process's descriptor down if it is the socket with this cookie, and says whether it was. */
   hangUp(pidFd: number, fd: number, cookie: bigint): boolean;
   mountBpffs(path: string): void;

@@ -48,6 +48,15 @@ static void signalProcess(Call call)
 		checked(call.Env(), result, "pidfd_send_signal");
 }
 
+static Napi::Value takeDescriptor(Call call)
+{
+	int fd = syscall(SYS_pidfd_getfd, integer(call[0]), integer(call[1]), 0);
+
+	if (fd < 0 && (errno == ESRCH || errno == EBADF))
+		return call.Env().Undefined();
+	return Napi::Number::New(call.Env(), checked(call.Env(), fd, "pidfd_getfd"));
+}
+
 static Napi::Value hangUp(Call call)
 {
 	bool exact;
@@ -94,6 +103,7 @@ void exportSystem(Napi::Env env, Napi::Object exports)
 	exports["tryLock"] = Napi::Function::New(env, tryLock);
 	exports["openProcess"] = Napi::Function::New(env, openProcess);
 	exports["signalProcess"] = Napi::Function::New(env, signalProcess);
+	exports["takeDescriptor"] = Napi::Function::New(env, takeDescriptor);
 	exports["hangUp"] = Napi::Function::New(env, hangUp);
 	exports["mountBpffs"] = Napi::Function::New(env, mountBpffs);
 	exports["unmount"] = Napi::Function::New(env, unmount);

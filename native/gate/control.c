@@ -10,6 +10,8 @@
  *   release SERIAL
  *   restarts                                         ok if the gate answers what `launch --restart` stops
  *   sockets MAP                                      the cut sockets, to destroy before the links go
+ *   calls                                            replies with the descriptor of the taken calls
+ *   resume CALLS [SERIAL FD]...                      takes over a dead gate's calls and listeners
  *   stop                                             the connection closes when the gate exits
  */
 #include "control.h"
@@ -31,7 +33,9 @@
 #include "decision.h"
 #include "listeners.h"
 #include "marks.h"
+#include "taken_calls.h"
 #include "thread.h"
+#include "watchdog.h"
 
 /* Changes with the requests above and with `struct question`. */
 #define PROTOCOL "1"
@@ -45,7 +49,7 @@ struct request {
 	size_t count;
 };
 
-static int state_directory;
+static int state_directory, taken_calls;
 static pid_t parent, watchdog_pid;
 static atomic_int clients, cut_sockets = -1;
 static atomic_bool private_daemon;
@@ -126,6 +130,7 @@ static void on_hello(const struct request *request)
 	}
 	private_daemon = number(request, 4);
 	greet(request->socket);
+	note_daemon(request->peer);
 	TEMP_FAILURE_RETRY(poll(&(struct pollfd){request->socket}, 1, -1));
 	if (private_daemon)
 		shut_down();
@@ -143,8 +148,30 @@ static void on_listen(const struct request *request)
 {
 	int fd = take_descriptor(number(request, 2), number(request, 3));
 
+	note_listener();
 	reply(request, fd < 0 ? -fd : add_listener(number(request, 1), fd),
 	      "take the seccomp listener of process", request->fields[2]);
+}
+
+static void on_calls(const struct request *request)
+{
+	dprintf(request->socket, "ok %d\n", taken_calls);
+}
+
+static void on_resume(const struct request *request)
+{
+	int memory = take_descriptor(request->peer, number(request, 1)), error = memory < 0 ? -memory : 0;
+
+	note_listener();
+	for (size_t i = 2; !error && i + 1 < request->count; i += 2) {
+		int fd = take_descriptor(request->peer, number(request, i + 1));
+
+		if (fd >= 0)
+			adopt_calls(memory, fd);
+		error = fd < 0 ? -fd : add_listener(number(request, i), fd);
+	}
+	close(memory);
+	reply(request, error, "take over", "the earlier gate's listeners");
 }
 
 static void on_handover(const struct request *request)
@@ -187,8 +214,8 @@ static void dispatch(const struct request *request)
 	} verbs[] = {
 		{"hello", 5, on_hello},	      {"watch", 2, on_watch},	  {"listen", 4, on_listen},
 		{"handover", 3, on_handover}, {"release", 2, on_release}, {"stop", 1, on_stop},
-		{"restarts", 1, on_restarts},
-		{"sockets", 2, on_sockets},
+		{"restarts", 1, on_restarts}, {"sockets", 2, on_sockets}, {"calls", 1, on_calls},
+		{"resume", 2, on_resume},
 	};
 
 	/* Until there is a program to ask, only the process that started the gate is known to be no member.
@@ -249,6 +276,7 @@ int open_control(const char *state_dir, pid_t watchdog)
 
 	parent = getppid();
 	watchdog_pid = watchdog;
+	taken_calls = init_taken_calls();
 	/* A socket's address holds 107 bytes, and the directory's path may be longer. */
 	if ((state_directory = open(state_dir, O_PATH | O_DIRECTORY)) < 0 || fchdir(state_directory))
 		err(1, "%s", state_dir);

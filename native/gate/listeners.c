@@ -10,6 +10,7 @@
 
 #include "calls.h"
 #include "seccomp_abi.h"
+#include "taken_calls.h"
 #include "thread.h"
 
 enum {
@@ -66,7 +67,7 @@ static bool serve_one(struct listener *listener, struct caller *caller)
 		listener->idle--;
 		return false;
 	}
-	int failed = ioctl(listener->fd, SECCOMP_IOCTL_NOTIF_RECV, &notification);
+	int failed = receive_call(listener->fd, &notification);
 
 	listener->idle--;
 	if (failed) {
@@ -221,6 +222,6 @@ void print_listeners(FILE *out)
 	for (struct listener *listener = LIST_FIRST(&listeners); listener;
 	     listener = LIST_NEXT(listener, link))
 		if (!listener->closing)
-			fprintf(out, " %lluL", listener->serial);
+			fprintf(out, " %llu:%dL", listener->serial, listener->fd);
 	pthread_mutex_unlock(&lock);
 }

@@ -16,5 +16,5 @@ void hand_over_listeners(__u64 from, __u64 to);
  * left. */
 bool tend_listeners(void);
 
-/* Prints " <serial>L" for each. */
+/* Prints " <serial>:<descriptor>L" for each. */
 void print_listeners(FILE *out);

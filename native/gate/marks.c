@@ -80,31 +80,45 @@ static void drop(struct mark *mark)
 	free(mark);
 }
 
-/* Takes over `fd`. */
+/* A new entry gets a descriptor of its own. Returns NULL with errno set. */
+static struct mark *find_or_add(const struct mark *wanted)
+{
+	struct mark **entry = tfind(wanted, &marks, compare), *fresh;
+
+	if (entry)
+		return *entry;
+	if (!(fresh = malloc(sizeof(*fresh))))
+		return NULL;
+	*fresh = *wanted;
+	if ((fresh->fd = dup(wanted->fd)) >= 0 && tsearch(fresh, &marks, compare))
+		return fresh;
+	if (fresh->fd >= 0)
+		close(fresh->fd);
+	free(fresh);
+	return NULL;
+}
+
+/* Sets the mark with the lock let go, since that asks the file system, and even if it is shared, since the
+ * watchdog may have flushed it. */
 static int share(struct holder *holder, int fd, const struct stat *status)
 {
-	struct mark *fresh = malloc(sizeof(*fresh)), **entry = NULL;
 	__u64 mask = FAN_OPEN_PERM | (S_ISDIR(status->st_mode) ? FAN_ONDIR | FAN_EVENT_ON_CHILD : 0);
-	int error = ENOMEM;
+	struct mark wanted = {status->st_dev, status->st_ino, mask, fd}, *mark;
 
 	pthread_mutex_lock(&lock);
-	if (fresh) {
-		*fresh = (struct mark){status->st_dev, status->st_ino, mask, fd};
-		entry = tsearch(fresh, &marks, compare);
-	}
-	if (!entry || *entry != fresh) {
-		free(fresh);
-		close(fd);
-	}
-	if (entry) {
-		struct mark *mark = *entry;
+	if ((mark = find_or_add(&wanted)))
+		mark->users++;
+	pthread_mutex_unlock(&lock);
+	if (!mark)
+		return errno;
+	int error = apply(&wanted, FAN_MARK_ADD);
 
-		error = mark->users++ ? 0 : apply(mark, FAN_MARK_ADD);
-		if (error)
-			drop(mark);
-		else
-			holder->marks[holder->count++] = mark;
+	if (!error) {
+		holder->marks[holder->count++] = mark;
+		return 0;
 	}
+	pthread_mutex_lock(&lock);
+	drop(mark);
 	pthread_mutex_unlock(&lock);
 	return error;
 }
@@ -120,14 +134,14 @@ static bool is_pin(int fd)
 static int add(struct holder *holder, const char *path)
 {
 	struct stat status;
-	int fd = open(path, O_PATH | O_NOFOLLOW);
+	int fd = open(path, O_PATH | O_NOFOLLOW), error = 0;
 
 	if (fd < 0)
 		return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? 0 : errno;
 	if (!fstat(fd, &status) && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) && !is_pin(fd))
-		return share(holder, fd, &status);
+		error = share(holder, fd, &status);
 	close(fd);
-	return 0;
+	return error;
 }
 
 static void forget(__u64 serial)
@@ -182,7 +196,9 @@ static bool is_deleted(const struct mark *mark)
 
 void release_deleted(void)
 {
-	pthread_mutex_lock(&lock);
+	/* Removing a mark can wait on a file system, and the main thread must not. */
+	if (pthread_mutex_trylock(&lock))
+		return;
 	for (struct holder *holder = LIST_FIRST(&holders); holder; holder = LIST_NEXT(holder, link))
 		for (size_t i = 0; i < holder->count; i++)
 			if (is_deleted(holder->marks[i]))

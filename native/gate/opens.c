@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/fanotify.h>
@@ -18,8 +19,8 @@
 #include "watchdog.h"
 
 enum {
-	/* Taking an event opens its file, which a slow filesystem can hold up. */
-	THREADS = 3,
+	/* Threads that wait for an event. More are started for as long as a slow filesystem holds some up. */
+	IDLE_THREADS = 3,
 	/* Processes outside any session wait for these threads. */
 	NICENESS = -10,
 	FRESH_SECONDS = 2,
@@ -30,6 +31,7 @@ enum {
 };
 
 static int group;
+static atomic_int idle;
 
 /* The kernel shows a thread's system call only once the thread is asleep. */
 static bool read_system_call(pid_t tid, char *text, size_t size)
@@ -136,6 +138,17 @@ static void answer(const struct fanotify_event_metadata *event)
 	close(event->fd);
 }
 
+static void *work(void *unused);
+
+static int add_thread(void)
+{
+	int failed = start_thread(work, NULL);
+
+	idle += !failed;
+	return failed;
+}
+
+/* Taking an event opens its file, which may take any time. So the last idle thread first starts another. */
 static void *work(void *unused)
 {
 	struct fanotify_event_metadata event;
@@ -143,11 +156,17 @@ static void *work(void *unused)
 	setpriority(PRIO_PROCESS, gettid(), NICENESS);
 	for (;;) {
 		feed_watchdog();
-		if (poll(&(struct pollfd){group, POLLIN}, 1, TICK_MS) > 0 &&
-		    read(group, &event, sizeof(event)) == sizeof(event))
+		bool ready = poll(&(struct pollfd){group, POLLIN}, 1, TICK_MS) > 0;
+		int others = --idle;
+
+		if (!ready && others >= IDLE_THREADS)
+			return NULL;
+		if (ready && others <= 0)
+			add_thread();
+		if (ready && read(group, &event, sizeof(event)) == sizeof(event))
 			answer(&event);
+		idle++;
 	}
-	return NULL;
 }
 
 void answer_opens(int fd)
@@ -155,7 +174,7 @@ void answer_opens(int fd)
 	group = fd;
 	/* Sent when a writer meets a lease. */
 	signal(SIGIO, SIG_IGN);
-	for (int i = 0; i < THREADS; i++)
-		if (start_thread(work, NULL))
+	for (int i = 0; i < IDLE_THREADS; i++)
+		if (add_thread())
 			err(1, "cannot start a thread");
 }

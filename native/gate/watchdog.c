@@ -15,11 +15,37 @@
 
 /* Ticks are counted instead of time, so that a suspend, which stops both processes, is no stall. */
 enum {
+	WAKE_TICKS = 3,
 	STALL_TICKS = 8,
 	NICENESS = -10
 };
 
-static atomic_bool *fed;
+static struct {
+	atomic_bool fed, has_listened;
+	atomic_int daemon;
+} * shared;
+
+/* Returns once the gate has missed enough ticks in a row. A gate that was merely stopped is continued first.
+ */
+static void await_stall(int gate)
+{
+	for (int missed = 0; missed < STALL_TICKS;
+	     missed = atomic_exchange(&shared->fed, false) ? 0 : missed + 1) {
+		if (missed == WAKE_TICKS)
+			syscall(SYS_pidfd_send_signal, gate, SIGCONT, NULL, 0);
+		if (poll(&(struct pollfd){gate, POLLIN}, 1, TICK_MS) > 0)
+			_exit(0);
+	}
+}
+
+static bool has_daemon(void)
+{
+	struct pollfd exited = {syscall(SYS_pidfd_open, shared->daemon, 0), POLLIN};
+	bool alive = exited.fd >= 0 && !poll(&exited, 1, 0);
+
+	close(exited.fd);
+	return alive;
+}
 
 static _Noreturn void watch(int gate, int group)
 {
@@ -29,14 +55,17 @@ static _Noreturn void watch(int gate, int group)
 	close(group);
 	close(STDERR_FILENO);
 
-	for (int missed = 0; missed < STALL_TICKS; missed = atomic_exchange(fed, false) ? 0 : missed + 1)
-		if (poll(&(struct pollfd){gate, POLLIN}, 1, TICK_MS) > 0)
-			_exit(0);
+	for (bool replaceable = false; !replaceable;) {
+		await_stall(gate);
+		int copy = syscall(SYS_pidfd_getfd, gate, group, 0);
 
-	/* A thread that is stuck in a filesystem can outlast SIGKILL, and would keep the marks in force. */
-	group = syscall(SYS_pidfd_getfd, gate, group, 0);
-	syscall(SYS_pidfd_send_signal, gate, SIGKILL, NULL, 0);
-	fanotify_mark(group, FAN_MARK_FLUSH, 0, AT_FDCWD, NULL);
+		if ((replaceable = has_daemon() || !shared->has_listened))
+			syscall(SYS_pidfd_send_signal, gate, SIGKILL, NULL, 0);
+		/* A thread that is stuck in a filesystem can outlast SIGKILL, and would keep the marks in
+		 * force. */
+		fanotify_mark(copy, FAN_MARK_FLUSH, 0, AT_FDCWD, NULL);
+		close(copy);
+	}
 	_exit(1);
 }
 
@@ -45,8 +74,8 @@ pid_t start_watchdog(int group)
 	int gate = syscall(SYS_pidfd_open, getpid(), 0);
 	pid_t pid;
 
-	fed = mmap(NULL, sizeof(*fed), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (gate < 0 || fed == MAP_FAILED || (pid = fork()) < 0)
+	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (gate < 0 || shared == MAP_FAILED || (pid = fork()) < 0)
 		err(1, "cannot start the watchdog");
 	if (!pid)
 		watch(gate, group);
@@ -56,5 +85,15 @@ pid_t start_watchdog(int group)
 
 void feed_watchdog(void)
 {
-	*fed = true;
+	shared->fed = true;
+}
+
+void note_listener(void)
+{
+	shared->has_listened = true;
+}
+
+void note_daemon(pid_t pid)
+{
+	shared->daemon = pid;
 }

@@ -95,7 +95,8 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
       hub.flush();
     },
     onGateLost(serials) {
-      for (const serial of serials) supervisor.find(serial)?.send({ type: 'kill', cause: 'the gate was lost' });
+      const cause = "the guard's gate died, and no daemon could hand the session to a new one";
+      for (const serial of serials) supervisor.find(serial)?.send({ type: 'kill', cause });
     },
   });
   defer(async () => {

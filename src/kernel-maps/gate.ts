@@ -1,11 +1,14 @@
 /** Keeps a gate running for one state directory, and tells it what to hold for each session. */
 import { existsSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
+import { openSpares } from './gate-spares';
 import { GateGone, type Reply, request, spawnGate } from './gate-socket';
 
 /** `PROTOCOL` in native/gate/control.c. */
 const PROTOCOL = 1;
 const RETRY_MS = 1000;
+/** How long a new gate's sessions wait for their marks, so that one hung file system does not hold them all. */
+const MARKING_MS = 5000;
 
 export interface GateOptions {
   stateDir: string;
@@ -15,7 +18,9 @@ export interface GateOptions {
   membersFd: number;
   /** For a private daemon: the gate holds these links until it has killed every member and destroyed the cut sockets. */
   keep?: { linkFds: number[]; cutSocketsFd: number };
-  /** A dead gate has been replaced, so `pids` is new. These sessions lost their listeners and cannot go on. */
+  /** A dead gate has been replaced, so `pids` is new. */
+  onReplaced(): void;
+  /** These sessions lost their listeners with it, and cannot go on. */
   onLost(serials: number[]): void;
   /** A dead gate could not be replaced, or a mark not restored. Replacing it is tried again. */
   onError?(error: unknown): void;
@@ -50,6 +55,7 @@ export async function startGate(options: GateOptions): Promise<Gate> {
   const { stateDir } = options;
   const held = new Map<number, Held>();
   const queues = new Map<number, Promise<unknown>>();
+  const spares = openSpares();
   let closing = false;
   let link = await join(options);
   let restarts = await knowsRestarts(stateDir);
@@ -78,7 +84,7 @@ export async function startGate(options: GateOptions): Promise<Gate> {
 
   function supervise(): void {
     void link.closed.then(() => {
-      replacing = replace();
+      replacing = replacing.then(replace);
     });
   }
 
@@ -95,17 +101,44 @@ export async function startGate(options: GateOptions): Promise<Gate> {
     }
     if (closing) return;
     supervise();
-    const lost = [...held].filter(([, entry]) => entry.listening).map(([serial]) => serial);
-    for (const [serial, entry] of held) {
-      entry.listening = false;
-      inTurn(serial, async () => {
-        if (held.has(serial)) await tell(['watch', serial, ...entry.paths]);
-      }).catch((error: unknown) => options.onError?.(error));
-    }
-    options.onLost(lost);
+    await restore().catch((error: unknown) => options.onError?.(error));
   }
 
-  for (const word of link.words.slice(2)) heldFor(parseInt(word, 10)).listening = word.endsWith('L');
+  /** Marks come first, so that no session goes on without its own. A gate that dies meanwhile is replaced again. */
+  async function restore(): Promise<void> {
+    options.onReplaced();
+    const watching = [...held].map(([serial, { paths }]) => tell(['watch', serial, ...paths]));
+    const marked = Promise.all(watching.map((each) => each.catch((error: unknown) => options.onError?.(error))));
+    await Promise.race([marked, delay(MARKING_MS, undefined, { ref: false })]);
+    const resumed = await resume().catch((error: unknown): number[] => {
+      options.onError?.(error);
+      return [];
+    });
+    await keepCalls();
+    const lost = [...held].filter(([serial, { listening }]) => listening && !resumed.includes(serial));
+    for (const [, entry] of lost) entry.listening = false;
+    options.onLost(lost.map(([serial]) => serial));
+  }
+
+  /** Hands the spare listeners to the new gate. Resolves with their sessions. */
+  async function resume(): Promise<number[]> {
+    const { fields, serials } = spares.resumption();
+    if (serials.length > 0) await tell(['resume', ...fields]);
+    return serials;
+  }
+
+  /** A gate of the first release has no such memory, so its sessions cannot be resumed. */
+  async function keepCalls(): Promise<void> {
+    const reply = await request(stateDir, ['calls']).catch(() => undefined);
+    if (reply) spares.keepCalls(Number(link.words[0]), Number(reply.words[0]));
+  }
+
+  for (const word of link.words.slice(2)) {
+    const [serial = 0, fd] = word.split(':').map((part) => parseInt(part, 10));
+    heldFor(serial).listening = word.endsWith('L');
+    if (fd !== undefined) spares.keepListener(serial, Number(link.words[0]), fd);
+  }
+  await keepCalls();
   supervise();
 
   return {
@@ -121,15 +154,18 @@ export async function startGate(options: GateOptions): Promise<Gate> {
       inTurn(serial, async () => {
         await request(stateDir, ['listen', serial, pid, fd]);
         heldFor(serial).listening = true;
+        spares.keepListener(serial, pid, fd);
       }),
     handOver: (from, to) =>
       inTurn(to, async () => {
         await request(stateDir, ['handover', from, to]);
         heldFor(from).listening = false;
         heldFor(to).listening = true;
+        spares.move(from, to);
       }),
     release: (serial) =>
       inTurn(serial, async () => {
+        spares.drop(serial);
         if (held.delete(serial)) await tell(['release', serial]);
       }),
     serials: () => [...held.keys()],
@@ -139,6 +175,7 @@ export async function startGate(options: GateOptions): Promise<Gate> {
       closing = true;
       await replacing;
       if (!keep) await stopGate(stateDir);
+      spares.close();
       link.socket.destroy();
     },
   };
@@ -151,7 +188,7 @@ export async function stopGate(stateDir: string): Promise<void> {
   await reply?.closed;
 }
 
-/** The reply holds the two pids, then each held serial, with an `L` if it has a listener. */
+/** The reply holds the two pids, then each held serial, with `:<descriptor>L` if it has a listener. */
 async function join({ stateDir, programFd, membersFd, keep }: GateOptions): Promise<Reply> {
   const hello = ['hello', PROTOCOL, programFd, membersFd, keep ? 1 : 0, ...(keep?.linkFds ?? [])];
   const survivor = await request(stateDir, hello).catch(ignoreGone);

@@ -160,10 +160,11 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
       programFd: object.programFd('answer'),
       membersFd: object.mapFd('members'),
       keep: options.pin ? undefined : { linkFds: [...links.values()], cutSocketsFd: object.mapFd('cut_sockets') },
-      onLost(serials) {
+      onReplaced() {
         guardOwnProcesses();
-        options.onGateLost(serials);
+        log.warn({}, 'the gate was killed or stalled, and a new one has taken its place');
       },
+      onLost: (serials) => options.onGateLost(serials),
       onError: (error) => log.error({ err: error }, 'the gate could not be restored'),
     });
     for (const { session, earlierSerial } of carried) {

@@ -1,5 +1,5 @@
 /** The parts of a lab's own enforcer, for tests that look at them or stop them. */
-import { closeSync, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { native } from '../../native/binding';
 import { word } from '../../src/kernel-maps/bpf-map';
@@ -44,4 +44,18 @@ export function openTaint(lab: Lab, pid: number): { clear(): void; close(): void
 
 export function readRule(name: string, effect: string, path: string): object {
   return { name, effect, when: { system: { op: 'read', path } } };
+}
+
+/** Stalls one of the lab's services in a way that no signal but SIGKILL ends. */
+export async function whileFrozen(lab: Lab, pid: number, during: () => Promise<void>): Promise<void> {
+  const [service, frozen] = ['service', 'frozen'].map((name) => `${lab.site.cgroup}/${name}`);
+  const members = (): string => readFileSync(`${frozen}/cgroup.procs`, 'utf8');
+  mkdirSync(frozen, { recursive: true });
+  writeFileSync(`${frozen}/cgroup.freeze`, '1');
+  writeFileSync(`${frozen}/cgroup.procs`, String(pid));
+  try {
+    await during();
+  } finally {
+    if (members()) writeFileSync(`${service}/cgroup.procs`, String(pid));
+  }
 }

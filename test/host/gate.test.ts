@@ -3,6 +3,9 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import fc from 'fast-check';
 import { isRunning, privateLab, SENTINEL_POLICY, until, withAlerts, type Word } from '../harness';
+import { begin } from '../harness/commands';
+import { whileFrozen } from '../harness/enforcer';
+import { mountFuse } from '../harness/fuse';
 
 const POLICY = {
   rules: [
@@ -45,8 +48,8 @@ function named(name: string): number[] {
 const gate = () => named('gate')[0];
 const parentOf = (pid: number) => Number(/^PPid:\s*(\d+)/m.exec(read(`/proc/${pid}/status`))?.[1]);
 
-function markedInodes(): number[] {
-  const directory = `/proc/${gate()}/fdinfo`;
+function markedInodes(pid = gate()): number[] {
+  const directory = `/proc/${pid}/fdinfo`;
   const info = fs
     .readdirSync(directory)
     .map((fd) => read(`${directory}/${fd}`))
@@ -156,6 +159,73 @@ describe('paths', () => {
   });
 });
 
+describe('a FUSE mount', () => {
+  test('opens that wait on it hold up nothing else, and end well', async () => {
+    const mount = await mountFuse(lab, 'project/remote', 'everyone');
+    try {
+      const [session, before] = [await lab.session('run'), gate()];
+      const readers = await Promise.all(Array.from({ length: 6 }, () => lab.outside()));
+      mount.hold('open');
+      const reads = readers.map((reader) => reader.self('read', `${mount.path}/secret`));
+      await until('every open to reach the file system', () => mount.waiting() === readers.length);
+      // Longer than the watchdog's patience.
+      expect((await session.sh('sleep 1.5; mkdir made')).result).toBe('ok');
+      expect((await (await lab.outside()).self('read', secret)).output).toBe('hidden');
+      mount.release();
+      expect((await Promise.all(reads)).map(({ output }) => output)).toEqual(readers.map(() => 'secret'));
+      expect(gate()).toBe(before);
+    } finally {
+      await mount.close();
+    }
+  });
+
+  test('calls that a gate had taken when it died are judged by the next', async () => {
+    const mount = await mountFuse(lab, 'remote', 'everyone');
+    try {
+      const sessions = [await lab.session('run'), await lab.session('run')];
+      mount.hold('lookup');
+      const calls = ['plain', 'frozen'].map((name, i) => sessions[i].self('open', `${mount.path}/${name}`, 'w'));
+      await until('the gate to wait for both', () => mount.waiting() === 2);
+      process.kill(gate(), 'SIGKILL');
+      mount.release();
+      expect((await Promise.all(calls)).map(({ result }) => result)).toEqual(['ok', 'EPERM']);
+    } finally {
+      await mount.close();
+    }
+  });
+
+  test('that admits only its user works, and the rules hold on it', async () => {
+    const mount = await mountFuse(lab, 'remote', 'owner');
+    try {
+      const root = await lab.outside({ uid: 0 });
+      expect((await root.self('read', `${mount.path}/plain`)).result).toBe('EACCES');
+      const session = await lab.session('run');
+      const [results, alerts] = await withAlerts(lab, session, async () => [
+        await session.self('read', `${mount.path}/plain`),
+        await session.sh(`cd ${mount.path} && cat plain link ../remote/plain`),
+        await session.self('open', `${mount.path}/plain`, 'w'),
+        await session.self('read', `${mount.path}/missing`),
+      ]);
+      expect(results).toMatchObject([
+        { output: 'plain' },
+        { output: 'plainplainplain' },
+        { result: 'ok' },
+        { result: 'ENOENT' },
+      ]);
+      expect(alerts).toEqual([]);
+      expect((await session.self('read', `${mount.path}/secret`)).result).toBe('EPERM');
+      expect((await session.self('open', `${mount.path}/frozen`, 'w')).result).toBe('EPERM');
+      expect((await session.self('mkdir', `${mount.path}/frozen-new`)).result).toBe('EPERM');
+
+      const inside = await lab.session('run', { cwd: lab.home, wrap: ['env', '-C', mount.path] });
+      expect((await inside.self('read', 'plain')).output).toBe('plain');
+      expect((await inside.self('read', 'secret')).result).toBe('EPERM');
+    } finally {
+      await mount.close();
+    }
+  });
+});
+
 describe('marks', () => {
   test('a marked file is judged by how it is opened, and a marked directory covers files made later', async () => {
     lab.mkdir('vault');
@@ -195,21 +265,67 @@ describe('marks', () => {
 
 describe('failures', () => {
   test.each([
-    ['stopped', 'gate', 'SIGSTOP'],
-    ['left with no watchdog', 'gate-watchdog', 'SIGKILL'],
-  ])('a gate that is %s is replaced: marks return, and a filtered session ends', async (_, victim, signal) => {
+    ['killed', 'gate'],
+    ['left with no watchdog', 'gate-watchdog'],
+  ])('a gate that is %s is replaced: marks return, and a filtered session goes on', async (_, victim) => {
     const [detected, filtered, outside] = [
       await lab.session('detected'),
       await lab.session('run'),
       await lab.outside(),
     ];
-    const old = gate();
-    process.kill(named(victim)[0], signal);
+    for (const round of [1, 2]) {
+      const old = gate();
+      process.kill(named(victim)[0], 'SIGKILL');
+      expect((await outside.self('read', secret)).output).toBe('hidden');
+      await until('the old gate to end', () => !isRunning(old));
+      expect((await filtered.self('mkdir', `made-${round}`)).result).toBe('ok');
+      expect((await filtered.self('mkdir', 'frozen')).result).toBe('EPERM');
+      await until('a new gate to restore the mark', () => named('gate-watchdog').length === 1 && isMarked(secret));
+      expect((await detected.self('read', secret)).result).toBe('EPERM');
+    }
+  });
+
+  test.each(['runs', 'is dead'])('a gate that is stopped while the daemon %s is continued', async (state) => {
+    const [filtered, outside, before] = [await lab.session('run'), await lab.outside(), gate()];
+    if (state === 'is dead') await lab.daemon.stop('SIGKILL');
+    process.kill(before, 'SIGSTOP');
     expect((await outside.self('read', secret)).output).toBe('hidden');
-    await until('the old gate to end', () => !isRunning(old));
-    await filtered.ended();
-    await until('a new gate to restore the mark', () => named('gate-watchdog').length === 1 && isMarked(secret));
-    expect((await detected.self('read', secret)).result).toBe('EPERM');
+    expect((await filtered.self('mkdir', 'made')).result).toBe('ok');
+    expect(gate()).toBe(before);
+  });
+
+  test('a gate that stalls with no daemon loses its marks, and keeps its sessions', async () => {
+    const [filtered, outside, before] = [await lab.session('run'), await lab.outside(), gate()];
+    await lab.daemon.stop('SIGKILL');
+    await whileFrozen(lab, before, async () => {
+      await until('the watchdog to lift the marks', () => markedInodes(before).length === 0);
+      expect((await outside.self('read', secret)).output).toBe('hidden');
+    });
+    expect((await filtered.self('mkdir', 'made')).result).toBe('ok');
+    expect((await filtered.self('read', secret)).result).toBe('EPERM');
+  });
+
+  test('a daemon that took the gate over can replace it too', async () => {
+    const filtered = await lab.session('run');
+    await lab.daemon.stop('SIGKILL');
+    await lab.start();
+    process.kill(gate(), 'SIGKILL');
+    expect((await filtered.self('mkdir', 'made')).result).toBe('ok');
+  });
+
+  test('a session whose gate died with no daemon is ended, and run says why', async () => {
+    const running = begin(lab, ['agentknox', 'run', '--', 'sh', '-c', 'echo up; read line']);
+    await running.printed(/up/);
+    await lab.daemon.stop('SIGKILL');
+    const old = gate();
+    process.kill(old, 'SIGKILL');
+    await until('the gate to end', () => !isRunning(old));
+    await lab.start();
+    expect((await running.finished).stderr).toMatch(/gate died/);
+    const { client } = lab.daemon;
+    await until('the log to have the cause', async () =>
+      (await client.recent('state', 100)).some(({ json }) => json.includes('gate died')),
+    );
   });
 
   test('the gate outlives the daemon, serves the next one, and exits once it is alone', async () => {

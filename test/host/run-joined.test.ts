@@ -136,7 +136,10 @@ test('a killed session never exits 0, even if the command itself had', async () 
   running.child.kill('SIGSTOP');
   await lab.daemon.client.kill((await lab.daemon.client.sessions()).at(-1).id);
   running.child.kill('SIGCONT');
-  expect(await running.finished).toMatchObject({ status: 137, stderr: 'agentknox: the session was killed\n' });
+  expect(await running.finished).toMatchObject({
+    status: 137,
+    stderr: expect.stringMatching(/^agentknox: the session was killed: .+\n$/),
+  });
 });
 
 test.each([

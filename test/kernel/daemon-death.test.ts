@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { native } from '../../native/binding';
 import { decodeEvents } from '../../src/sensors/ring-decoder';
 import { COLUMNS, inGuest, isRunning, privateLab, type Puppet, type Session, until } from '../harness';
-import { pinFolders, readRule, servicePids } from '../harness/enforcer';
+import { pinFolders, readRule, servicePids, whileFrozen } from '../harness/enforcer';
 import { at, connectRule, startSink, TAINT_RULE } from '../harness/network';
 
 const NAMED = at('192.0.2.1');
@@ -145,13 +145,13 @@ describe.each(COLUMNS)('S2 [$column]', ({ mode }) => {
     test('a stalled gate is killed by its watchdog, so an opener outside the session goes on', async () => {
       const session = await lab.session(mode);
       const [gate] = servicePids(lab, 'gate');
-      process.kill(gate, 'SIGSTOP');
-      expect(await control.self('read', key)).toMatchObject({ result: 'ok' });
-      await until('the stalled gate to be gone', () => !isRunning(gate));
+      await whileFrozen(lab, gate, async () => {
+        expect(await control.self('read', key)).toMatchObject({ result: 'ok' });
+        await until('the stalled gate to be gone', () => !isRunning(gate));
+      });
 
-      // A seccomp listener cannot be replaced, but marks can.
-      if (mode === 'run') expect(await session.ended()).toMatchObject({ posture: 'killed' });
-      else await until('the new gate to refuse', async () => (await session.child('read', key)).result === 'EPERM');
+      await until('the new gate to refuse', async () => (await session.child('read', key)).result === 'EPERM');
+      expect(await verdicts(session)).toEqual(GUARDED);
       expect(await verdicts(await lab.session(mode))).toEqual(GUARDED);
     });
   }

@@ -81,6 +81,11 @@ async function guarded(guard: Guard, request: Launch, ui = false): Promise<{ sta
   const status = await go();
   const outcome = await finish().catch(() => {
     tell(guard.lost ? 'the private daemon stopped, and the session with it' : 'the daemon is not there to report');
+    if (!guard.lost && status !== 0 && guard.status.backend === 'fallback') {
+      tell(
+        'if calls failed with "Function not implemented" or it was killed, the gate died too, with no daemon to replace it',
+      );
+    }
     return undefined;
   });
   // Members are killed one by one, so a shell can see its child die and exit 0 before its own turn.

@@ -1,7 +1,7 @@
 /** What became of a launched session. */
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Client } from '../../control/client';
-import type { Alert, SessionView } from '../../model/events';
+import type { Alert, SessionView, StateChange } from '../../model/events';
 
 const ALERTS_KEPT = 10_000;
 const RECENT_LIMIT = 1024;
@@ -13,10 +13,18 @@ export interface Outcome {
   alerts: Alert[];
   /** Alerts past the limit. The first of each rule and outcome is never among them. */
   alerts_omitted?: number;
+  /** Why the session was killed, if it was. */
+  kill_cause?: string;
 }
 
 export function kindOf({ policy_name, rule_name, outcome }: Alert): string {
   return JSON.stringify([policy_name, rule_name, outcome]);
+}
+
+async function killCauseOf(client: Client, session: SessionView): Promise<string | undefined> {
+  if (session.posture !== 'killed') return undefined;
+  const changes = (await client.recent('state', RECENT_LIMIT)).map(({ json }) => JSON.parse(json) as StateChange);
+  return changes.find((change) => change.session_id === session.id && change.session.posture === 'killed')?.cause;
 }
 
 /** Starts gathering a session's alerts. The function returned ends that, once the command has exited. */
@@ -47,7 +55,13 @@ export async function followSession(client: Client, id: string): Promise<() => P
       await Promise.race([client.wait(id).catch(() => {}), delay(GRACE_MS)]);
       const { session } = await client.inspect(id);
       (await client.recent('alert', RECENT_LIMIT)).forEach(keep);
-      return { session, alerts: [...alerts.values()], ...(omitted.size > 0 && { alerts_omitted: omitted.size }) };
+      const cause = await killCauseOf(client, session);
+      return {
+        session,
+        alerts: [...alerts.values()],
+        ...(omitted.size > 0 && { alerts_omitted: omitted.size }),
+        ...(cause && { kill_cause: cause }),
+      };
     } finally {
       stop.abort();
     }

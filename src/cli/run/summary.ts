@@ -33,7 +33,7 @@ function linesFor([first, ...rest]: [Alert, ...Alert[]]): string[] {
 }
 
 /** Two lines for each refusing rule that was met, and a word on what still runs. Empty after a quiet session. */
-export function summarize({ session, alerts, alerts_omitted }: Outcome): string[] {
+export function summarize({ session, alerts, alerts_omitted, kill_cause }: Outcome): string[] {
   const groups = new Map<string, [Alert, ...Alert[]]>();
   for (const alert of alerts.filter(({ effect }) => refuses(effect))) {
     const key = kindOf(alert);
@@ -43,7 +43,8 @@ export function summarize({ session, alerts, alerts_omitted }: Outcome): string[
   if (groups.size > RULES_SHOWN) lines.push(`${groups.size - RULES_SHOWN} more rules were met; see --report`);
   if (alerts_omitted) lines.push(`${alerts_omitted} more alerts are not counted above, and are not in the report`);
   if (session.losses) lines.push(`the record of this session is incomplete: ${describeLosses(session.losses)}`);
-  if (session.posture === 'killed') lines.push('the session was killed');
+  if (session.posture === 'killed')
+    lines.push(printable(`the session was killed${kill_cause ? `: ${kill_cause}` : ''}`));
   if (session.members) lines.push(`still running, and still guarded: pid ${session.members.slice(0, 16).join(', ')}`);
   return lines;
 }
