@@ -148,7 +148,8 @@ STEP cut_socket(struct __sk_buff *skb)
 	struct socket_tag *tag = tag_of(skb);
 	__u64 cookie = bpf_get_socket_cookie(skb);
 
-	if (!tag || !sk || !(sk = bpf_sk_fullsock(sk)) || sk->type == SOCK_RAW)
+	if (!tag || !sk || !(sk = bpf_sk_fullsock(sk)) || sk->protocol != PROTOCOL_TCP ||
+	    sk->type == SOCK_RAW)
 		return DONE;
 	tag->cut = true;
 	update_map(&cut_sockets, &cookie, &tag->pid, BPF_ANY);
@@ -157,11 +158,13 @@ STEP cut_socket(struct __sk_buff *skb)
 
 STEP is_reset(struct __sk_buff *skb)
 {
+	struct packet packet = {};
 	__u8 first = 0, flags = 0;
 
+	read_packet(skb, &packet, true);
 	bpf_skb_load_bytes(skb, 0, &first, 1);
 	bpf_skb_load_bytes(skb, (first >> 4 == 4 ? (first & 0xf) * 4 : 40) + 13, &flags, 1);
-	return flags & TCP_RESET;
+	return packet.protocol == PROTOCOL_TCP && skb->len <= packet.payload && flags & TCP_RESET;
 }
 
 /* Sees what no connect does: datagrams, raw and ping sockets, and sockets that were open before a change. */
@@ -174,19 +177,17 @@ int on_egress(struct __sk_buff *skb)
 	if (!tag)
 		return 1;
 	read_packet(skb, &packet, true);
-
-	bool is_tcp = packet.protocol == PROTOCOL_TCP, has_data = is_tcp && skb->len > packet.payload;
-
 	/* The peer may learn that the connection is over. */
-	if (tag->cut && is_tcp && !has_data && is_reset(skb))
+	if (tag->cut && is_reset(skb))
 		return 1;
-	if (judge_send(tag, &packet.peer, false) || read_dns(skb, tag, &packet, true) ||
-	    (has_data && cuts_query(skb, tag, &packet.peer, packet.payload, packet.seq))) {
-		if (is_tcp)
-			cut_socket(skb);
-		return 0;
+	if (!judge_send(tag, &packet.peer, false) && !read_dns(skb, tag, &packet, true)) {
+		if (packet.protocol != PROTOCOL_TCP || skb->len <= packet.payload)
+			return 1;
+		if (!cuts_query(skb, tag, &packet.peer, packet.payload, packet.seq))
+			return holds_hello(skb, tag->pid, packet.payload) ? 0 : 1;
 	}
-	return has_data && holds_hello(skb, tag->pid, packet.payload) ? 0 : 1;
+	cut_socket(skb);
+	return 0;
 }
 
 SEC("cgroup_skb/ingress")
