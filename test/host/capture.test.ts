@@ -4,6 +4,7 @@ import * as fs from 'node:fs';
 import { createServer, type Server } from 'node:https';
 import * as http from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { basename } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { installedPrograms } from '../../src/capture/tls/installed';
 import { listenInside } from '../agents';
@@ -160,7 +161,11 @@ print(urllib.request.urlopen(sys.argv[1], b'from python').read())`;
 });
 
 test('a nested agent is read, and neither a plain child nor a process outside the session is', async () => {
-  const script = (name: string) => [lab.write(name, `${POST} post();`), url, lab.write(`${name}.txt`, `I am ${name}`)];
+  const script = (name: string) => [
+    lab.write(name, `${POST} post();`),
+    url,
+    lab.write(`${name}.txt`, `I am ${basename(name)}`),
+  ];
   const source = `process.stdin.on('data', () => {
     for (const args of JSON.parse(process.argv[2])) require('child_process').execFileSync('env', ['node', ...args]);
   });`;
