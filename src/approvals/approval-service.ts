@@ -52,13 +52,14 @@ export class ApprovalService implements Authority {
   useGrant(id: string, rule: Rule, action: ExactAction): boolean {
     const session = this.holder(id);
     if (!session || !actionSchema.safeParse(action).success) return false;
-    return (
-      this.safely(() => {
-        const subject = subjectFor(rule, action);
-        if (!this.ledger.covering(session, subject)) this.askProvider(session, rule, action);
-        return this.ledger.use(session, subject);
-      }) ?? false
-    );
+    try {
+      const subject = subjectFor(rule, action);
+      if (!this.ledger.covering(session, subject)) this.askProvider(session, rule, action);
+      return this.ledger.use(session, subject);
+    } catch (error) {
+      this.ports.log.warn({ err: error }, 'could not follow an approval; the action stays refused');
+      return false;
+    }
   }
 
   ask(id: string, request: ApprovalRequest): void {
@@ -178,15 +179,6 @@ export class ApprovalService implements Authority {
     if (!provider || !providerApproves || this.inbox.find(session.id, subjectFor(rule, action))) return undefined;
     if (objectionOf(provider, { ...questionOf('autoApprove', session, action), rule, scope: 'once' })) return undefined;
     return this.redeem(this.issue({ session, rule, action, terms: { scope: 'once' }, by: provider.name }), session);
-  }
-
-  private safely<T>(step: () => T): T | undefined {
-    try {
-      return step();
-    } catch (error) {
-      this.ports.log.warn({ err: error }, 'could not follow an approval; the action stays refused');
-      return undefined;
-    }
   }
 }
 

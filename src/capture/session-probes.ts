@@ -5,6 +5,7 @@ import type { CaptureKernel } from '../kernel-maps/capture';
 import type { CaptureReport } from '../model/attachment';
 import type { SessionKey } from '../model/kernel';
 import { isAgentHost } from '../agents/recognise';
+import { orUndefined } from '../model/or-undefined';
 import { isTampered } from './tls/plan';
 import { type ProbeResult, type ProbedProcess, probeProcess } from './probed-process';
 import type { Resolutions } from './resolutions';
@@ -37,14 +38,6 @@ export interface SessionProbesPorts {
   resolutions: Resolutions;
   report(report: CaptureReport): void;
   onError(error: unknown): void;
-}
-
-function executableOf(pid: number): string {
-  try {
-    return readlinkSync(`/proc/${pid}/exe`);
-  } catch {
-    return '';
-  }
 }
 
 const hasProbes = ({ result }: Tracked): boolean => (result?.plan?.coverage ?? 'none') !== 'none';
@@ -105,7 +98,7 @@ export function probeSession(session: SessionKey, ports: SessionProbesPorts): Se
   function look(pid: number, talks: boolean): void {
     const role = kernel.roleOf(session, pid) ?? 'child';
     if (role === 'child') return;
-    const executable = executableOf(pid);
+    const executable = orUndefined(() => readlinkSync(`/proc/${pid}/exe`)) ?? '';
     // Agents often run their own executable as a helper, so a second copy is probed only once it begins TLS.
     const isCopy = [...processes.values()].some((other) => other.executable === executable);
     if (!processes.has(pid) && isCopy && !talks) return;

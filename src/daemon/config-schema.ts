@@ -7,6 +7,7 @@ import { DEFAULT_AGENT_DIR } from '../agents/catalog';
 import { DEFAULT_GRPC_ADDRESS, DEFAULT_STATE_DIR, parseHostPort, socketIn } from '../control/address';
 import { FORWARD_KINDS } from '../export/forward/selection';
 import { EVENT_KINDS } from '../export/record';
+import { orUndefined } from '../model/or-undefined';
 import { VARIABLE_EXPECTED, VARIABLE_PATTERN } from '../model/variable-pattern';
 import { LIMIT } from '../model/generated/bpf';
 import { EFFECTS } from '../model/verdict';
@@ -51,11 +52,7 @@ function listOf(entry: z.ZodType<string>): z.ZodType<string[]> {
 }
 
 function isCgroup(path: string): boolean {
-  try {
-    return statfsSync(path).type === CGROUP2_MAGIC;
-  } catch {
-    return false;
-  }
+  return orUndefined(() => statfsSync(path).type) === CGROUP2_MAGIC;
 }
 
 function findCgroup(value: string): string | undefined {

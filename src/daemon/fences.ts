@@ -1,6 +1,7 @@
 /** Finds the TCP ports on which a session could read the guard's records, and keeps them closed to sessions. */
 import { networkInterfaces } from 'node:os';
 import { AGGREGATOR_PORT, DEFAULT_GRPC_ADDRESS, isLoopback, parseHostPort } from '../control/address';
+import { orUndefined } from '../model/or-undefined';
 import { fenceRules } from '../policy/fences';
 import type { Generations } from '../reload/generations';
 import { type Config, loadConfig } from './config';
@@ -20,12 +21,9 @@ const addressesIn = ({ grpcAddr, metricsAddr = '', aggregatorAddr }: Config): st
 
 /** A private daemon's session is no more welcome at the host daemon's ports. */
 function hostDaemonAddresses(): string[] {
-  try {
-    return addressesIn(loadConfig({ search: ['/etc/agentknox'], env: {} }).config);
-  } catch {
-    // No daemon starts with that file.
-    return [];
-  }
+  const loaded = orUndefined(() => loadConfig({ search: ['/etc/agentknox'], env: {} }));
+  // No daemon starts with a file that cannot be loaded.
+  return loaded ? addressesIn(loaded.config) : [];
 }
 
 /** Call it before the first load of the policies. */

@@ -4,18 +4,15 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomicSync } from '../model/atomic-write';
 import type { Audit, AuditEntry, AuditQuery, AuditRecord } from '../model/audit';
+import { orUndefined } from '../model/or-undefined';
 import { readIfThere, segmentName, segmentNumbers } from './log-files';
 
 const INBOX = 'audit-inbox';
 
 /** Undefined for a torn or altered line, which `akctl log verify` reports. */
 function recordIn(line: string): AuditRecord | undefined {
-  try {
-    const { data } = JSON.parse(line) as { data: AuditRecord };
-    return typeof data.action === 'string' ? data : undefined;
-  } catch {
-    return undefined;
-  }
+  const data = orUndefined(() => (JSON.parse(line) as { data?: AuditRecord }).data);
+  return typeof data?.action === 'string' ? data : undefined;
 }
 
 /** The newest records that fit, oldest first. */

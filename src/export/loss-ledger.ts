@@ -1,6 +1,7 @@
 /** What the log lacks: lost events by session and in all, and the sessions whose records have rotated away. */
 import { join } from 'node:path';
 import type { LossCounts } from '../model/losses';
+import { orUndefined } from '../model/or-undefined';
 import { readIfThere } from './log-files';
 import { KEY_FILE, type OpenHead } from './log-head';
 import { openSealed, readSealed, type SealedFile } from './sealed-file';
@@ -32,13 +33,8 @@ export function readLedger(stateDir: string, key?: Buffer): LedgerContent | unde
 }
 
 function earlierLedger(stateDir: string): LedgerContent | undefined {
-  try {
-    const key = readIfThere(join(stateDir, KEY_FILE));
-    return key && readLedger(stateDir, key);
-  } catch {
-    // The log fails to open for the same reason, and reports it.
-    return undefined;
-  }
+  const key = readIfThere(join(stateDir, KEY_FILE));
+  return key && readLedger(stateDir, key);
 }
 
 /** Counts in memory from the start, and in its file once `attach` has succeeded. */
@@ -51,7 +47,8 @@ export class LossLedger {
   private readonly changed = new Set<string>();
 
   constructor(private readonly stateDir: string) {
-    const earlier = earlierLedger(stateDir);
+    // If this throws, the log fails to open for the same reason, and reports it.
+    const earlier = orUndefined(() => earlierLedger(stateDir));
     this.isNew = !earlier;
     const kernel = { instance: '', counts: {} };
     this.content = earlier ?? { totals: {}, lost: {}, rotated: [], unknownUpTo: 0, forgotten: '', kernel };

@@ -1,6 +1,7 @@
 /** A file of JSON under the log's key. It is rewritten in place at one size, so that it needs no room on a full disk. */
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { orUndefined } from '../model/or-undefined';
 import { macOf } from './chain';
 import { readIfThere } from './log-files';
 
@@ -15,11 +16,7 @@ export interface SealedFile {
 export function readSealed(dir: string, name: string, key: Buffer | undefined): unknown {
   const [, mac, json = ''] = /^(\w+) (.*)\n/.exec(readIfThere(join(dir, name))?.toString() ?? '') ?? [];
   if (key && mac !== macOf({ key, name }, json)) return undefined;
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
+  return orUndefined((): unknown => JSON.parse(json));
 }
 
 export function openSealed(dir: string, name: string, key: Buffer, size: number): SealedFile {

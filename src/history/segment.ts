@@ -3,6 +3,7 @@ import { constants } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
 import type { EventKind, SessionView, Time } from '../model/events';
 import type { LogRecord, RuleHits, Weight } from '../model/history';
+import { orUndefined } from '../model/or-undefined';
 import type { Effect } from '../model/verdict';
 import { weightOf } from './weight';
 
@@ -88,20 +89,16 @@ function summaryOf({ kind, data }: LogRecord): Pick<Entry, 'id' | 'detail' | 've
   }
 }
 
-/** Undefined for a damaged line, and for a kind that a later version wrote. */
+/** Undefined for a kind that a later version wrote. A damaged line gives that too, or throws. */
 function parse(line: string): { record: LogRecord; session: string; summary: Partial<Entry> } | undefined {
-  try {
-    const record = JSON.parse(line) as LogRecord;
-    const session = record.kind === 'syscall' ? record.data.session.session_id : record.data.session_id;
-    const summary = summaryOf(record);
-    return summary && typeof session === 'string' ? { record, session, summary } : undefined;
-  } catch {
-    return undefined;
-  }
+  const record = JSON.parse(line) as LogRecord;
+  const session = record.kind === 'syscall' ? record.data.session.session_id : record.data.session_id;
+  const summary = summaryOf(record);
+  return summary && typeof session === 'string' ? { record, session, summary } : undefined;
 }
 
 function index({ path, shares, runs }: Segment, line: string, offset: number, length: number): void {
-  const parsed = parse(line);
+  const parsed = orUndefined(() => parse(line));
   if (!parsed) return;
   const { kind, time, data } = parsed.record;
   const { from, n = 0 } = parsed.record as { from?: number; n?: number };

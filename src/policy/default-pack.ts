@@ -1,4 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
+import { orUndefined } from '../model/or-undefined';
 import { packagePath } from '../model/package-path';
 import { filesAt } from './load/listing';
 
@@ -10,15 +11,11 @@ export function withDefaultPack(paths: string[]): string[] {
   const folder = packagePath('policies/default');
   const pack = filesAt(folder);
   const named = paths.flatMap((path) => filesAt(path));
-  const rest = pack.filter((file) => !named.some((other) => haveSameBytes(file, other)));
+  // The loader reports a file that cannot be read.
+  const rest = pack.filter((file) => !named.some((other) => orUndefined(() => haveSameBytes(file, other))));
   return [...paths, ...(rest.length === pack.length ? [folder] : rest)];
 }
 
 function haveSameBytes(file: string, other: string): boolean {
-  try {
-    return statSync(file).size === statSync(other).size && readFileSync(file).equals(readFileSync(other));
-  } catch {
-    // The loader reports a file that cannot be read.
-    return false;
-  }
+  return statSync(file).size === statSync(other).size && readFileSync(file).equals(readFileSync(other));
 }

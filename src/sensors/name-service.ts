@@ -1,7 +1,8 @@
 /** Where host names come from. Addresses are spelt as `addressText` spells them, and names in lower case. */
 import { isIP } from 'node:net';
-import { decode, type DecodedPacket } from 'dns-packet';
+import { decode } from 'dns-packet';
 import { addressBytes, addressText } from '../model/address';
+import { orUndefined } from '../model/or-undefined';
 
 export interface DnsAnswer {
   qname: string;
@@ -37,14 +38,9 @@ export function parseResolvers(text: string): string[] {
  * them. Undefined for a query, and for bytes that are not a DNS message. Never throws.
  */
 export function parseDnsAnswer(bytes: Uint8Array): DnsAnswer | undefined {
-  let packet: DecodedPacket;
-  try {
-    packet = decode(Buffer.from(bytes));
-  } catch {
-    return undefined;
-  }
-  const question = packet.questions?.[0];
-  if (packet.type !== 'response' || !question) return undefined;
+  const packet = orUndefined(() => decode(Buffer.from(bytes)));
+  const question = packet?.questions?.[0];
+  if (packet?.type !== 'response' || !question) return undefined;
   const answers = (packet.answers ?? []).flatMap((record) =>
     // The library does not notice a message that stops inside its last IPv4 address.
     (record.type === 'A' || record.type === 'AAAA') && isIP(record.data)

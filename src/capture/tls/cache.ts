@@ -4,6 +4,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { writeAtomicSync } from '../../model/atomic-write';
+import { orUndefined } from '../../model/or-undefined';
 import type { Overrides, Probe, Resolution } from '../../model/probes';
 import { packageVersion } from '../../model/version';
 import { type Elf, ElfError, openElf } from './elf';
@@ -37,12 +38,8 @@ function sealOf(elf: Elf, resolution: string): string {
 }
 
 function recall(elf: Elf, entry: string): Resolution | undefined {
-  try {
-    const { resolution, seal } = stored.parse(JSON.parse(fs.readFileSync(entry, 'utf8')));
-    return seal === sealOf(elf, resolution) ? (JSON.parse(resolution) as Resolution) : undefined;
-  } catch {
-    return undefined;
-  }
+  const { resolution, seal } = stored.parse(JSON.parse(fs.readFileSync(entry, 'utf8')));
+  return seal === sealOf(elf, resolution) ? (JSON.parse(resolution) as Resolution) : undefined;
 }
 
 function keep(elf: Elf, cacheDir: string, entry: string, found: Resolution): void {
@@ -67,7 +64,7 @@ export function resolveFile({ path, overrides, cacheDir }: ResolveRequest): Reso
     const content = sampleDigest(elf, [{ offset: 0, size: elf.size }]);
     const name = createHash('sha256').update(JSON.stringify([packageVersion(), content, overrides]));
     const entry = join(cacheDir, `${name.digest('hex')}.json`);
-    const known = recall(elf, entry);
+    const known = orUndefined(() => recall(elf, entry));
     if (known) return known;
     const found = resolve(elf, overrides);
     keep(elf, cacheDir, entry, found);

@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
 import { readCatalog, useCatalog } from '../../agents/catalog';
-import { loadConfig, type LoadedConfig } from '../../daemon/config';
+import { loadConfig } from '../../daemon/config';
 import { builtinsFor } from '../../daemon/own-files';
+import { orUndefined } from '../../model/or-undefined';
 import { enforcement, formatDiagnostic } from '../../policy';
 import { checkBesideDefaultPack, checkPolicies, type Surroundings } from '../../policy/check';
 import { fenceRules } from '../../policy/fences';
@@ -11,18 +12,10 @@ import { printJson, printLines } from '../output';
 /** A daemon knows its ports only once it runs, and any others make rules of the same size. */
 const PORTS = { dashboard: 65_535, loopback: [65_534], external: [65_533], addresses: ['192.0.2.1'] };
 
-/** This host's settings if they can be read, and otherwise the defaults. */
-function settings(): LoadedConfig {
-  try {
-    return loadConfig();
-  } catch {
-    return loadConfig({ search: [], env: {} });
-  }
-}
-
 /** What a daemon on this host would compile beside these policies, with a dashboard open. */
 function daemonSurroundings(paths: string[]): Surroundings {
-  const { config, file } = settings();
+  // This host's settings if they can be read, and otherwise the defaults.
+  const { config, file } = orUndefined(loadConfig) ?? loadConfig({ search: [], env: {} });
   useCatalog(readCatalog(config.agentDir));
   const own = builtinsFor(config, [...paths.map((path) => resolve(path)), ...(file ? [file] : [])]);
   return { builtins: [...fenceRules(PORTS), ...own], signatures: config.agentSignatures };

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { writeAtomic } from '../../model/atomic-write';
 import type { Log } from '../../model/log';
+import { orUndefined } from '../../model/or-undefined';
 import { segmentNumbers } from '../log-files';
 import { type Line, SeriesReader } from './lines';
 
@@ -38,21 +39,13 @@ async function fits(dir: string, { number, landmark }: Cursor): Promise<boolean>
   return line !== undefined && landmarkOf(line).digest === landmark.digest;
 }
 
-function parseCursor(text: string): Cursor | undefined {
-  try {
-    return cursorSchema.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
-}
-
 /** The saved cursor. With none that fits, a new one, saved already, that stands before the oldest record in `wal`. */
 export async function openCursor(dir: string, log: Log): Promise<Cursor> {
   const text = await readFile(join(dir, FILE), 'utf8').catch((error: NodeJS.ErrnoException) =>
     error.code === 'ENOENT' ? undefined : Promise.reject(error),
   );
   if (text !== undefined) {
-    const saved = parseCursor(text);
+    const saved = orUndefined(() => cursorSchema.parse(JSON.parse(text)));
     if (saved && (await fits(dir, saved))) return saved;
     const cause = saved ? 'the event log was replaced' : `${FILE} is damaged`;
     log.warn({ dir }, `${cause}; forwarding starts over from the oldest record`);

@@ -2,6 +2,7 @@
 import { lstatSync, readlinkSync, type Stats } from 'node:fs';
 import { posix } from 'node:path';
 import { alternativesOf, escapeGlob, type Token } from '../../model/glob';
+import { orUndefined } from '../../model/or-undefined';
 import { printTokens } from './tokens';
 
 export interface LinkTarget {
@@ -33,7 +34,8 @@ function follow([first, ...wild]: Token[]): LinkTarget[] {
     const path = posix.join(directory, name);
     // Links in /proc lead somewhere else for every process.
     if (path === '/proc' || targets.length > MAX_LINKS) return [];
-    const link = readLink(path);
+    // A path that does not exist yet, or that this user cannot see, is taken as written.
+    const link = orUndefined(() => readLink(path));
     if (!link) {
       directory = path;
       continue;
@@ -48,13 +50,8 @@ function follow([first, ...wild]: Token[]): LinkTarget[] {
 }
 
 function readLink(path: string): { stats: Stats; target: string } | undefined {
-  try {
-    const stats = lstatSync(path);
-    return stats.isSymbolicLink() ? { stats, target: readlinkSync(path) } : undefined;
-  } catch {
-    // A path that does not exist yet, or that this user cannot see, is taken as written.
-    return undefined;
-  }
+  const stats = lstatSync(path);
+  return stats.isSymbolicLink() ? { stats, target: readlinkSync(path) } : undefined;
 }
 
 function onlyRootWrites(directory: string): boolean {

@@ -4,6 +4,7 @@
  */
 import { lstatSync, readdirSync, readlinkSync, type Stats } from 'node:fs';
 import { posix } from 'node:path';
+import { orUndefined } from '../../model/or-undefined';
 
 export interface Entry {
   path: string;
@@ -32,10 +33,11 @@ const BULK = /\/(node_modules|site-packages|\.git\/objects)$/;
 
 export function openDisk(): Disk {
   let budget = BUDGET;
-  const stats = remembered((path) => attempt(() => lstatSync(path, { throwIfNoEntry: false })));
+  // Files come and go during a search, and some cannot be seen even by root.
+  const stats = remembered((path) => orUndefined(() => lstatSync(path, { throwIfNoEntry: false })));
   const list = remembered((directory): Entry[] => {
     if (budget <= 0 || VIRTUAL.test(directory)) return [];
-    const found = attempt(() => readdirSync(directory || '/', { withFileTypes: true }))?.slice(0, budget) ?? [];
+    const found = orUndefined(() => readdirSync(directory || '/', { withFileTypes: true }))?.slice(0, budget) ?? [];
     budget -= found.length;
     return found.map((child) => ({ path: `${directory}/${child.name}`, kind: kindOf(child) }));
   });
@@ -61,7 +63,7 @@ export function openDisk(): Disk {
       for (let links = 0, name = pending.shift(); name !== undefined; name = pending.shift()) {
         const path = posix.join(resolved, name);
         if (VIRTUAL.test(path) || links > MAX_LINKS) return undefined;
-        const text = stats(path)?.isSymbolicLink() ? attempt(() => readlinkSync(path)) : undefined;
+        const text = stats(path)?.isSymbolicLink() ? orUndefined(() => readlinkSync(path)) : undefined;
         if (text === undefined) {
           resolved = path;
           continue;
@@ -87,13 +89,4 @@ function remembered<T>(read: (path: string) => T): (path: string) => T {
     if (!known.has(path)) known.set(path, read(path));
     return known.get(path) as T;
   };
-}
-
-/** Files come and go during a search for named files, and some cannot be seen even by root. */
-function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }

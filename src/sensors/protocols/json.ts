@@ -1,4 +1,5 @@
 /** JSON from an untrusted peer: parsed within bounds, and read without assuming its shape. */
+import { orUndefined } from '../../model/or-undefined';
 import { Undecodable } from './limits';
 
 export type Fields = Record<string, unknown>;
@@ -33,11 +34,7 @@ function checkShape(text: string): void {
 /** Undefined if the text is not JSON. Throws if it is too deep or has too many values. */
 export function parseJson(text: string): unknown {
   checkShape(text);
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  return orUndefined((): unknown => JSON.parse(text));
 }
 
 export function isFields(value: unknown): value is Fields {
