@@ -1,9 +1,10 @@
 import type { JSX } from 'preact';
 import { useEffect, useErrorBoundary } from 'preact/hooks';
 import { describeInvalid } from '../src/model/invalid-policy';
+import { totalLost } from '../src/model/losses';
 import { count, counted } from './format';
 import { useAnswer, usePulse } from './live';
-import { lostEvents, type Overview } from './overview';
+import type { Overview } from './overview';
 import { Alerts } from './pages/alerts';
 import { Approvals } from './pages/approvals';
 import { Fleet } from './pages/fleet';
@@ -50,7 +51,7 @@ function Page({ route: [page, id, event], overview }: { route: string[]; overvie
 }
 
 function Warnings({ overview }: { overview: Overview }): JSX.Element {
-  const lost = lostEvents(overview);
+  const lost = totalLost(overview.status.losses);
   return (
     <>
       {overview.status.dry_run && <Notice tone="warn">This is a dry run: nothing is refused.</Notice>}

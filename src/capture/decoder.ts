@@ -3,15 +3,9 @@ import { addressText } from '../model/address';
 import { DB_ENGINES, type QueryRefusal } from '../model/attachment';
 import { PEER, RECORD, REFUSAL } from '../model/generated/bpf';
 import { type CaptureRecord, CHANNELS, DIRECTIONS, RECORD_TYPES } from '../model/capture-wire';
-import { readWide } from '../model/wire';
+import { memberAt, readWide } from '../model/wire';
 
 const { at } = RECORD;
-
-function member<T>(list: readonly T[], index: number): T {
-  const found = list[index];
-  if (found === undefined) throw new RangeError(`the kernel sent ${index} for one of ${list.join(', ')}`);
-  return found;
-}
 
 function endpointOf(peer: Buffer): string {
   const port = peer.readUInt32LE(PEER.at.port);
@@ -24,7 +18,7 @@ function endpointOf(peer: Buffer): string {
 function refusalOf(payload: Buffer): Omit<QueryRefusal, 'pid' | 'timeNs' | 'endpoint'> {
   const text = (from: number, sizeAt: number): string =>
     payload.toString('utf8', from, from + payload.readUInt8(sizeAt));
-  const engine = member(DB_ENGINES, payload.readUInt8(REFUSAL.at.engine) - 1);
+  const engine = memberAt(DB_ENGINES, payload.readUInt8(REFUSAL.at.engine) - 1);
   const op = text(REFUSAL.at.op, REFUSAL.at.op_size);
   return {
     generation: payload.readUInt32LE(REFUSAL.at.generation),
@@ -39,19 +33,19 @@ function refusalOf(payload: Buffer): Omit<QueryRefusal, 'pid' | 'timeNs' | 'endp
 function decodeRecord(bytes: Buffer): CaptureRecord {
   const session = { slot: bytes.readUInt32LE(at.slot), serial: bytes.readUInt32LE(at.serial) };
   const origin = { pid: bytes.readUInt32LE(at.pid), timeNs: readWide(bytes, at.time_ns) };
-  const type = member(RECORD_TYPES, bytes.readUInt8(at.type));
+  const type = memberAt(RECORD_TYPES, bytes.readUInt8(at.type));
   const payload = bytes.subarray(RECORD.size, RECORD.size + bytes.readUInt32LE(at.size));
   if (type === 'refusal') {
     const refusal = { ...origin, ...refusalOf(payload), endpoint: endpointOf(bytes.subarray(at.peer)) };
     return { type, session, ...origin, refusal, cookie: bytes.readBigUInt64LE(at.stream) };
   }
   if (type !== 'chunk') return { type, session, ...origin };
-  const channel = member(CHANNELS, bytes.readUInt8(at.channel));
+  const channel = memberAt(CHANNELS, bytes.readUInt8(at.channel));
   const chunk = {
     ...origin,
     channel,
     stream: bytes.readBigUInt64LE(at.stream),
-    direction: member(DIRECTIONS, bytes.readUInt8(at.direction)),
+    direction: memberAt(DIRECTIONS, bytes.readUInt8(at.direction)),
     // A copy, so that a chunk that is kept does not keep its whole batch.
     bytes: Buffer.from(payload),
     lost: bytes.readUInt8(at.lost) !== 0,

@@ -7,7 +7,6 @@ import type { ControlPorts, Credentials, RuleSummary, SessionDetail } from '../c
 import { readAudit } from '../export/audit-trail';
 import { openBodies } from '../export/bodies';
 import type { Hub } from '../export/hub';
-import { redactSecrets } from '../export/secrets';
 import { openHistory } from '../history';
 import type { LoadedKernel } from '../kernel-maps';
 import type { Log } from '../model/log';
@@ -16,9 +15,9 @@ import type { PolicySet, Rule } from '../model/rule';
 import type { Backend } from '../model/verdict';
 import { packageVersion } from '../model/version';
 import { enforcement } from '../policy';
-import { argumentsOf, statusOf } from '../sensors/processes';
-import { redactArguments } from '../sensors/redaction';
+import { statusOf } from '../sensors/processes';
 import { arm, failureOf, launch } from '../sessions/adoption';
+import { commandLineOf } from '../sessions/privacy';
 import { takeLeftAudits } from './audits';
 import type { Approvals } from './approvals';
 import type { Config } from './config';
@@ -76,9 +75,7 @@ function inspect(
     .filter((rule) => !rule.signal && !rule.event);
   const processes = (view.members ?? []).map((pid) => {
     const node = session.process(pid);
-    const argv = argumentsOf(pid);
-    const shown = config.capturePrompts ? redactSecrets(argv) : argv && redactArguments(argv, true);
-    const command = shown?.join(' ').slice(0, COMMAND_LIMIT) ?? node?.exe ?? '';
+    const command = commandLineOf(pid, config.capturePrompts)?.slice(0, COMMAND_LIMIT) ?? node?.exe ?? '';
     return { pid, ppid: node?.ppid ?? statusOf(pid)?.ppid ?? 0, command };
   });
   return { session: view, states: statesOf(session.snapshot), roots, armed: armed.map(({ name }) => name), processes };

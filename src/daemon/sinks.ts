@@ -1,9 +1,9 @@
 /** Loads the optional sinks, if the settings ask for any. */
-import { createHash } from 'node:crypto';
 import { createRequire } from 'node:module';
 import type * as Bundle from '../export/sinks';
 import type { SinkParts, Sinks, SinkSettings } from '../export/sinks/sink';
 import { packagePath } from '../model/package-path';
+import { sha256Hex } from '../model/sha256';
 import { packageVersion } from '../model/version';
 
 export async function loadSinks(parts: Omit<SinkParts, 'version'>): Promise<Sinks | undefined> {
@@ -16,7 +16,6 @@ export async function loadSinks(parts: Omit<SinkParts, 'version'>): Promise<Sink
 
 /** A URL's path is often its secret. For the record, a digest stands for it, which still shows a change. */
 export function withoutUrlSecrets<T extends SinkSettings>(settings: T): T {
-  const hide = (url?: string): string | undefined =>
-    url && `${new URL(url).origin}/#${createHash('sha256').update(url).digest('hex').slice(0, 8)}`;
+  const hide = (url?: string): string | undefined => url && `${new URL(url).origin}/#${sha256Hex(url).slice(0, 8)}`;
   return { ...settings, webhookUrl: hide(settings.webhookUrl), otlpEndpoint: hide(settings.otlpEndpoint) };
 }

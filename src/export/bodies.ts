@@ -1,13 +1,13 @@
 /** The whole of what was too long for an event, kept under a handle for those who may see its session. */
-import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomicSync } from '../model/atomic-write';
 import type { SemanticContent } from '../model/events';
+import { trimFolder } from '../model/folder';
 import type { Log } from '../model/log';
+import { sha256Hex } from '../model/sha256';
 import { readIfThere } from './log-files';
 import { redactSecrets } from './secrets';
-import { trimFolder } from './trim-folder';
 
 const MIB = 1024 * 1024;
 /** As JSON, in characters. */
@@ -23,7 +23,7 @@ export interface Bodies {
   expand(handle: string, sees: (uid: number) => boolean): Buffer | undefined;
 }
 
-const digestOf = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('hex').slice(0, 32);
+const digestOf = (bytes: Buffer): string => sha256Hex(bytes).slice(0, 32);
 
 export function openBodies(stateDir: string, log: Log, storeBytes = STORE_BYTES): Bodies {
   const dir = join(stateDir, 'bodies');

@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { growingCache } from '../model/cache';
 import type { Log } from '../model/log';
+import { sha256Hex } from '../model/sha256';
 import { type ArchiveRoom, diskBytes, META, openArchiveRoom } from './archive-room';
 import { type Owner, readOwnedPart } from './owned-file';
 import { redactSecrets } from './secrets';
@@ -107,7 +107,7 @@ export function openScriptArchive({ dir, limitMiB = DEFAULT_MIB, log }: ArchiveO
   async function copy(script: Script): Promise<string | undefined> {
     const { sessionId, pid, path, reason, argv } = script;
     const { content, modified } = await readOwnedPart(path, script, 0, FILE_LIMIT, FILE_LIMIT);
-    const sha256 = createHash('sha256').update(content).digest('hex');
+    const sha256 = sha256Hex(content);
     const holdings = holdingsOf(sessionId);
     if (holdings.hashes.has(sha256)) return undefined;
 

@@ -1,10 +1,10 @@
 /** The narrowest policy that would have let an alert's operation through. */
-import { createHash } from 'node:crypto';
 import type { Alert, SyscallEvent } from '../model/events';
 import type { Exception, Explanation } from '../model/history';
 import type { Operation } from '../model/operation';
 import { Refusal } from '../model/refusal';
 import type { PolicySet } from '../model/rule';
+import { sha256Hex } from '../model/sha256';
 import { ARG_TERMS } from '../model/tables';
 import { refuses } from '../model/verdict';
 import { actionsOf } from '../policy';
@@ -108,9 +108,7 @@ export function exceptionFor(explanation: Explanation, set: PolicySet): Exceptio
   const workspaces = session.workspace ? [literal(session.workspace)] : undefined;
   const selection = { selector: [session.agent], users: [String(session.uid)], workspaces };
   // The same operation gives the same name, so allowing it twice leaves one exception.
-  const digest = createHash('sha256')
-    .update(JSON.stringify([selection, when]))
-    .digest('hex');
+  const digest = sha256Hex(JSON.stringify([selection, when]));
   const name = `exception-${digest.slice(0, 8)}`;
   const comment = `For alert ${alert.alert_id} of rule ${literal(alert.rule_name)}. Delete this file to end the exception.`;
   return { name, text: policyText(name, { ...selection, rules: [{ name, when, effect: 'Allow' }] }, [comment]) };

@@ -1,9 +1,9 @@
 /** The policy versions that have decided, one file each in the state directory. */
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { trimFolder } from '../export/trim-folder';
 import { writeAtomicSync } from '../model/atomic-write';
+import { newestFirst, trimFolder } from '../model/folder';
 import type { PolicyVersion } from '../model/history';
 import type { LoadedPolicies } from '../policy';
 
@@ -28,14 +28,8 @@ export function keepVersion(stateDir: string, version: PolicyVersion): void {
 /** The version that was loaded last, if any. Throws if its file is damaged. */
 export function latestVersion(stateDir: string): PolicyVersion | undefined {
   const dir = join(stateDir, VERSIONS_FOLDER);
-  const [latest] = existsSync(dir) ? newestFirst(dir) : [];
-  return latest === undefined ? undefined : (JSON.parse(readFileSync(latest, 'utf8')) as PolicyVersion);
-}
-
-function newestFirst(dir: string): string[] {
-  const paths = readdirSync(dir).flatMap((name) => (name.endsWith('.json') ? join(dir, name) : []));
-  const files = paths.map((path) => ({ path, ms: statSync(path).mtimeMs }));
-  return files.sort((a, b) => b.ms - a.ms).map(({ path }) => path);
+  const latest = existsSync(dir) ? newestFirst(dir).find(({ path }) => path.endsWith('.json')) : undefined;
+  return latest && (JSON.parse(readFileSync(latest.path, 'utf8')) as PolicyVersion);
 }
 
 /** Undefined if there is no such version, or a crash has cut its file short. */

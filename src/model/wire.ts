@@ -14,6 +14,13 @@ export function readWide(buffer: Buffer, at: number): number {
   return buffer.readUInt32LE(at) + buffer.readUInt32LE(at + 4) * 2 ** 32;
 }
 
+/** The member of one of the kernel's enums. Throws if there is no such member. */
+export function memberAt<Name>(names: readonly Name[], index: number): Name {
+  const name = names[index];
+  if (name === undefined) throw new RangeError(`the kernel sent ${index} for one of ${names.join(', ')}`);
+  return name;
+}
+
 /** Reads a `union position`. */
 export function readPosition(buffer: Buffer, at: number, chart: number): ChartPosition {
   return {

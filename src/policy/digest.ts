@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { sha256Hex } from '../model/sha256';
 import type { PolicyFile } from './load/policies';
 
 /**
@@ -11,8 +11,5 @@ export function policyDigest(files: PolicyFile[]): string {
   const charts = inForce
     .flatMap((contents) => contents.charts)
     .map(({ chart, events }) => [chart.root, chart.selector, events.map(({ rule }) => rule)]);
-  return createHash('sha256')
-    .update(JSON.stringify([rules, charts]))
-    .digest('hex')
-    .slice(0, 16);
+  return sha256Hex(JSON.stringify([rules, charts])).slice(0, 16);
 }

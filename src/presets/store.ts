@@ -1,10 +1,10 @@
 /** The imported presets, each `<name>/preset.json` and `<name>/files/`, and the whitelist. */
-import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { writeAtomicSync } from '../model/atomic-write';
+import { sha256Hex } from '../model/sha256';
 import { checkName, checkPath, type Source } from './source';
 import type { Tree } from './tree';
 
@@ -26,8 +26,6 @@ const presetSchema = z.object({
   files: z.array(z.object({ path: z.string(), sha256: z.string() })),
 });
 export type Preset = z.output<typeof presetSchema>;
-
-const digestOf = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('hex');
 
 export function defaultStore(): string {
   if (process.getuid?.() === 0) return '/etc/agentknox/presets';
@@ -59,7 +57,7 @@ export function listPresets(store: string): Preset[] {
 
 /** Writes the whole preset, and only then puts it in the place of an earlier one. */
 export function savePreset(store: string, facts: Omit<Preset, 'files'>, tree: Tree): Preset {
-  const preset = { ...facts, files: [...tree.files].map(([path, { bytes }]) => ({ path, sha256: digestOf(bytes) })) };
+  const preset = { ...facts, files: [...tree.files].map(([path, { bytes }]) => ({ path, sha256: sha256Hex(bytes) })) };
   const target = join(store, facts.name);
   fs.mkdirSync(store, { recursive: true });
   const work = fs.mkdtempSync(join(store, '.import-'));
@@ -84,7 +82,8 @@ export function exportPreset(store: string, name: string, folder: string, onlyPo
   for (const { path, sha256 } of chosen) {
     checkPath(path);
     const bytes = fs.readFileSync(join(store, name, 'files', path));
-    if (digestOf(bytes) !== sha256) throw new Error(`${path} has changed since it was audited. Import "${name}" again`);
+    if (sha256Hex(bytes) !== sha256)
+      throw new Error(`${path} has changed since it was audited. Import "${name}" again`);
     const parts = onlyPolicies ? [`preset-${name}-${path.replaceAll('/', '-')}`] : path.split('/');
     const target = join(folder, ...parts);
     const found = parts.map((_, at) =>

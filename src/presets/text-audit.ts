@@ -97,19 +97,19 @@ const INVISIBLE = /[\p{Default_Ignorable_Code_Point}\p{Cf}]|(?![\t\n\f])\p{Cc}/g
 const ORDINARY =
   /(?<=\p{Emoji})[\ufe0e\ufe0f]\u200d?|(?<=[^\0-\x7f])(?<=[\p{L}\p{Mn}\p{Emoji}])[\u200c\u200d](?=[^\0-\x7f])|\u{1f3f4}\u{e0067}\u{e0062}[\u{e0061}-\u{e007a}]{3}\u{e007f}/gu;
 
-export function hiddenUnicode(file: string, text: string, firstLine = 1): PresetFinding[] {
+export function hiddenUnicode(file: string, text: string): PresetFinding[] {
   return text.split('\n').flatMap((line, index): PresetFinding[] => {
     const hidden = new Set(line.replace(ORDINARY, '').match(INVISIBLE));
     if (hidden.size === 0) return [];
     const names = [...hidden].map((found) => `U+${found.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}`);
     const text = `invisible characters: ${names.slice(0, 8).join(' ')}`;
-    return [{ severity: 'high', kind: 'hidden-unicode', file, line: firstLine + index, text }];
+    return [{ severity: 'high', kind: 'hidden-unicode', file, line: index + 1, text }];
   });
 }
 
-export function riskyText(file: string, text: string, firstLine = 1): PresetFinding[] {
+export function riskyText(file: string, text: string): PresetFinding[] {
   const findings: PresetFinding[] = [];
-  let next = firstLine;
+  let next = 1;
   // A command that goes on after a backslash or a pipe is one line.
   for (const written of text.split(/(?<!\\|^[^|\n].{0,400}\|)\n/m)) {
     const line = next;

@@ -1,10 +1,10 @@
 /** Each policy file's last good contents, kept in the state directory so that they outlive a restart. */
-import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { latestVersion } from '../history/versions';
 import { writeAtomicSync } from '../model/atomic-write';
 import type { Log } from '../model/log';
+import { sha256Hex } from '../model/sha256';
 import type { PolicyFile } from '../policy/load/policies';
 import { filesOfVersion } from './files-of-version';
 
@@ -28,7 +28,7 @@ export function openLastGood(stateDir: string, log: Pick<Log, 'warn'>): LastGood
     written = readFileSync(file, 'utf8');
     const { format, digest, files } = JSON.parse(written) as { format: number; digest: string; files: PolicyFile[] };
     if (format !== FORMAT) throw new Error(`its format is ${format}, and this version reads ${FORMAT}`);
-    if (digest !== digestOf(files)) throw new Error('it is damaged');
+    if (digest !== sha256Hex(JSON.stringify(files))) throw new Error('it is damaged');
     return files;
   }
 
@@ -54,7 +54,7 @@ export function openLastGood(stateDir: string, log: Pick<Log, 'warn'>): LastGood
       const kept = files.flatMap(({ path, contents }) =>
         contents ? { path, contents: { ...contents, tests: [] } } : [],
       );
-      const text = JSON.stringify({ format: FORMAT, digest: digestOf(kept), files: kept });
+      const text = JSON.stringify({ format: FORMAT, digest: sha256Hex(JSON.stringify(kept)), files: kept });
       if (text === written) return;
       try {
         writeAtomicSync(file, text, { flush: true });
@@ -64,8 +64,4 @@ export function openLastGood(stateDir: string, log: Pick<Log, 'warn'>): LastGood
       }
     },
   };
-}
-
-function digestOf(files: unknown): string {
-  return createHash('sha256').update(JSON.stringify(files)).digest('hex');
 }

@@ -1,7 +1,7 @@
 /** What `capturePrompts: false` leaves of what was said. */
-import { createHash } from 'node:crypto';
 import type { SemanticContent, ToolUse } from '../model/events';
 import type { Source } from '../model/semantic';
+import { sha256Hex } from '../model/sha256';
 import { withoutLiterals } from './database/sql-tokens';
 import { type Fields, isFields } from './protocols/json';
 
@@ -10,7 +10,7 @@ const SHORT = 64;
 
 /** The hash lets two events be told to hold the same text. */
 function redactText(text: string): string {
-  const hash = createHash('sha256').update(text).digest('hex').slice(0, 16);
+  const hash = sha256Hex(text).slice(0, 16);
   return `<redacted:${Buffer.byteLength(text)} chars sha=${hash}>`;
 }
 

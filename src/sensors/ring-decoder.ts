@@ -7,7 +7,17 @@ import { ACTIONS } from '../model/operation';
 import { NO_RULE } from '../model/tables';
 import { EFFECTS, type Verdict } from '../model/verdict';
 import { EVENT, FLAG, STEP } from '../model/generated/bpf';
-import { EVENT_TYPES, factsOf, FORMS, OUTCOMES, readIdentity, readPosition, readWide, taintOf } from '../model/wire';
+import {
+  EVENT_TYPES,
+  factsOf,
+  FORMS,
+  memberAt,
+  OUTCOMES,
+  readIdentity,
+  readPosition,
+  readWide,
+  taintOf,
+} from '../model/wire';
 import { parseDnsAnswer } from './name-service';
 
 const { at } = EVENT;
@@ -54,7 +64,7 @@ export function decodeEvents(bytes: Buffer, bootMs: number): KernelEvent[] {
 function decodeEvent(record: Record, bootMs: number): KernelEvent {
   const { bytes, start } = record;
   const base = decodeBase(record, bootMs);
-  const type = named(EVENT_TYPES, bytes.readUInt8(start + at.type));
+  const type = memberAt(EVENT_TYPES, bytes.readUInt8(start + at.type));
   switch (type) {
     case 'operation':
       return decodeOperation(record, base);
@@ -89,7 +99,7 @@ function decodeEvent(record: Record, bootMs: number): KernelEvent {
         to: readPosition(bytes, record.list + STEP.at.to, bytes.readUInt32LE(record.list + STEP.at.chart)),
         cause: {
           seq: readWide(bytes, record.list + STEP.at.cause),
-          action: named(ACTIONS, bytes.readUInt8(start + at.action)),
+          action: memberAt(ACTIONS, bytes.readUInt8(start + at.action)),
           resource: decodeResource(record),
         },
       };
@@ -125,7 +135,7 @@ function decodeBase({ bytes, start }: Record, bootMs: number): EventBase {
 function decodeOperation(record: Record, base: EventBase): OperationEvent {
   const { bytes, start } = record;
   const byte = (offset: number): number => bytes.readUInt8(start + offset);
-  const action = named(ACTIONS, byte(at.action));
+  const action = memberAt(ACTIONS, byte(at.action));
   const flags = bytes.readUInt16LE(start + at.flags);
   // Object.assign, since spreading an object this wide is several times slower.
   const event: OperationEvent = Object.assign(base, {
@@ -139,9 +149,9 @@ function decodeOperation(record: Record, base: EventBase): OperationEvent {
     alsoReads: action === 'write' && (flags & FLAG.ALSO_READS) !== 0,
     tainted: taintOf(byte(at.tainted)),
   });
-  const outcome = named(OUTCOMES, byte(at.outcome));
+  const outcome = memberAt(OUTCOMES, byte(at.outcome));
   if (outcome !== 'none') event.outcome = outcome;
-  if (byte(at.guard)) event.guard = named(GUARDS, byte(at.guard) - 1);
+  if (byte(at.guard)) event.guard = memberAt(GUARDS, byte(at.guard) - 1);
   if (record.list > record.other)
     event[action === 'exec' ? 'cwd' : 'otherPath'] = bytes.toString('utf8', record.other, record.list);
   if (record.end > record.list) {
@@ -158,7 +168,7 @@ function decodeOperation(record: Record, base: EventBase): OperationEvent {
 }
 
 function decodeVerdict({ bytes, start }: Record): Verdict {
-  const verdict: Verdict = { effect: named(EFFECTS, bytes.readUInt8(start + at.effect)) };
+  const verdict: Verdict = { effect: memberAt(EFFECTS, bytes.readUInt8(start + at.effect)) };
   const rule = bytes.readUInt16LE(start + at.rule);
   const shadow = bytes.readUInt16LE(start + at.shadow);
   if (rule !== NO_RULE) verdict.rule = rule;
@@ -167,7 +177,7 @@ function decodeVerdict({ bytes, start }: Record): Verdict {
 }
 
 function decodeResource({ bytes, start, resource, other }: Record): string {
-  switch (named(FORMS, bytes.readUInt8(start + at.form))) {
+  switch (memberAt(FORMS, bytes.readUInt8(start + at.form))) {
     case 'text':
       return bytes.toString('utf8', resource, other);
     case 'unix':
@@ -179,10 +189,4 @@ function decodeResource({ bytes, start, resource, other }: Record): string {
       return `${address.includes(':') ? `[${address}]` : address}:${bytes.readUInt32LE(start + at.value)}`;
     }
   }
-}
-
-function named<Name>(names: readonly Name[], index: number): Name {
-  const name = names[index];
-  if (name === undefined) throw new RangeError(`the kernel sent ${index} for one of ${names.join(', ')}`);
-  return name;
 }

@@ -3,17 +3,16 @@ import { findAgent } from '../agents/catalog';
 import { cloudsInUse, cloudSwitches } from '../agents/cloud-use';
 import { readOwnedPart } from '../export/owned-file';
 import type { SessionContext } from '../../statecharts/session';
-import { redactSecrets } from '../export/secrets';
 import { cgroupRoot } from '../kernel-maps';
 import type { Kernel } from '../model/kernel';
 import type { Root } from '../model/root';
 import type { Profile } from '../model/session';
 import { findAccount } from '../sensors/accounts';
 import { endpointVariables, modelEndpoints } from '../sensors/model-endpoints';
-import { argumentsOf, cgroupOf, directoryOf, listProcesses, statusOf, variablesOf } from '../sensors/processes';
-import { redactArguments } from '../sensors/redaction';
+import { cgroupOf, directoryOf, listProcesses, statusOf, variablesOf } from '../sensors/processes';
 import { findWorkspace, resolved } from '../sensors/workspace';
 import type { Config } from '../daemon/config';
+import { commandLineOf } from './privacy';
 
 type Settings = Pick<Config, 'scope' | 'capturePrompts'>;
 
@@ -24,10 +23,7 @@ const MAX_SETTINGS_BYTES = 1024 * 1024;
 function launcherOf(pid: number, { scope, capturePrompts }: Settings): string | undefined {
   const ppid = statusOf(pid)?.ppid;
   if (!ppid || (scope && !listProcesses(scope).includes(ppid))) return undefined;
-  const argv = argumentsOf(ppid);
-  return (capturePrompts ? redactSecrets(argv) : argv && redactArguments(argv, true))
-    ?.join(' ')
-    .slice(0, LAUNCHER_LIMIT);
+  return commandLineOf(ppid, capturePrompts)?.slice(0, LAUNCHER_LIMIT);
 }
 
 function cgroupAt(pid: number): Profile['cgroup'] {

@@ -1,8 +1,9 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RecordedSession } from '../../src/model/history';
+import { totalLost } from '../../src/model/losses';
 import { count, mentions, shortId } from '../format';
-import { lostEvents, type Overview } from '../overview';
+import type { Overview } from '../overview';
 import { Choice, Search } from '../parts/controls';
 import { Tiles } from '../parts/facts';
 import { SESSION_COLUMNS } from '../parts/session-columns';
@@ -48,7 +49,7 @@ export function Sessions({ overview }: { overview: Overview }): JSX.Element {
           'Active sessions': count(active.length),
           'Operations refused': count(sessions.reduce((sum, { blocks }) => sum + blocks, 0)),
           'Active and tainted': count(active.filter(FILTERS.Tainted).length),
-          'Events lost': count(lostEvents(overview)),
+          'Events lost': count(totalLost(overview.status.losses)),
         }}
       />
       <section class="card">

@@ -4,8 +4,10 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { writeAtomicSync } from '../../model/atomic-write';
+import { trimFolder } from '../../model/folder';
 import { orUndefined } from '../../model/or-undefined';
 import type { Overrides, Probe, Resolution } from '../../model/probes';
+import { sha256Hex } from '../../model/sha256';
 import { packageVersion } from '../../model/version';
 import { type Elf, ElfError, openElf } from './elf';
 import { resolve, sampleDigest } from './resolve';
@@ -47,9 +49,7 @@ function keep(elf: Elf, cacheDir: string, entry: string, found: Resolution): voi
   try {
     fs.mkdirSync(cacheDir, { recursive: true, mode: 0o700 });
     writeAtomicSync(entry, JSON.stringify({ resolution, seal: sealOf(elf, resolution) }));
-    const paths = fs.readdirSync(cacheDir).map((name) => join(cacheDir, name));
-    const ages = new Map(paths.map((path) => [path, fs.statSync(path).mtimeMs]));
-    for (const [path] of [...ages].sort((a, b) => b[1] - a[1]).slice(ENTRIES_KEPT)) fs.rmSync(path);
+    trimFolder(cacheDir, { files: ENTRIES_KEPT });
   } catch {
     // A full disk costs only the time to search the file again.
   }
@@ -62,8 +62,7 @@ export function resolveFile({ path, overrides, cacheDir }: ResolveRequest): Reso
     const elf = openElf(fd);
     if (elf.size < SMALLEST_KEPT) return resolve(elf, overrides);
     const content = sampleDigest(elf, [{ offset: 0, size: elf.size }]);
-    const name = createHash('sha256').update(JSON.stringify([packageVersion(), content, overrides]));
-    const entry = join(cacheDir, `${name.digest('hex')}.json`);
+    const entry = join(cacheDir, `${sha256Hex(JSON.stringify([packageVersion(), content, overrides]))}.json`);
     const known = orUndefined(() => recall(elf, entry));
     if (known) return known;
     const found = resolve(elf, overrides);

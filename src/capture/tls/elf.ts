@@ -1,5 +1,6 @@
 /** Reads the parts of an x86-64 ELF file that the resolver needs, without loading the whole of it. */
 import { fstatSync, readSync } from 'node:fs';
+import { readWide } from '../../model/wire';
 
 /** The file is malformed, or of another kind. */
 export class ElfError extends Error {}
@@ -43,11 +44,6 @@ export interface Elf {
   codeAddressOf(offset: number): number | undefined;
 }
 
-/** Exact below 2^53, which every sound address and offset is. */
-export function quad(bytes: Buffer, at: number): number {
-  return bytes.readUInt32LE(at) + bytes.readUInt32LE(at + 4) * 2 ** 32;
-}
-
 function records(bytes: Buffer, size: number): Buffer[] {
   return Array.from({ length: Math.floor(bytes.length / size) }, (_, i) => bytes.subarray(i * size, (i + 1) * size));
 }
@@ -66,13 +62,13 @@ export function openElf(fd: number): Elf {
   if (header?.toString('latin1', 0, 6) !== '\x7fELF\x02\x01' || header.readUInt16LE(18) !== 62) {
     throw new ElfError('it is not an x86-64 ELF file');
   }
-  const segments = records(read(quad(header, 32), header.readUInt16LE(56) * SEGMENT_SIZE), SEGMENT_SIZE)
+  const segments = records(read(readWide(header, 32), header.readUInt16LE(56) * SEGMENT_SIZE), SEGMENT_SIZE)
     .filter((entry) => entry.readUInt32LE() === LOAD)
     .map((entry) => ({
       executable: (entry.readUInt32LE(4) & 1) !== 0,
-      offset: quad(entry, 8),
-      address: quad(entry, 16),
-      size: quad(entry, 32),
+      offset: readWide(entry, 8),
+      address: readWide(entry, 16),
+      size: readWide(entry, 32),
     }))
     .filter((segment) => segment.offset + segment.size <= size && segment.address < 2 ** 47);
   const holding = (address: number): Extent | undefined =>
@@ -107,10 +103,10 @@ export function openElf(fd: number): Elf {
 function readSections(header: Buffer, read: Elf['read'], fileSize: number): Section[] {
   const count = header.readUInt16LE(60);
   if (count > MAX_SECTIONS) throw new ElfError(`it has more than ${MAX_SECTIONS} sections`);
-  const entries = records(read(quad(header, 40), count * SECTION_SIZE), SECTION_SIZE);
+  const entries = records(read(readWide(header, 40), count * SECTION_SIZE), SECTION_SIZE);
   const namesEntry = entries[header.readUInt16LE(62)];
   if (!namesEntry) throw new ElfError('it has no section table');
-  const names = read(quad(namesEntry, 24), quad(namesEntry, 32));
+  const names = read(readWide(namesEntry, 24), readWide(namesEntry, 32));
   const sections = entries.map((entry): Section => {
     const type = entry.readUInt32LE(4);
     const flags = entry.readUInt32LE(8);
@@ -120,9 +116,9 @@ function readSections(header: Buffer, read: Elf['read'], fileSize: number): Sect
       link: entry.readUInt32LE(40),
       writable: (flags & WRITABLE) !== 0,
       executable: (flags & EXECUTABLE) !== 0,
-      address: quad(entry, 16),
-      offset: quad(entry, 24),
-      size: type && type !== SECTION.empty ? quad(entry, 32) : 0,
+      address: readWide(entry, 16),
+      offset: readWide(entry, 24),
+      size: type && type !== SECTION.empty ? readWide(entry, 32) : 0,
     };
   });
   // Sections that overlap without end would make a small file slow to search.

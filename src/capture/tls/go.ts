@@ -1,6 +1,7 @@
 /** Finds Go's crypto/tls in the function table that even a stripped program keeps. */
+import { readWide } from '../../model/wire';
 import { type Step, sweep } from './code';
-import { type Elf, quad } from './elf';
+import type { Elf } from './elf';
 import { occurrences, pointersTo, relocatedData } from './search';
 import { Doubt, type Site } from './site';
 
@@ -18,14 +19,14 @@ export function findGo(elf: Elf): Site[] {
   };
   const header = part(0, HEADER.size);
   if (!MAGICS.includes(header.readUInt32LE())) throw new Doubt("Go's function table is of an unknown version");
-  const names = part(quad(header, HEADER.names), quad(header, HEADER.namesEnd));
+  const names = part(readWide(header, HEADER.names), readWide(header, HEADER.namesEnd));
   const [readName, writeName] = ['Read', 'Write'].map(
     (name) => occurrences(names, `\0crypto/tls.(*Conn).${name}\0`)[0],
   );
   if (readName === undefined || writeName === undefined) return [];
 
-  const table = part(quad(header, HEADER.table), section.size);
-  const count = quad(header, HEADER.functions);
+  const table = part(readWide(header, HEADER.table), section.size);
+  const count = readWide(header, HEADER.functions);
   if (count * 8 + 4 > table.length) throw new Doubt("Go's function table is damaged");
   const text = textStart(elf, section.address, table.readUInt32LE());
   const body = (name: number): Step[] => {
@@ -52,10 +53,10 @@ function textStart(elf: Elf, table: number, firstEntry: number): number {
   const name = elf.sections.some(({ name }) => name === '.go.module') ? /^\.go\.module$/ : /^\.noptrdata$/;
   const module = pointersTo(relocatedData(elf, name), table).find(
     ({ bytes }) =>
-      bytes.length >= MODULE.text + 8 && quad(bytes, MODULE.lowest) === quad(bytes, MODULE.text) + firstEntry,
+      bytes.length >= MODULE.text + 8 && readWide(bytes, MODULE.lowest) === readWide(bytes, MODULE.text) + firstEntry,
   );
   if (!module) throw new Doubt("Go's module data was not found");
-  return quad(module.bytes, MODULE.text);
+  return readWide(module.bytes, MODULE.text);
 }
 
 /** A function whose stack must grow starts again, so its first instruction can run twice for one call. */

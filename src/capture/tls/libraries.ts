@@ -1,7 +1,8 @@
 /** Finds the functions of stripped C and Rust libraries by the errors that they raise. */
 import type { Convention } from '../../model/probes';
+import { readWide } from '../../model/wire';
 import { type Routine, routinesAround } from './code';
-import { type Elf, quad } from './elf';
+import type { Elf } from './elf';
 import { findTexts, pointersTo, type Region, relocatedData, stringStart } from './search';
 import { Doubt, type Lead, only, type Site } from './site';
 
@@ -94,8 +95,8 @@ function panicLines(elf: Elf, data: Region[], end: number): [number, number][] {
   return data.flatMap(({ address, bytes }) => {
     const lines: [number, number][] = [];
     for (let at = (8 - (address % 8)) % 8; at + 24 <= bytes.length; at += 8) {
-      const length = quad(bytes, at + 8);
-      if (length > 0 && length < 1024 && quad(bytes, at) + length === end) {
+      const length = readWide(bytes, at + 8);
+      if (length > 0 && length < 1024 && readWide(bytes, at) + length === end) {
         lines.push([address + at, bytes.readUInt32LE(at + 16)]);
       }
     }
@@ -117,7 +118,7 @@ function ring(elf: Elf, marks: number[]): Lead {
       const sites = new Map<number, Convention>();
       for (const [first, firstLine] of lineOf) {
         for (const { bytes } of pointersTo(data, first)) {
-          const second = bytes.length < 16 ? 0 : quad(bytes, 8);
+          const second = bytes.length < 16 ? 0 : readWide(bytes, 8);
           const secondLine = lineOf.get(second) ?? firstLine;
           if (secondLine === firstLine) continue;
           sites.set(firstLine < secondLine ? first : second, 'ring_seal');

@@ -1,6 +1,6 @@
 /** Finds where a file's TLS code handles plaintext. */
 import { createHash } from 'node:crypto';
-import type { Convention, Overrides, Probe, Resolution } from '../../model/probes';
+import { type Convention, CONVENTIONS, type Overrides, type Probe, type Resolution } from '../../model/probes';
 import { buildIdOf, type Elf, ElfError, type Extent } from './elf';
 import { frameAt } from './frames';
 import { findGo } from './go';
@@ -11,15 +11,7 @@ import { Doubt, only, type Site } from './site';
 import { findSymbols } from './symbols';
 
 /** The conventions that one offset describes in full. */
-export const OVERRIDABLE: Convention[] = [
-  'read',
-  'write',
-  'read_ex',
-  'write_ex',
-  'aead_open',
-  'aead_seal',
-  'aead_seal_scatter',
-];
+export const OVERRIDABLE: Convention[] = CONVENTIONS.filter((convention) => !/^(ring|go)_/.test(convention));
 export const NO_OVERRIDES: Overrides = { offsets: {}, signatures: [] };
 
 const SAMPLES = 64;

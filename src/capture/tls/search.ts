@@ -1,5 +1,6 @@
 /** Searches through a file's data and code, a window at a time. */
-import { type Elf, ElfError, type Extent, quad, SECTION } from './elf';
+import { readWide } from '../../model/wire';
+import { type Elf, ElfError, type Extent, SECTION } from './elf';
 
 const WINDOW = 1 << 20;
 /** Windows overlap by this much, so that a match on a border is seen whole. */
@@ -118,7 +119,7 @@ export function relocatedData(elf: Elf, names: RegExp): Region[] {
     const entries = elf.read(table.offset, table.size);
     for (let at = 0; at + RELOCATION_SIZE <= entries.length; at += RELOCATION_SIZE) {
       if (entries.readUInt32LE(at + 8) !== RELATIVE) continue;
-      const place = quad(entries, at);
+      const place = readWide(entries, at);
       for (const { address, bytes } of regions) {
         if (place < address || place + 8 > address + bytes.length) continue;
         bytes.writeUInt32LE(entries.readUInt32LE(at + 16), place - address);

@@ -1,6 +1,7 @@
 /** Functions that a file's symbol tables name. */
 import type { Convention } from '../../model/probes';
-import { type Elf, quad, SECTION, type Section } from './elf';
+import { readWide } from '../../model/wire';
+import { type Elf, SECTION, type Section } from './elf';
 import type { Site } from './site';
 import { occurrences } from './search';
 
@@ -42,7 +43,7 @@ function definedIn(elf: Elf, table: Section): Omit<Site, 'tier'>[] {
   for (let at = 0; at + SYMBOL_SIZE <= symbols.length; at += SYMBOL_SIZE) {
     const convention = wanted.get(symbols.readUInt32LE(at));
     if (convention && (symbols.readUInt8(at + 4) & 0xf) === FUNCTION && symbols.readUInt16LE(at + 6)) {
-      found.set(convention, quad(symbols, at + 8));
+      found.set(convention, readWide(symbols, at + 8));
     }
   }
   return [...found].map(([convention, address]) => ({ convention, address }));

@@ -1,11 +1,12 @@
 /** How far the log has been forwarded, kept in a file beside it. */
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { writeAtomic } from '../../model/atomic-write';
 import type { Log } from '../../model/log';
 import { orUndefined } from '../../model/or-undefined';
+import { sha256Hex } from '../../model/sha256';
 import { segmentNumbers } from '../log-files';
 import { type Line, SeriesReader } from './lines';
 
@@ -23,7 +24,7 @@ const cursorSchema = z.object({
 export type Cursor = z.infer<typeof cursorSchema>;
 
 export function landmarkOf({ segment, offset, number, json }: Line): NonNullable<Cursor['landmark']> {
-  return { segment, offset, digest: createHash('sha256').update(`${number} ${json}`).digest('hex') };
+  return { segment, offset, digest: sha256Hex(`${number} ${json}`) };
 }
 
 /** After a crash the file holds this cursor or an earlier one. */

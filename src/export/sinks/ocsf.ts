@@ -1,7 +1,7 @@
 /** An alert as an OCSF Detection Finding, with the Host and Security Control profiles. */
-import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
 import type { Alert, SyscallEvent } from '../../model/events';
+import { sha256Hex } from '../../model/sha256';
 import type { Outcome } from '../../model/verdict';
 import type { SinkParts } from './sink';
 
@@ -23,8 +23,7 @@ const OUTCOMES: Record<Outcome, object> = {
 
 /** One event can raise an alert for each of several rules, and they share its id. */
 export function findingId({ alert_id, policy_name, rule_name }: Alert): string {
-  const rule = createHash('sha256').update(JSON.stringify([policy_name, rule_name]));
-  return `${alert_id}-${rule.digest('hex').slice(0, 8)}`;
+  return `${alert_id}-${sha256Hex(JSON.stringify([policy_name, rule_name])).slice(0, 8)}`;
 }
 
 function fileAt(path: string): object {

@@ -1,8 +1,8 @@
 /** One session's records as spans, named by OpenTelemetry's GenAI conventions. */
-import { createHash } from 'node:crypto';
 import { type Attributes, SpanKind } from '@opentelemetry/api';
 import { growingCache } from '../../model/cache';
 import type { Action, Alert, SemanticEvent, SessionView, Time } from '../../model/events';
+import { sha256Hex } from '../../model/sha256';
 
 const CALLS_KEPT = 128;
 const MESSAGES_KEPT = 8;
@@ -39,7 +39,7 @@ interface Message {
 type Draft = Omit<SpanData, 'traceId'>;
 
 /** Ids follow from the session's and the event's own, so a trace goes on across a restart of the daemon. */
-const spanIdOf = (key: string): string => createHash('sha256').update(key).digest('hex').slice(0, 16);
+const spanIdOf = (key: string): string => sha256Hex(key).slice(0, 16);
 
 /** A slice would keep the whole string alive, so this copies. */
 const cut = (text: string, limit = TEXT_LIMIT): string =>

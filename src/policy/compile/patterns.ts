@@ -1,6 +1,6 @@
 /** A rule's fields as patterns for the automaton. */
 import ipaddr from 'ipaddr.js';
-import type { Rule } from '../../model/rule';
+import type { Rule, SystemPredicate } from '../../model/rule';
 import { PLANE, START } from '../../model/generated/bpf';
 import { alternativesOf, splitRoot, type PatternRoot } from '../../model/glob';
 import type { Pattern } from './graph';
@@ -48,32 +48,27 @@ export function rulePatterns({ name, policy, system = {} }: Rule, index: number)
     ...field(system.port, (port) => [{ start: START.PORT, steps: [port >> 8, port & 0xff] }], PLANE.PORT),
     ...field(system.exitCode, (code) => [{ start: START.EXIT_CODE, steps: [code] }], PLANE.PORT),
     ...field(system.fqdn, domainWalks, PLANE.HOST),
-    ...field(system.program, programWalks, PLANE.PROGRAM),
-    ...field(system.subcommand, subcommandWalks, PLANE.SUBCOMMAND),
+    ...field(system.program, (glob) => wordWalks(glob, START.PROGRAM), PLANE.PROGRAM),
+    ...field(system.subcommand, (glob) => wordWalks(glob, START.SUBCOMMAND), PLANE.SUBCOMMAND),
     ...(system.args ?? []).flatMap((term, entry) => field(term, argumentWalks, PLANE.ARG + entry)),
   ];
 }
 
+/** The planes that hold every rule which has none of these fields. */
+const PLANE_FIELDS: Record<number, (keyof SystemPredicate)[]> = {
+  [PLANE.PATH]: ['path'],
+  [PLANE.BY]: ['by'],
+  [PLANE.ADDRESS]: ['cidr'],
+  [PLANE.PORT]: ['port', 'exitCode'],
+  [PLANE.HOST]: ['fqdn'],
+  [PLANE.PROGRAM]: ['program'],
+  [PLANE.SUBCOMMAND]: ['subcommand'],
+};
+
 /** Whether a rule needs a walk to add it to the plane. */
 export function constrains({ system = {} }: Rule, plane: number): boolean {
-  switch (plane) {
-    case PLANE.PATH:
-      return system.path !== undefined;
-    case PLANE.BY:
-      return system.by !== undefined;
-    case PLANE.ADDRESS:
-      return system.cidr !== undefined;
-    case PLANE.PORT:
-      return (system.port ?? system.exitCode) !== undefined;
-    case PLANE.HOST:
-      return system.fqdn !== undefined;
-    case PLANE.PROGRAM:
-      return system.program !== undefined;
-    case PLANE.SUBCOMMAND:
-      return system.subcommand !== undefined;
-    default:
-      return plane < PLANE.ARG || plane >= PLANE.VALUE || system.args?.[plane - PLANE.ARG] !== undefined;
-  }
+  if (plane >= PLANE.ARG && plane < PLANE.VALUE) return system.args?.[plane - PLANE.ARG] !== undefined;
+  return PLANE_FIELDS[plane]?.some((field) => system[field] !== undefined) ?? true;
 }
 
 function pathWalks(glob: string, starts: PathStarts): Walk[] {
@@ -82,13 +77,9 @@ function pathWalks(glob: string, starts: PathStarts): Walk[] {
   return alternativesOf(split.rest, 'path').map((tokens) => ({ start: starts[split.root], steps: globSteps(tokens) }));
 }
 
-/** A base name has no slash, so its `*` may match anything. Then `*text*` costs no state after the text. */
-function programWalks(glob: string): Walk[] {
-  return alternativesOf(glob, 'argument').map((tokens) => ({ start: START.PROGRAM, steps: globSteps(tokens) }));
-}
-
-function subcommandWalks(glob: string): Walk[] {
-  return alternativesOf(glob, 'argument').map((tokens) => ({ start: START.SUBCOMMAND, steps: globSteps(tokens) }));
+/** For a program or a subcommand. A base name has no slash, so its `*` may match anything. Then `*text*` costs no state after the text. */
+function wordWalks(glob: string, start: number): Walk[] {
+  return alternativesOf(glob, 'argument').map((tokens) => ({ start, steps: globSteps(tokens) }));
 }
 
 function argumentWalks(glob: string): Walk[] {

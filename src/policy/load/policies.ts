@@ -1,7 +1,7 @@
 /** Files and folders to one ordered set of rules. */
-import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
 import type { PolicySet, Rule } from '../../model/rule';
+import { sha256Hex } from '../../model/sha256';
 import { EFFECTS, refuses } from '../../model/verdict';
 import { actionsOf } from '../actions';
 import { RESOLVER_SOCKETS } from '../builtins';
@@ -83,7 +83,7 @@ export function loadPolicies({ paths, builtins, previous, refused, partial }: Lo
     rules.push(...own.flatMap(({ events }) => events.map((event) => resolveLinks(event, changedMs, diagnostics).rule)));
   }
   const digested = JSON.stringify([rules, charts.map(({ root, selector }) => [root, selector])]);
-  const version = createHash('sha256').update(digested).digest('hex').slice(0, 16);
+  const version = sha256Hex(digested).slice(0, 16);
   return { set: { version, rules, charts }, diagnostics, files };
 }
 

@@ -1,7 +1,7 @@
 /** What each tool says of itself, so that a grant for one ends when its server changes it. */
-import { createHash } from 'node:crypto';
 import { canonicalJson } from '../../model/approval';
 import { growingCache } from '../../model/cache';
+import { sha256Hex } from '../../model/sha256';
 import { type Fields, isFields } from '../protocols/json';
 import { nameIn } from './namespaces';
 
@@ -34,7 +34,7 @@ export function createDescriptors(isOwn: (name: string) => boolean): Descriptors
         if (typeof name !== 'string' || name.length > 256 || isOwn(name)) continue;
         // An agent moves this marker from tool to tool.
         delete descriptor.cache_control;
-        digests.set(name, createHash('sha256').update(canonicalJson(descriptor)).digest('hex'));
+        digests.set(name, sha256Hex(canonicalJson(descriptor)));
       }
     },
     digestOf: (name) => (typeof name === 'string' ? digests.get(name) : undefined),
