@@ -7,25 +7,13 @@ import type { Holder, Person } from '../approvals/ports';
 import type { DecisionProvider } from '../approvals/provider';
 import { openGrantStore } from '../approvals/store';
 import { DEFAULT_SOCKET } from '../control/address';
-import type { Hub } from '../export/hub';
-import type { LoadedKernel } from '../kernel-maps';
 import type { ExactAction } from '../model/approval';
 import type { Audit } from '../model/audit';
-import type { Log } from '../model/log';
 import { keyOf } from '../policy';
 import { findAccount } from '../sensors/accounts';
 import type { Config } from './config';
-import type { Generations } from '../reload/generations';
 import { notify } from '../approvals/notification';
-
-export interface ApprovalParts {
-  config: Config;
-  kernel: LoadedKernel;
-  generations: Generations;
-  supervisor: () => Supervisor;
-  hub: Hub;
-  log: Log;
-}
+import type { Parts } from './parts';
 
 export interface Approvals {
   approvalService: ApprovalService;
@@ -56,8 +44,8 @@ function withoutInput(audit: Audit): Audit {
 }
 
 /** Rejects if a decision provider is configured and cannot be loaded. */
-export async function openApprovals(parts: ApprovalParts): Promise<Approvals> {
-  const { config, kernel, generations, supervisor, hub, log } = parts;
+export async function openApprovals(parts: Parts, supervisor: () => Supervisor): Promise<Approvals> {
+  const { config, kernel, generations, hub, log } = parts;
   const { cedarPolicies, approvers, socketPath } = config;
   let cedar: DecisionProvider | undefined = cedarPolicies ? await openCedar(cedarPolicies) : undefined;
   const named = approvers?.filter((entry) => !entry.startsWith('@')) ?? [];

@@ -1,19 +1,14 @@
 /** What the daemon puts on record about itself, and its side of `akctl audit`. */
 import { collectAudits, readAudit } from '../export/audit-trail';
 import { LOG_LIMITS } from '../export/event-log';
-import type { Hub } from '../export/hub';
 import type { LogLimits } from '../export/log-files';
 import { redactSecrets } from '../export/secrets';
-import type { Log } from '../model/log';
 import { packageVersion } from '../model/version';
 import type { Config } from './config';
+import type { Parts } from './parts';
 import { withoutUrlSecrets } from './sinks';
 
-interface Parts {
-  config: Config;
-  hub: Hub;
-  log: Log;
-}
+type AuditParts = Pick<Parts, 'config' | 'hub' | 'log'>;
 
 export function logLimits({ logRetentionDays, logRetentionMiB }: Config): LogLimits {
   return {
@@ -24,7 +19,7 @@ export function logLimits({ logRetentionDays, logRetentionMiB }: Config): LogLim
 }
 
 /** Never throws. */
-export function takeLeftAudits({ config, hub, log }: Parts): void {
+export function takeLeftAudits({ config, hub, log }: AuditParts): void {
   try {
     collectAudits(config.stateDir, hub.audit);
   } catch (error) {
@@ -32,7 +27,7 @@ export function takeLeftAudits({ config, hub, log }: Parts): void {
   }
 }
 
-function lastSettings({ config, log }: Parts): Record<string, unknown> | undefined {
+function lastSettings({ config, log }: AuditParts): Record<string, unknown> | undefined {
   try {
     const [start] = readAudit(config.walDir, { action: 'daemon.start', limit: 1 });
     return start?.detail?.settings as Record<string, unknown> | undefined;
@@ -43,7 +38,7 @@ function lastSettings({ config, log }: Parts): Record<string, unknown> | undefin
 }
 
 /** Settings are read only at a start, so that is when a change shows. Returns what records the stop. */
-export function auditStart(parts: Parts): () => void {
+export function auditStart(parts: AuditParts): () => void {
   const { config, hub } = parts;
   const by = { uid: Number(process.env.SUDO_UID ?? process.getuid?.()), pid: process.pid };
   const settings: Record<string, unknown> = redactSecrets({ ...withoutUrlSecrets(config) });

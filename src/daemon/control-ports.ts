@@ -6,10 +6,7 @@ import { openApproverApi } from '../approvals/approver-api';
 import type { ControlPorts, Credentials, RuleSummary, SessionDetail } from '../control/ports';
 import { readAudit } from '../export/audit-trail';
 import { openBodies } from '../export/bodies';
-import type { Hub } from '../export/hub';
 import { openHistory } from '../history';
-import type { LoadedKernel } from '../kernel-maps';
-import type { Log } from '../model/log';
 import type { Order } from '../model/orders';
 import type { PolicySet, Rule } from '../model/rule';
 import type { Backend } from '../model/verdict';
@@ -20,25 +17,19 @@ import { arm, failureOf, launch } from '../sessions/adoption';
 import { commandLineOf } from '../sessions/privacy';
 import { takeLeftAudits } from './audits';
 import type { Approvals } from './approvals';
-import type { Config } from './config';
 import type { Fences } from './fences';
 import { addException } from '../reload/exceptions';
-import type { Generations } from '../reload/generations';
 import type { LossWatch } from './losses';
+import type { Parts } from './parts';
 import type { Sessions } from './sessions';
 import { workerPort } from './worker-port';
 
 const COMMAND_LIMIT = 512;
 
-export interface ControlParts {
+export interface ControlParts extends Parts {
   approvals: Approvals;
-  config: Config;
   fences: Fences;
-  kernel: LoadedKernel;
-  generations: Generations;
   sessions: Sessions;
-  hub: Hub;
-  log: Log;
   losses: LossWatch;
 }
 
@@ -159,5 +150,5 @@ export function controlPorts(parts: ControlParts): ControlPorts {
     sessionOf: (pid) => kernel.sessionOf(pid),
     peerCredentials: (fd) => native.peerCredentials(fd),
   };
-  return { ...ports, worker: workerPort(parts, ports) };
+  return { ...ports, worker: workerPort(parts, supervisor, ports) };
 }

@@ -123,24 +123,9 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
     },
   });
   const fences = openFences(config, options.role, generations);
-  const approvals: Approvals = await openApprovals({
-    config,
-    kernel,
-    generations,
-    hub,
-    log,
-    supervisor: () => supervisor,
-  });
-  const sessions = openSessions({
-    config,
-    kernel,
-    pool,
-    generations,
-    journal,
-    hub,
-    log,
-    approvalService: approvals.approvalService,
-  });
+  const parts = { config, kernel, generations, hub, log };
+  const approvals: Approvals = await openApprovals(parts, () => supervisor);
+  const sessions = openSessions(parts, pool, journal, approvals.approvalService);
   const supervisor: Supervisor = sessions.supervisor;
   const earlier = journal.read('session');
   defer(async () => {
@@ -162,7 +147,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
   if (host) adoptRunningAgents({ kernel, supervisor, log }, config.agentSignatures, scope);
   await supervisor.armAll();
   await kernel.dropCarried();
-  sessions.resumeTranscripts(kernel.capture);
+  sessions.resumeTranscripts();
   // With a scope, nothing outside it is read.
   if (host && !scope)
     void capture.prepare(
@@ -174,7 +159,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
   const upkeep = setInterval(() => {
     supervisor.reconcile(() => kernel.drain());
     losses.report();
-    takeLeftAudits({ config, hub, log });
+    takeLeftAudits(parts);
   }, UPKEEP_MS);
   defer(() => {
     clearInterval(upkeep);
@@ -186,7 +171,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
   };
   defer(watchPolicies(paths, () => generations.fingerprint, reload));
 
-  const local = controlPorts({ approvals, config, fences, kernel, generations, sessions, hub, log, losses });
+  const local = controlPorts({ ...parts, approvals, fences, sessions, losses });
   const forwarding = host ? startForwarding({ config, configFile, fences, ports: local, hub, log }) : undefined;
   defer(() => forwarding?.close());
   const ports = { ...local, ...forwarding?.ports };

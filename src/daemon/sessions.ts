@@ -6,51 +6,35 @@ import { SYSTEM_CLOCK } from '../actors/clock';
 import type { Snapshot } from '../actors/session/snapshot';
 import { Supervisor } from '../actors/supervisor';
 import { openBodies } from '../export/bodies';
-import type { ApprovalService } from '../approvals/approval-service';
-import type { Hub } from '../export/hub';
 import { readOwnedPart } from '../export/owned-file';
 import { openScriptArchive } from '../export/script-archive';
 import { cgroupRoot } from '../kernel-maps';
-import type { CaptureKernel } from '../kernel-maps/capture';
+import type { Authority } from '../model/approval';
 import type { CaptureListener } from '../model/attachment';
-import type { ReasonWriter } from '../kernel-maps/reason-writer';
-import type { Kernel, OperationEvent } from '../model/kernel';
-import type { Log } from '../model/log';
+import type { OperationEvent } from '../model/kernel';
 import { filesWrittenBy } from '../sensors/processes';
 import { redactArguments, redactContent } from '../sensors/redaction';
 import { holderOf } from './approvals';
-import type { Config } from './config';
 import { eventIds } from '../sessions/event-ids';
-import type { Generations } from '../reload/generations';
 import type { Journal } from '../sessions/journal';
 import type { Pool } from '../workers/pool';
 import { withoutPrompts } from '../sessions/privacy';
 import { checkCopy } from '../sessions/copies';
 import { readProfile } from '../sessions/profile';
 import { moveSession, removeSessionCgroup } from '../sessions/cgroups';
-
-export interface SessionParts {
-  config: Config;
-  kernel: Kernel & { reasonWriter: Pick<ReasonWriter, 'markUnattended'> };
-  pool: Pool;
-  generations: Generations;
-  journal: Journal;
-  hub: Hub;
-  approvalService: ApprovalService;
-  log: Log;
-}
+import type { Parts } from './parts';
 
 export interface Sessions {
   supervisor: Supervisor;
   captureListener: CaptureListener;
   /** Finds the transcripts of the sessions that are older than this daemon. */
-  resumeTranscripts(capture: Pick<CaptureKernel, 'roleOf'>): void;
+  resumeTranscripts(): void;
   /** Stops the actors, and waits for the copies and removals that they began. */
   close(): Promise<void>;
 }
 
-export function openSessions(parts: SessionParts): Sessions {
-  const { config, kernel, pool, generations, journal, hub, approvalService, log } = parts;
+export function openSessions(parts: Parts, pool: Pool, journal: Journal, authority: Authority): Sessions {
+  const { config, kernel, generations, hub, log } = parts;
   const archive = openScriptArchive({ dir: config.archiveDir, limitMiB: config.archiveMiB, log });
   const cgroupParent = config.manageCgroup ? join(config.scope ?? cgroupRoot(), config.cgroupParent) : undefined;
   let removals: Promise<unknown> = Promise.resolve();
@@ -92,7 +76,7 @@ export function openSessions(parts: SessionParts): Sessions {
     pool,
     log,
     clock: SYSTEM_CLOCK,
-    authority: approvalService,
+    authority,
     nodeName: config.nodeName,
     dryRun: config.dryRun,
     redact: config.capturePrompts ? undefined : redactContent,
@@ -124,9 +108,9 @@ export function openSessions(parts: SessionParts): Sessions {
       onCapture: ({ serial }, report) => supervisor.find(serial)?.send({ type: 'probes', report }),
       onRefusal: ({ serial }, refusal) => supervisor.find(serial)?.send({ type: 'query-refused', refusal }),
     },
-    resumeTranscripts({ roleOf }) {
+    resumeTranscripts() {
       for (const session of supervisor.living()) {
-        const agents = kernel.members(session.key).filter((pid) => roleOf(session.key, pid) === 'agent');
+        const agents = kernel.members(session.key).filter((pid) => kernel.capture.roleOf(session.key, pid) === 'agent');
         for (const pid of agents) session.send({ type: 'open-files', pid, paths: filesWrittenBy(pid) });
       }
     },

@@ -1,19 +1,17 @@
 /** Answers a session's questions about itself. */
 import { isDeepStrictEqual } from 'node:util';
 import { factsOf } from '../actors/session/snapshot';
+import type { Supervisor } from '../actors/supervisor';
 import { actionSchema, checked, isSaid, normalized } from '../approvals/action';
 import type { ControlPorts } from '../control/ports';
 import { describeAlert } from '../history/describe';
-import type { LoadedKernel } from '../kernel-maps';
 import { destinationOf, type ExactAction } from '../model/approval';
 import type { Fact, Operation } from '../model/operation';
 import { Refusal } from '../model/refusal';
 import { EFFECTS, refuses } from '../model/verdict';
 import type { OwnRefusal, OwnSession, Prediction, WorkerPort } from '../model/worker';
 import { decide } from '../policy';
-import type { Generations } from '../reload/generations';
-import type { Config } from './config';
-import type { Sessions } from './sessions';
+import type { Parts } from './parts';
 
 /** The decisions that the kernel would take, if a child of the agent did it. */
 function operationsFor(action: ExactAction, taint: Fact[]): Operation[] {
@@ -33,15 +31,9 @@ function isSameAction(a: ExactAction, b: ExactAction): boolean {
   return keys.every((key) => isDeepStrictEqual(a[key], b[key]));
 }
 
-interface WorkerParts {
-  config: Config;
-  kernel: LoadedKernel;
-  generations: Generations;
-  sessions: Sessions;
-}
-
 export function workerPort(
-  { kernel, generations, sessions: { supervisor }, config }: WorkerParts,
+  { kernel, generations, config }: Parts,
+  supervisor: Supervisor,
   { approvals, history }: Pick<ControlPorts, 'approvals' | 'history'>,
 ): WorkerPort {
   async function session(id: string): Promise<OwnSession> {
