@@ -2,6 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import type { Approval, ExactAction } from '../model/approval';
+import { orWarn } from '../model/log';
 import type { Rule } from '../model/rule';
 import { actionSchema, checked, summaryOf } from './action';
 import { subjectFor, subjectKey } from './ledger';
@@ -115,10 +116,8 @@ export class Inbox {
 
   /** On a full disk, people can still be asked and can still deny. */
   private save(session: string): void {
-    try {
-      this.ports.store.writeInbox(session, [...(this.open.get(session)?.values() ?? [])]);
-    } catch (error) {
-      this.ports.log.warn({ session, err: error }, "could not save a session's approvals; a restart would forget them");
-    }
+    orWarn(this.ports.log, { session }, "could not save a session's approvals; a restart would forget them", () =>
+      this.ports.store.writeInbox(session, [...(this.open.get(session)?.values() ?? [])]),
+    );
   }
 }

@@ -1,5 +1,6 @@
 /** The grants that have been redeemed. Nothing reaches the kernel's table but through here. */
 import { canonicalJson, type Claims, type ExactAction, type Grant } from '../model/approval';
+import { orWarn } from '../model/log';
 import { Refusal } from '../model/refusal';
 import type { Rule } from '../model/rule';
 import { ruleId } from '../policy';
@@ -232,11 +233,8 @@ export class Ledger {
 
   /** For a change whose loss would let nothing more through. */
   private saveCount(entry: Entry): void {
-    try {
-      this.ports.store.write(entry.claims.id, entry);
-    } catch (error) {
-      this.ports.log.warn({ grant: entry.claims.id, err: error }, "could not save a grant's count");
-    }
+    const { id } = entry.claims;
+    orWarn(this.ports.log, { grant: id }, "could not save a grant's count", () => this.ports.store.write(id, entry));
   }
 
   private put(session: Holder, claims: Claims): void {

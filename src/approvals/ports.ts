@@ -2,6 +2,7 @@
 import type { Approval } from '../model/approval';
 import type { Audit } from '../model/audit';
 import type { GrantTable, SessionKey } from '../model/kernel';
+import type { Log } from '../model/log';
 import type { Rule } from '../model/rule';
 import type { DecisionProvider } from './provider';
 import type { GrantStore } from './store';
@@ -42,5 +43,5 @@ export interface AuthorityPorts {
   reconnect(session: string, rule: Rule): void;
   notify(approval: Approval): void;
   audit: Audit;
-  log: { warn(fields: object, message: string): void };
+  log: Pick<Log, 'warn'>;
 }

@@ -3,6 +3,8 @@ import { collectAudits, readAudit } from '../export/audit-trail';
 import { LOG_LIMITS } from '../export/event-log';
 import type { LogLimits } from '../export/log-files';
 import { redactSecrets } from '../export/secrets';
+import type { AuditRecord } from '../model/audit';
+import { orWarn } from '../model/log';
 import { packageVersion } from '../model/version';
 import type { Config } from './config';
 import type { Parts } from './parts';
@@ -20,21 +22,15 @@ export function logLimits({ logRetentionDays, logRetentionMiB }: Config): LogLim
 
 /** Never throws. */
 export function takeLeftAudits({ config, hub, log }: AuditParts): void {
-  try {
-    collectAudits(config.stateDir, hub.audit);
-  } catch (error) {
-    log.warn({ err: error }, 'could not take the audit records that commands left');
-  }
+  orWarn(log, {}, 'could not take the audit records that commands left', () =>
+    collectAudits(config.stateDir, hub.audit),
+  );
 }
 
 function lastSettings({ config, log }: AuditParts): Record<string, unknown> | undefined {
-  try {
-    const [start] = readAudit(config.walDir, { action: 'daemon.start', limit: 1 });
-    return start?.detail?.settings as Record<string, unknown> | undefined;
-  } catch (error) {
-    log.warn({ err: error }, 'could not read the earlier settings from the audit records');
-    return undefined;
-  }
+  const read = (): AuditRecord[] => readAudit(config.walDir, { action: 'daemon.start', limit: 1 });
+  const [start] = orWarn(log, {}, 'could not read the earlier settings from the audit records', read) ?? [];
+  return start?.detail?.settings as Record<string, unknown> | undefined;
 }
 
 /** Settings are read only at a start, so that is when a change shows. Returns what records the stop. */

@@ -10,6 +10,7 @@ import { createHub } from '../export/hub';
 import type { Readings } from '../export/sinks/sink';
 import { keepVersion, versionOf } from '../history/versions';
 import { openKernel, type LoadedKernel } from '../kernel-maps';
+import { orWarn } from '../model/log';
 import { readHostFacts } from '../sensors/host-facts';
 import { installedPrograms } from '../capture/tls/installed';
 import { readRings } from '../sensors/ring-reader';
@@ -111,13 +112,10 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
     audit: hub.audit,
     compile: (set) => approvals.reload().then(() => pool.compile(set, config.agentSignatures)),
     armAll: () => supervisor.armAll(),
-    keep(loaded) {
-      try {
-        keepVersion(config.stateDir, versionOf(loaded, paths));
-      } catch (error) {
-        log.warn({ err: error }, 'could not keep this policy version for `akctl explain`');
-      }
-    },
+    keep: (loaded) =>
+      orWarn(log, {}, 'could not keep this policy version for `akctl explain`', () =>
+        keepVersion(config.stateDir, versionOf(loaded, paths)),
+      ),
     onFlipped() {
       for (const session of supervisor.living()) session.send({ type: 'flipped' });
     },

@@ -3,6 +3,7 @@ import { rmSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { checkSocketPath, socketIn } from '../control/address';
+import { orWarn } from '../model/log';
 import { loadConfig } from './config';
 import { startDaemon, type Daemon } from './daemon';
 import type { PrivateReply, PrivateRequest } from './lifeline';
@@ -26,13 +27,7 @@ async function start(request: PrivateRequest, stateDir: string): Promise<[Daemon
   // This process has no standard error to leave its last words on.
   process.on('uncaughtExceptionMonitor', (error) => log.error({ err: error }, 'crashed'));
   const share = request.readerGid === undefined ? undefined : shareLogLater(stateDir, request.readerGid);
-  function shareLog(): void {
-    try {
-      share?.();
-    } catch (error) {
-      log.warn({ err: error }, 'could not make the log readable to the caller');
-    }
-  }
+  const shareLog = (): void => share && orWarn(log, {}, 'could not make the log readable to the caller', share);
   try {
     const daemon = await startDaemon({ config, policyPaths: request.policyPaths, role: 'private', log });
     return [{ ...daemon, close: () => daemon.close().then(shareLog) }, warnings];

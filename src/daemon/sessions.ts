@@ -12,6 +12,7 @@ import { cgroupRoot } from '../kernel-maps';
 import type { Authority } from '../model/approval';
 import type { CaptureListener } from '../model/attachment';
 import type { OperationEvent } from '../model/kernel';
+import { orWarn } from '../model/log';
 import { filesWrittenBy } from '../sensors/processes';
 import { redactArguments, redactContent } from '../sensors/redaction';
 import { holderOf } from './approvals';
@@ -40,11 +41,9 @@ export function openSessions(parts: Parts, pool: Pool, journal: Journal, authori
   let removals: Promise<unknown> = Promise.resolve();
 
   function confine(parent: string, session: SessionContext['session']): void {
-    try {
+    orWarn(log, { session: session.id }, 'could not move the session to a cgroup of its own', () => {
       if (kernel.session(session)) moveSession(parent, session.id, () => kernel.members(session));
-    } catch (error) {
-      log.warn({ session: session.id, err: error }, 'could not move the session to a cgroup of its own');
-    }
+    });
   }
 
   function store({ session, profile }: SessionContext, event: OperationEvent): void {

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { latestVersion } from '../history/versions';
 import { writeAtomicSync } from '../model/atomic-write';
-import type { Log } from '../model/log';
+import { type Log, orWarn } from '../model/log';
 import { sha256Hex } from '../model/sha256';
 import type { PolicyFile } from '../policy/load/policies';
 import { filesOfVersion } from './files-of-version';
@@ -38,30 +38,21 @@ export function openLastGood(stateDir: string, log: Pick<Log, 'warn'>): LastGood
     return version && filesOfVersion(version);
   }
 
+  const tryReading = (source: typeof stored): PolicyFile[] | undefined =>
+    orWarn(log, { file }, 'could not read the last good policies', source);
+
   return {
-    read() {
-      for (const source of [stored, recovered]) {
-        try {
-          const files = source();
-          if (files) return files;
-        } catch (error) {
-          log.warn({ file, err: error }, 'could not read the last good policies');
-        }
-      }
-      return [];
-    },
+    read: () => tryReading(stored) ?? tryReading(recovered) ?? [],
     write(files) {
       const kept = files.flatMap(({ path, contents }) =>
         contents ? { path, contents: { ...contents, tests: [] } } : [],
       );
       const text = JSON.stringify({ format: FORMAT, digest: sha256Hex(JSON.stringify(kept)), files: kept });
       if (text === written) return;
-      try {
+      orWarn(log, { file }, 'could not keep the last good policies', () => {
         writeAtomicSync(file, text, { flush: true });
         written = text;
-      } catch (error) {
-        log.warn({ file, err: error }, 'could not keep the last good policies');
-      }
+      });
     },
   };
 }

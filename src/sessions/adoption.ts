@@ -5,7 +5,7 @@ import type { SessionRef } from '../actors/session/session';
 import type { Supervisor } from '../actors/supervisor';
 import type { LaunchRequest } from '../control/ports';
 import type { Adoption, Kernel, KernelSession } from '../model/kernel';
-import type { Log } from '../model/log';
+import { type Log, orWarn } from '../model/log';
 import { identifyAgent, signatures } from '../agents/recognise';
 import { argumentsOf, executableOf, listProcesses, statusOf } from '../sensors/processes';
 
@@ -42,12 +42,9 @@ function adopt(adopter: Adopter, adoption: Adoption, details: Omit<SessionInput,
 }
 
 function adoptOrWarn(adopter: Adopter, adoption: Adoption, details: Omit<SessionInput, 'session'>): void {
-  if (adopter.kernel.sessionOf(adoption.pid)) return;
-  try {
-    adopt(adopter, adoption, details);
-  } catch (error) {
-    adopter.log.warn({ pid: adoption.pid, agent: adoption.agent, err: error }, 'could not adopt a running agent');
-  }
+  const { pid, agent } = adoption;
+  if (adopter.kernel.sessionOf(pid)) return;
+  orWarn(adopter.log, { pid, agent }, 'could not adopt a running agent', () => adopt(adopter, adoption, details));
 }
 
 /** Gives actors to the sessions that came from another layout of kernel state, with what the journal knew of them. */

@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:f
 import { join } from 'node:path';
 import type { Snapshot } from '../actors/session/snapshot';
 import { writeAtomicSync } from '../model/atomic-write';
-import type { Log } from '../model/log';
+import { type Log, orWarn } from '../model/log';
 import type { RuleBook } from '../model/session';
 import { ENTRY_SCHEMAS } from './journal-schema';
 
@@ -34,13 +34,7 @@ export function openJournal(stateDir: string, log: Log): Journal {
   mkdirSync(dir, { recursive: true, mode: 0o700 });
   const fileOf = (kind: string, key: string | number): string => join(dir, `${kind}-${key}.json`);
 
-  function attempt(file: string, step: () => void): void {
-    try {
-      step();
-    } catch (error) {
-      log.warn({ file, err: error }, 'could not update the journal');
-    }
-  }
+  const attempt = (file: string, step: () => void): void => orWarn(log, { file }, 'could not update the journal', step);
 
   /** The kernel still holds the session, so it is adopted anew. The file is kept for whoever asks what went wrong. */
   function entryIn<K extends keyof Entries>(kind: K, file: string): Entries[K][] {
