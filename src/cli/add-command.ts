@@ -1,9 +1,14 @@
-/** How each of akctl's commands is declared. */
+/** How commands and their flags are declared. */
 import { type Command, InvalidArgumentError } from 'commander';
 
 function parseLimit(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) >= 2 ** 32) throw new InvalidArgumentError('Expected a whole number.');
   return Number(text);
+}
+
+/** For a flag that may be repeated. */
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
 export const LIMIT = ['--limit <n>', 'how many of the newest', parseLimit, 100] as const;

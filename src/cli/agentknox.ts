@@ -2,6 +2,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { VARIABLE_EXPECTED, VARIABLE_PATTERN } from '../model/variable-pattern';
 import { packageVersion } from '../model/version';
+import { collect } from './add-command';
 import type { DaemonFlags } from './commands/daemon';
 import type { OffsetDbFlags } from './commands/offsetdb';
 import type { RunFlags } from './commands/run';
@@ -83,10 +84,6 @@ program
   .action(async (request: string, flags: { detachTo?: string }) =>
     exitWith((await import('./commands/private-daemon')).privateDaemon(request, flags.detachTo)),
   );
-
-function collect(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
-}
 
 function collectVariable(name: string, earlier?: string[]): string[] {
   if (!VARIABLE_PATTERN.test(name)) throw new InvalidArgumentError(`Expected ${VARIABLE_EXPECTED}.`);

@@ -5,21 +5,17 @@ import { isLoopback, parseHostPort } from '../control/address';
 import { fleetOver, linkTo, type TlsFiles, uplinkOver } from '../control/fleet-client';
 import type { ControlPorts, DaemonStatus } from '../control/ports';
 import { type Forwarder, startForwarder } from '../export/forward/forwarder';
-import type { Hub } from '../export/hub';
 import type { Fleet } from '../model/fleet';
-import type { Log } from '../model/log';
 import { type Config, loadConfig } from './config';
 import type { Fences } from './fences';
 import { heartbeatOf } from './heartbeat';
 import { fingerprint, watchPolicies } from '../reload/policy-watcher';
+import type { Parts } from './parts';
 
-export interface ForwardingParts {
-  config: Config;
+export interface ForwardingParts extends Pick<Parts, 'config' | 'hub' | 'log'> {
   configFile?: string;
   fences: Pick<Fences, 'add'>;
   ports: Pick<ControlPorts, 'status' | 'sessions'>;
-  hub: Pick<Hub, 'flush' | 'losses' | 'lose' | 'logFault'>;
-  log: Log;
 }
 
 export interface Forwarding {

@@ -3,15 +3,11 @@ import type { Supervisor } from '../actors/supervisor';
 import type { Hub } from '../export/hub';
 import type { Sinks } from '../export/sinks/sink';
 import type { SessionView } from '../model/events';
-import type { Kernel } from '../model/kernel';
-import type { Log } from '../model/log';
 import { type LossCounts, totalLost } from '../model/losses';
+import type { Parts } from './parts';
 
-export interface LossParts {
-  kernel: Pick<Kernel, 'losses' | 'lossesOf' | 'instance'>;
+export interface LossParts extends Pick<Parts, 'kernel' | 'hub' | 'log'> {
   supervisor: Pick<Supervisor, 'sessions' | 'views'>;
-  hub: Hub;
-  log: Log;
   /** Counts that began with this process. */
   ownCounts(): LossCounts;
 }

@@ -25,7 +25,7 @@ export interface Script extends Owner {
   pid: number;
   /** Absolute and resolved. */
   path: string;
-  reason: 'agent-written-executable' | 'interpreter-script' | 'agent-written-arg';
+  reason: 'agent-written-executable' | 'interpreter-script';
   argv: string[];
 }
 

@@ -87,10 +87,9 @@ function runScenario(set: PolicySet, test: PolicyTest): Decision & { states: str
     }
     const operation = operationOf(step.op, step, expand, history);
     const to = step.op === 'rename' && step.to ? expand(step.to) : undefined;
-    decision = decide(set, session, operation);
-    if (to) decision = stronger(decision, decide(set, session, { ...operation, action: 'write', path: to }));
-    if (step.verdict) decision = stronger(decision, { effect: step.verdict, signals: [] });
     const aspects: Operation[] = to ? [operation, { ...operation, action: 'write', path: to }] : [operation];
+    decision = aspects.map((aspect) => decide(set, session, aspect)).reduce(stronger);
+    if (step.verdict) decision = stronger(decision, { effect: step.verdict, signals: [] });
     charts.fire(
       aspects.flatMap((aspect) => chartEvents(set, session, aspect)),
       decision.effect,

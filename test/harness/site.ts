@@ -63,14 +63,14 @@ export async function createSite(): Promise<{ site: Site; remove(): Promise<void
   // Not in /tmp, which policies treat more leniently than a home.
   const dir = fs.mkdtempSync('/home/agentknox-test-');
   const cgroup = join(cgroups, basename(dir));
-  const keeper = spawn('sh', [packagePath('test/harness/keeper.sh'), dir, cgroup], {
+  const remover = spawn('sh', [packagePath('test/harness/remove-lab.sh'), dir, cgroup], {
     detached: true,
     stdio: ['pipe', 'ignore', 'inherit'],
   });
-  const kept = once(keeper, 'exit');
+  const removed = once(remover, 'exit');
   const remove = async (): Promise<void> => {
-    keeper.stdin.end();
-    const [status] = await kept;
+    remover.stdin.end();
+    const [status] = await removed;
     if (status !== 0) throw new Error(`could not remove ${dir} and ${cgroup}`);
   };
 

@@ -29,27 +29,28 @@ function loads({ steps }: Routine, ...values: number[]): boolean {
   return values.every((value) => steps.some(({ constant }) => constant?.value === value));
 }
 
-function boringSsl(elf: Elf, marks: number[]): Lead {
+/** A library whose functions pass their source file's name when they raise an error. `pick` tells them apart. */
+function bySourceFile(elf: Elf, marks: number[], pick: (routines: Routine[]) => Site[]): Lead {
   const targets = marks.map((mark) => stringStart(elf, mark));
   return {
     targets,
     follow(referencesTo): Site[] {
       const routines = routinesAround(elf, targets.flatMap(referencesTo));
-      if (!routines.length) return [];
-      const handshaking = routines.filter((each) => loads(each, SSL_R.handshakeFailure, SSL_R.uninitialized));
-      const writers = handshaking.filter((each) => loads(each, SSL_R.badLength, SSL_R.shouldNotHaveBeenCalled));
-      const inner = handshaking.filter((each) => !loads(each, SSL_R.badLength)).map(({ start }) => start);
-      const readers = routines.filter(
-        (each) =>
-          loads(each, SSL_R.shouldNotHaveBeenCalled) &&
-          each.steps.some(({ flow, target = 0 }) => flow === 'call' && inner.includes(target)),
-      );
-      return [
-        site('read', only(readers, "BoringSSL's SSL_read")),
-        site('write', only(writers, "BoringSSL's SSL_write")),
-      ];
+      return routines.length ? pick(routines) : [];
     },
   };
+}
+
+function boringSsl(routines: Routine[]): Site[] {
+  const handshaking = routines.filter((each) => loads(each, SSL_R.handshakeFailure, SSL_R.uninitialized));
+  const writers = handshaking.filter((each) => loads(each, SSL_R.badLength, SSL_R.shouldNotHaveBeenCalled));
+  const inner = handshaking.filter((each) => !loads(each, SSL_R.badLength)).map(({ start }) => start);
+  const readers = routines.filter(
+    (each) =>
+      loads(each, SSL_R.shouldNotHaveBeenCalled) &&
+      each.steps.some(({ flow, target = 0 }) => flow === 'call' && inner.includes(target)),
+  );
+  return [site('read', only(readers, "BoringSSL's SSL_read")), site('write', only(writers, "BoringSSL's SSL_write"))];
 }
 
 /** Each function passes its own name when it raises an error. */
@@ -69,24 +70,16 @@ function openSsl(elf: Elf, reads: number[], writes: number[]): Lead {
   };
 }
 
-function awsLc(elf: Elf, marks: number[]): Lead {
-  const targets = marks.map((mark) => stringStart(elf, mark));
-  return {
-    targets,
-    follow(referencesTo): Site[] {
-      const routines = routinesAround(elf, targets.flatMap(referencesTo));
-      const raising = (reason: number): Routine[] =>
-        routines.filter(({ steps }) => steps.some(({ constant }) => constant?.third && constant.value === reason));
-      if (!routines.length) return [];
-      // Only TLS 1.2 needs this one, so a build may leave it out.
-      const scatter = raising(CIPHER_R.invalidOperation);
-      return [
-        site('aead_open', only(raising(CIPHER_R.badDecrypt), "aws-lc's EVP_AEAD_CTX_open")),
-        site('aead_seal', only(raising(CIPHER_R.tooLarge), "aws-lc's EVP_AEAD_CTX_seal")),
-        ...(scatter.length ? [site('aead_seal_scatter', only(scatter, "aws-lc's EVP_AEAD_CTX_seal_scatter"))] : []),
-      ];
-    },
-  };
+function awsLc(routines: Routine[]): Site[] {
+  const raising = (reason: number): Routine[] =>
+    routines.filter(({ steps }) => steps.some(({ constant }) => constant?.third && constant.value === reason));
+  // Only TLS 1.2 needs this one, so a build may leave it out.
+  const scatter = raising(CIPHER_R.invalidOperation);
+  return [
+    site('aead_open', only(raising(CIPHER_R.badDecrypt), "aws-lc's EVP_AEAD_CTX_open")),
+    site('aead_seal', only(raising(CIPHER_R.tooLarge), "aws-lc's EVP_AEAD_CTX_seal")),
+    ...(scatter.length ? [site('aead_seal_scatter', only(scatter, "aws-lc's EVP_AEAD_CTX_seal_scatter"))] : []),
+  ];
 }
 
 /** Rust's `{file, length, line}` records for the source file whose name ends at `end`, by address. */
@@ -136,8 +129,10 @@ export function findLeads(elf: Elf, ssl: boolean): Lead[] {
   const found = findTexts(elf, Object.values(MARK));
   const at = (mark: string): number[] => found(mark).slice(0, MAX_COPIES);
   return [
-    ...(ssl ? [boringSsl(elf, at(MARK.boringSsl)), openSsl(elf, at(MARK.openSslRead), at(MARK.openSslWrite))] : []),
+    ...(ssl
+      ? [bySourceFile(elf, at(MARK.boringSsl), boringSsl), openSsl(elf, at(MARK.openSslRead), at(MARK.openSslWrite))]
+      : []),
     // Below an SSL library, probes on the ciphers would capture the same bytes twice.
-    ...(at(MARK.rustls).length ? [awsLc(elf, at(MARK.awsLc)), ring(elf, at(MARK.ring))] : []),
+    ...(at(MARK.rustls).length ? [bySourceFile(elf, at(MARK.awsLc), awsLc), ring(elf, at(MARK.ring))] : []),
   ].filter(({ targets }) => targets.length);
 }

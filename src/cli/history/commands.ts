@@ -1,6 +1,6 @@
 /** The commands that read the log. */
 import { Argument, type Command, Option } from 'commander';
-import { add } from '../add-command';
+import { add, collect } from '../add-command';
 import { printJson } from '../output';
 
 export const STATE_DIR = ['--state-dir <folder>', 'read the log in this state directory, with no daemon'] as const;
@@ -28,10 +28,7 @@ export function addHistoryCommands(akctl: Command): void {
     'what a policy would have decided differently on recorded sessions',
     async (options, ids) => (await import('../commands/replay')).replay(ids, options),
   )
-    .requiredOption('--policy <path>', 'a file or folder; repeat it for several', (path, earlier: string[] = []) => [
-      ...earlier,
-      path,
-    ])
+    .requiredOption('--policy <path>', 'a file or folder; repeat it for several', collect)
     .option(...AGENT)
     .addOption(
       new Option('--fail-on <what>', 'exit 3 on a new refusal, or on any difference').choices(['block', 'change']),

@@ -54,7 +54,7 @@ export function rulePatterns({ name, policy, system = {} }: Rule, index: number)
   ];
 }
 
-/** The planes that hold every rule which has none of these fields. */
+/** A rule that has none of its fields is in a plane from the start. */
 const PLANE_FIELDS: Record<number, (keyof SystemPredicate)[]> = {
   [PLANE.PATH]: ['path'],
   [PLANE.BY]: ['by'],
@@ -77,7 +77,7 @@ function pathWalks(glob: string, starts: PathStarts): Walk[] {
   return alternativesOf(split.rest, 'path').map((tokens) => ({ start: starts[split.root], steps: globSteps(tokens) }));
 }
 
-/** For a program or a subcommand. A base name has no slash, so its `*` may match anything. Then `*text*` costs no state after the text. */
+/** For a base name or a subcommand. Its `*` may match a slash too, so that `*text*` costs no state after the text. */
 function wordWalks(glob: string, start: number): Walk[] {
   return alternativesOf(glob, 'argument').map((tokens) => ({ start, steps: globSteps(tokens) }));
 }

@@ -1,6 +1,7 @@
 /** A rule's `when` and a policy's selector, from what was written to what the evaluator takes. */
 import { agentNames } from '../../agents/catalog';
 import { CLOUD_NAMES } from '../../agents/clouds';
+import { DB_ENGINES } from '../../model/attachment';
 import { ACTIONS, type ActionName } from '../../model/operation';
 import type { Condition, Rule, SemanticPredicate, SystemPredicate } from '../../model/rule';
 import type { Selector } from '../../model/selector';
@@ -137,7 +138,7 @@ function readSemantic(written: NonNullable<When['semantic']>, place: Place): Sem
       return undefined;
     }),
     provenance: list('provenance', lowerCase),
-    dbEngine: list('dbEngine', value.word('dbEngine', ['postgres', 'mysql', 'mongodb'])),
+    dbEngine: list('dbEngine', value.word('dbEngine', DB_ENGINES)),
     dbTable: list('dbTable', value.glob('name')),
     dbOp: list('dbOp', lowerCase),
   });

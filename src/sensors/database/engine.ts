@@ -1,18 +1,17 @@
+import type { DbEngine } from '../../model/attachment';
 import type { DbQuery } from '../../model/events';
-
-export type Engine = DbQuery['engine'];
 
 /** A query, as far as the bytes tell. */
 export type Statement = Omit<DbQuery, 'engine' | 'endpoint'>;
 
-const ENDPOINTS: [Engine, RegExp][] = [
+const ENDPOINTS: [DbEngine, RegExp][] = [
   ['postgres', /:5432$|^(unix:|\/).*pgsql/i],
   ['mysql', /:3306$|^(unix:|\/).*mysql/i],
   ['mongodb', /:2701[789]$|^(unix:|\/).*mongo/i],
 ];
 
 /** The database that listens on this port or socket by convention. */
-export function engineAt(endpoint: string): Engine | undefined {
+export function engineAt(endpoint: string): DbEngine | undefined {
   return ENDPOINTS.find(([, pattern]) => pattern.test(endpoint))?.[0];
 }
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# keeper.sh DIR CGROUP: removes a lab when standard input closes, so also when the test runner is killed.
+# remove-lab.sh DIR CGROUP: removes a lab when standard input closes, so also when the test runner is killed.
 # Its mounts and pins go with its namespace, once no process is left there.
 set -eu
 dir=$1 cgroup=$2
