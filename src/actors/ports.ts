@@ -8,7 +8,7 @@ import type { SessionFacts, Message } from '../model/operation';
 import type { Root } from '../model/root';
 import type { PolicySet } from '../model/rule';
 import type { Source } from '../model/semantic';
-import type { Profile, RuleBook } from '../model/session';
+import type { Owner, Profile, RuleBook } from '../model/session';
 import type { MessageVerdict } from '../policy';
 import type { TranscriptPorts } from '../sensors/transcripts/reader';
 import type { Clock } from './clock';
@@ -57,12 +57,7 @@ export interface SessionPorts {
   /** Present unless the conversation is not to be read. */
   transcripts?: {
     /** Reads only a file that the owner could read. */
-    read(
-      path: string,
-      owner: { uid: number; gids: number[] },
-      from: number,
-      most: number,
-    ): ReturnType<TranscriptPorts['read']>;
+    read(path: string, owner: Owner, from: number, most: number): ReturnType<TranscriptPorts['read']>;
     readStore: TranscriptPorts['readStore'];
   };
   publish(envelopes: Envelope[]): void;

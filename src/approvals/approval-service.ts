@@ -2,6 +2,7 @@
 import type { Approval, Claims, Decider, ExactAction } from '../model/approval';
 import type { ApprovalRequest, Authority, Grant, Terms } from '../model/approval';
 import type { SyscallEvent } from '../model/events';
+import { orWarn } from '../model/log';
 import { Refusal } from '../model/refusal';
 import type { Rule } from '../model/rule';
 import { isGrantable, judgesMessages } from '../policy';
@@ -52,14 +53,12 @@ export class ApprovalService implements Authority {
   useGrant(id: string, rule: Rule, action: ExactAction): boolean {
     const session = this.holder(id);
     if (!session || !actionSchema.safeParse(action).success) return false;
-    try {
+    const used = orWarn(this.ports.log, {}, 'could not follow an approval; the action stays refused', () => {
       const subject = subjectFor(rule, action);
       if (!this.ledger.covering(session, subject)) this.askProvider(session, rule, action);
       return this.ledger.use(session, subject);
-    } catch (error) {
-      this.ports.log.warn({ err: error }, 'could not follow an approval; the action stays refused');
-      return false;
-    }
+    });
+    return used ?? false;
   }
 
   ask(id: string, request: ApprovalRequest): void {

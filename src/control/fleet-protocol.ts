@@ -3,7 +3,7 @@ import { loadSync, type PackageDefinition, type ServiceDefinition } from '@grpc/
 import { packagePath } from '../model/package-path';
 import type * as rpc from './generated/rpc';
 
-export type { IngestRequest, QueryRequest, Record as WireRecord, SearchRequest } from './generated/rpc';
+export type { IngestRequest, Record as WireRecord, SearchRequest } from './generated/rpc';
 export type FleetCalls = rpc.AggregatorCalls & rpc.FleetCalls;
 export type ReadCalls = Omit<FleetCalls, 'Ingest'>;
 

@@ -88,12 +88,8 @@ const pathPattern = text.superRefine((value, context) => {
 });
 
 const endpoint = reading('a host name, an address or a URL', (value) => {
-  try {
-    builtinRules({ protectedPaths: [], protectedSockets: [], modelEndpoints: [value] });
-    return /[\s*;]/.test(value) ? undefined : value;
-  } catch {
-    return undefined;
-  }
+  const rules = orUndefined(() => builtinRules({ protectedPaths: [], protectedSockets: [], modelEndpoints: [value] }));
+  return rules && !/[\s*;]/.test(value) ? value : undefined;
 });
 
 const signature = reading("a program's name, such as claude", (value) =>

@@ -1,13 +1,9 @@
 import { constants, type Stats } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
+import type { Owner } from '../model/session';
 
 /** Names a file without opening it, so that no driver or FIFO sees an open. Node has no constant for it. */
 const O_PATH = 0o10000000;
-
-export interface Owner {
-  uid: number;
-  gids: number[];
-}
 
 function maySearch(directory: Stats, { uid, gids }: Owner): boolean {
   const bit = directory.uid === uid ? 0o100 : gids.includes(directory.gid) ? 0o010 : 0o001;

@@ -2,9 +2,10 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { growingCache } from '../model/cache';
 import type { Log } from '../model/log';
+import type { Owner } from '../model/session';
 import { sha256Hex } from '../model/sha256';
 import { type ArchiveRoom, diskBytes, META, openArchiveRoom } from './archive-room';
-import { type Owner, readOwnedPart } from './owned-file';
+import { readOwnedPart } from './owned-file';
 import { redactSecrets } from './secrets';
 
 const MIB = 1024 * 1024;

@@ -4,6 +4,14 @@ import type { Endpoint, KernelEvent } from './kernel';
 import type { Root } from './root';
 import type { Rule } from './rule';
 
+/** The regions of the built-in chart, and the states of each. */
+export const SESSION_REGIONS = {
+  lifecycle: ['starting', 'active', 'ended'],
+  coverage: ['none', 'degraded', 'full'],
+  taint: ['clean', 'tainted'],
+  posture: ['normal', 'quarantined', 'killed'],
+} as const;
+
 /** Read once, when the session starts. */
 export interface Profile {
   user: string;
@@ -20,6 +28,12 @@ export interface Profile {
   inCi?: boolean;
   /** What the session's user should be told. */
   warnings: string[];
+}
+
+/** The user on whose behalf the daemon reads a file. */
+export interface Owner {
+  uid: number;
+  gids: number[];
 }
 
 /** A kernel event, with the program that its process was running at the time. */

@@ -4,18 +4,12 @@ import type { Agent, SessionFacts } from '../model/operation';
 import type { Condition, PolicySet, Rule } from '../model/rule';
 import type { Selector } from '../model/selector';
 import type { Call } from '../model/semantic';
+import { SESSION_REGIONS } from '../model/session';
 import { refuses } from '../model/verdict';
 import { actionsNamed, markersNamed } from './actions';
 import { matchesCall, matchesMessage } from './match/message';
 import { matchesPath, ownRoots } from './match/path';
 import { clashOf, followsCalls, isDormant, keyOf, namesQuery, subjectOf } from './subject';
-
-const SESSION_REGIONS = {
-  lifecycle: ['starting', 'active', 'ended'],
-  coverage: ['none', 'degraded', 'full'],
-  taint: ['clean', 'tainted'],
-  posture: ['normal', 'quarantined', 'killed'],
-};
 
 /** The states of the built-in chart that a rule may name. */
 export const SESSION_STATES = Object.entries(SESSION_REGIONS).flatMap(([region, states]) =>

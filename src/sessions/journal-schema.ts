@@ -1,5 +1,6 @@
 /** What a journal entry must hold for a daemon to carry on from it. Keys that are not named here pass unchecked. */
 import { z } from 'zod';
+import { SESSION_REGIONS } from '../model/session';
 import { EFFECTS } from '../model/verdict';
 
 const names = z.array(z.string());
@@ -14,13 +15,10 @@ const profile = z.looseObject({
   warnings: names,
 });
 
+const regions = Object.entries(SESSION_REGIONS).map(([region, states]) => [region, z.enum(states)]);
+
 const session = z.looseObject({
-  value: z.looseObject({
-    lifecycle: z.enum(['starting', 'active', 'ended']),
-    coverage: z.enum(['full', 'degraded', 'none']),
-    taint: z.enum(['clean', 'tainted']),
-    posture: z.enum(['normal', 'quarantined', 'killed']),
-  }),
+  value: z.looseObject(Object.fromEntries(regions)),
   context: z.looseObject({
     session: z.looseObject({
       ...{ slot: count, serial: count, id: z.string().min(1), agent: z.string() },

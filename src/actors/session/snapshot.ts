@@ -1,17 +1,12 @@
 /** A session's chart state as plain data, and the views of it that others read. */
 import { initialTransition } from 'xstate';
 import { sessionMachine, type SessionContext, type SessionInput } from '../../../statecharts/session';
-import { NOT_ENDED, type Coverage, type Posture, type SessionView } from '../../model/events';
+import { NOT_ENDED, type SessionView } from '../../model/events';
 import type { SessionFacts } from '../../model/operation';
-import type { Profile } from '../../model/session';
+import type { Profile, SESSION_REGIONS } from '../../model/session';
 
 export interface Snapshot {
-  value: {
-    lifecycle: 'starting' | 'active' | 'ended';
-    coverage: Coverage;
-    taint: 'clean' | 'tainted';
-    posture: Posture;
-  };
+  value: { [Region in keyof typeof SESSION_REGIONS]: (typeof SESSION_REGIONS)[Region][number] };
   context: SessionContext;
 }
 

@@ -3,7 +3,7 @@ import { DEFAULT_STATE_DIR } from '../../control/address';
 import { type LogFinding, verifyLog } from '../../export/verify';
 import { describeLosses } from '../../model/losses';
 import { explainUnreadable } from '../log-access';
-import { printJson, printLines } from '../output';
+import { printResult } from '../output';
 
 const ALTERED = 1;
 const INCOMPLETE = 3;
@@ -29,8 +29,7 @@ export function logVerify({ stateDir = DEFAULT_STATE_DIR, walDir, key, json }: V
   const flaw = faults.length > 0 ? 'the log was ALTERED' : `the log is INCOMPLETE, with ${describeLosses(losses)}`;
   const lost = Object.entries(sessions).map(([id, counts]) => `session ${id}: ${describeLosses(counts)}`);
   const verdict = `${ok ? sound : flaw}: ${records} records in ${segments} segments`;
-  if (json) printJson(result);
-  else printLines(...[...notes, ...faults].map(lineOf), ...lost, verdict);
+  printResult({ json }, result, ...[...notes, ...faults].map(lineOf), ...lost, verdict);
   if (ok) return 0;
   return faults.length > 0 ? ALTERED : INCOMPLETE;
 }

@@ -1,6 +1,7 @@
 /** Reads one series of the log while it is written and rotated. */
 import { constants, open } from 'node:fs/promises';
 import { join } from 'node:path';
+import { orUndefined } from '../../model/or-undefined';
 import { unixNanos } from '../../model/unix-time';
 import { segmentName, segmentNumbers, type Series } from '../log-files';
 
@@ -51,18 +52,14 @@ async function readChunk(path: string, offset: number): Promise<{ bytes: Buffer;
   }
 }
 
-/** Undefined for a line that is damaged or has no number. The payload, which is most of it, is not parsed. */
+/** Throws or gives undefined for a damaged or unnumbered line. The payload, which is most of it, is not parsed. */
 function parseLine(text: string, segment: number, offset: number): Line | undefined {
   const [head, kind, time] = HEAD.exec(text) ?? [];
   if (!head || !kind || !time) return undefined;
   const end = text.lastIndexOf('}', text.length - 2) + 1;
-  try {
-    const { n, from: number = n } = JSON.parse(`{${text.slice(end + 1)}`) as { n: number; from?: number };
-    if (!Number.isSafeInteger(number) || number < 1) return undefined;
-    return { segment, offset, number, kind, timeNs: unixNanos(time), json: text.slice(head.length, end) };
-  } catch {
-    return undefined;
-  }
+  const { n, from: number = n } = JSON.parse(`{${text.slice(end + 1)}`) as { n: number; from?: number };
+  if (!Number.isSafeInteger(number) || number < 1) return undefined;
+  return { segment, offset, number, kind, timeNs: unixNanos(time), json: text.slice(head.length, end) };
 }
 
 /** Gives the records from a place on, and undefined whenever there is no more for now. */
@@ -91,7 +88,7 @@ export class SeriesReader {
     const next = segmentNumbers(this.dir, this.series).find((number) => number > segment);
     const { bytes, length } = await readChunk(join(this.dir, segmentName(this.series, segment)), offset);
     for (let at = 0, end; (end = bytes.indexOf(NEWLINE, at)) >= 0; at = end + 1) {
-      const line = parseLine(bytes.toString('utf8', at, end), segment, offset + at);
+      const line = orUndefined(() => parseLine(bytes.toString('utf8', at, end), segment, offset + at));
       if (line) this.waiting.push(line);
     }
     this.waiting.reverse();
