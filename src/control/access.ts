@@ -3,6 +3,7 @@ import { execFile } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { LRUCache } from 'lru-cache';
 import type { SessionView } from '../model/events';
+import { findByPrefix } from '../model/id-prefix';
 import { Refusal } from '../model/refusal';
 import { isLoopback } from './address';
 import { liveProcess } from './live-process';
@@ -111,12 +112,6 @@ export function changer(caller: Caller): Credentials {
 
 /** The one session that the caller sees whose id starts so. Another user's is the same as none. */
 export function findSession(caller: Caller, sessions: SessionView[], prefix: string): SessionView {
-  const wanted = prefix.trim().toLowerCase();
-  if (!wanted) throw new Refusal('invalid', 'the session id is empty');
-  const [found, ...others] = sessions.filter((session) => sees(caller, session.uid) && session.id.startsWith(wanted));
-  if (!found) throw new Refusal('not-found', `no session "${wanted.slice(0, 64)}". \`akctl sessions\` lists them`);
-  if (others.length === 0) return found;
-  const ids = [found, ...others.slice(0, 4)].map((session) => session.id).join(', ');
-  const more = others.length > 4 ? ', ...' : '';
-  throw new Refusal('invalid', `"${wanted}" fits ${others.length + 1} sessions: ${ids}${more}`);
+  const visible = sessions.filter((session) => sees(caller, session.uid));
+  return findByPrefix(visible, prefix, 'the session id is empty', '. `akctl sessions` lists them');
 }

@@ -1,6 +1,7 @@
 import { type LedgerContent, readLedger } from '../export/loss-ledger';
 import type { SessionView } from '../model/events';
 import { type History, PAGE_LIMIT, type PolicyVersion, type RecordedSession, type RuleHits } from '../model/history';
+import { findByPrefix } from '../model/id-prefix';
 import { Refusal } from '../model/refusal';
 import { explanationOf } from './explanation';
 import { openLogIndex, type SessionLog, timeline } from './log-index';
@@ -21,6 +22,7 @@ export interface HistorySource {
 }
 
 interface Visible extends SessionLog {
+  id: string;
   session: RecordedSession;
 }
 
@@ -53,21 +55,7 @@ function recorded(
 }
 
 function pick(logs: Visible[], prefix: string): Visible {
-  const wanted = prefix.trim().toLowerCase();
-  if (!wanted) throw new Refusal('invalid', 'the id is empty');
-  const fitting = logs.filter(({ view }) => view.id.startsWith(wanted));
-  if (!fitting[0]) {
-    throw new Refusal(
-      'not-found',
-      `no session "${wanted.slice(0, 64)}" is in the log. \`akctl sessions --all\` lists them`,
-    );
-  }
-  if (fitting.length === 1) return fitting[0];
-  const ids = fitting.slice(0, 5).map(({ view }) => view.id);
-  throw new Refusal(
-    'invalid',
-    `"${wanted}" fits ${fitting.length} sessions: ${ids.join(', ')}${fitting.length > 5 ? ', ...' : ''}`,
-  );
+  return findByPrefix(logs, prefix, 'the id is empty', ' is in the log. `akctl sessions --all` lists them');
 }
 
 function totalHits(logs: SessionLog[]): RuleHits[] {
@@ -92,8 +80,8 @@ export function openHistory({ stateDir, walDir, live }: HistorySource): (sees: (
       // Read after the files, so that it tells of whatever had left them. A read can meet the daemon's write.
       const ledger = readLedger(stateDir) ?? readLedger(stateDir);
       return logs
-        .map((log) => ({ ...log, session: recorded(log, known, ledger) }))
-        .sort((a, b) => (a.view.id < b.view.id ? -1 : 1));
+        .map((log) => ({ ...log, id: log.view.id, session: recorded(log, known, ledger) }))
+        .sort((a, b) => (a.id < b.id ? -1 : 1));
     }
     const find = async (id: string): Promise<Visible> => pick(await visible(), id);
 
