@@ -21,7 +21,7 @@ const MAY_IMPORT = {
   'src/reload': [...LIBRARY, 'src/sessions', 'src/history', 'src/control'],
   'src/approvals': ['src/model', 'src/policy', 'src/sensors'],
   'src/export': ['src/model'],
-  'src/history': ['src/model', 'src/policy', 'statecharts', 'src/export'],
+  'src/history': [...BASE, 'src/policy', 'statecharts', 'src/export'],
   'src/presets': [...BASE, 'src/policy'],
   'src/control': [...BASE, 'src/export'],
   'src/aggregator': ['src/model', 'src/control'],

@@ -27,13 +27,13 @@ export interface Signature {
 const anywhere = (patterns: string[]): string[] =>
   patterns.map((pattern) => (pattern.includes('/') ? pattern : `**/${pattern}`).toLowerCase());
 
-function signatureOf({ name, command, recognise }: AgentDefinition, detected: boolean): Signature {
+function signatureOf({ name, command, recognise }: AgentDefinition, begins: boolean): Signature {
   const programs = anywhere(recognise.programs);
   const scripts = anywhere([...recognise.scripts, `**/{,.}bin/${command}`]);
   const helpers = anywhere(recognise.helpers);
   // An agent may start itself again by the link that it was started by, wherever that is.
   const owns = { programs: [...programs, ...helpers], scripts: [...scripts, ...helpers, ...anywhere([command])] };
-  return { agent: name, owns, starts: detected ? { programs, scripts } : { programs: [], scripts: [] } };
+  return { agent: name, owns, starts: begins ? { programs, scripts } : { programs: [], scripts: [] } };
 }
 
 /** Nothing is known of such a program but its name, so it is matched loosely. */
@@ -44,11 +44,13 @@ function bareSignature(name: string): Signature {
 }
 
 /** `detected` is the setting `agentSignatures`. If it is empty, every known agent begins a session. */
+export function isDetected(agent: AgentDefinition, detected: string[]): boolean {
+  return detected.length === 0 || detected.some((name) => findAgent(name) === agent);
+}
+
 export function signatures(detected: string[]): Signature[] {
-  const isDetected = (agent: AgentDefinition): boolean =>
-    detected.length === 0 || detected.some((name) => findAgent(name) === agent);
   return [
-    ...catalog().agents.map((agent) => signatureOf(agent, isDetected(agent))),
+    ...catalog().agents.map((agent) => signatureOf(agent, isDetected(agent, detected))),
     ...detected.filter((name) => !findAgent(name)).map(bareSignature),
   ];
 }

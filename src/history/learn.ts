@@ -1,5 +1,6 @@
 /** A policy that allows what recorded sessions did, and refuses the rest. */
 import ipaddr from 'ipaddr.js';
+import { ofAllAgents } from '../agents/catalog';
 import type { SyscallEvent } from '../model/events';
 import type { RecordedSession, Recordings } from '../model/history';
 import type { Operation } from '../model/operation';
@@ -39,6 +40,10 @@ function secretFiles(): SystemPredicate {
   return rules.find(({ signal }) => signal === 'sensitive')?.system ?? {};
 }
 
+function isSecret(path: string, roots: Root[], secrets: SystemPredicate): boolean {
+  return matchesPath(secrets.path ?? [], path, roots) && !matchesPath(secrets.except ?? [], path, roots);
+}
+
 function isLoopback(address: string): boolean {
   return ipaddr.process(address).range() === 'loopback';
 }
@@ -61,9 +66,7 @@ function note(usage: Usage, operation: Operation, roots: Root[], secrets: System
   if (action === 'exec') usage.programs.add(pattern);
   if (change) usage.changes.add(pattern);
   if (change) usage.changeOps.add(change);
-  if (action !== 'read') return;
-  const secret = matchesPath(secrets.path ?? [], path, roots) && !matchesPath(secrets.except ?? [], path, roots);
-  usage[secret ? 'secrets' : 'reads'].add(pattern);
+  if (action === 'read') usage[isSecret(path, roots, secrets) ? 'secrets' : 'reads'].add(pattern);
 }
 
 function allow(name: string, op: string | string[] | undefined, fields: Record<string, unknown[]>): object[] {
@@ -95,10 +98,12 @@ function networkRules({ hosts, addresses, names, sockets }: Usage): object[] {
 function rulesOf(usage: Usage, secrets: SystemPredicate): object[] {
   const ops = oneOrMany(CHANGES.filter((op) => usage.changeOps.has(op)));
   const changes = generalize(usage.changes, 'change');
+  const logins = ofAllAgents((agent) => agent.logins);
+  const path = [...(secrets.path ?? []).filter((pattern) => !logins.includes(pattern)), '${agents.logins}'];
   const reason = 'The sessions that this policy was learned from never read this secret.';
   return [
     ...allow('secrets-in-use', 'read', { path: sorted(usage.secrets) }),
-    { name: 'other-secrets', when: { system: { ...secrets, op: 'read' } }, effect: 'Block', reason },
+    { name: 'other-secrets', when: { system: { ...secrets, path, op: 'read' } }, effect: 'Block', reason },
     ...allow('programs', 'exec', { path: generalize(usage.programs, 'exec') }),
     // A rename is refused if the new name may be read and the old one may not, so what may change may be read.
     ...allow('changes', ops && ['read', ops].flat(), { path: changes }),
@@ -130,6 +135,11 @@ export async function learn(
       counts[isLearnable(data) ? 'operations' : 'left_out']++;
       // No default effect covers the host's name server, or an interpreter's reading of its script.
       if (!isLearnable(data) || data.notes?.some((each) => each === 'resolver' || each === 'interpreted')) continue;
+      const { resource, other_path: renamedTo } = data;
+      // A secret is often saved under a longer, temporary name first, and must not be out of reach under that name.
+      if (renamedTo && resource.startsWith(renamedTo) && isSecret(resource, roots, secrets)) {
+        usage.secrets.add(`${pathPattern(renamedTo, roots)}*`);
+      }
       for (const operation of operationsOf(data)) {
         note(usage, operation, roots, secrets);
         // What is renamed may be a folder, and then the kernel judges all that could lie below its two names.
