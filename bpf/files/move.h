@@ -142,16 +142,14 @@ STEP check_directory_reach(__u32 id)
 	walk_name(id, SUBJECT);
 	walk_name(id, TARGET);
 	check_actions(id, LINK_ACTIONS | 1 << ACTION_DELETE, ACTION_RENAME);
-	if (is_held(id, TARGET, ACTION_WRITE, true, PURPOSE_REACH))
-		refuse_move(id, ACTION_RENAME, EFFECT_BLOCK);
 	s->op.directory = false;
 	s->op.below = 0;
 	return DONE;
 }
 
-/* Refuses a symbolic link in the place of a directory whose contents a rule on writes names, since the link
- * would lead those writes elsewhere. */
-STEP check_link_place(__u32 id, __u32 side)
+/* Notes the rules that name what is below a symbolic link's place. The link would lead those writes
+ * elsewhere. */
+STEP record_link_reach(__u32 id, __u32 side)
 {
 	NEED_SCRATCH;
 	struct object *name = object_of(s, side);
@@ -171,10 +169,33 @@ STEP check_link_place(__u32 id, __u32 side)
 
 	EACH_WORD(i)
 	below->word[i] &= ~s->matched.word[i];
-	if (is_held(id, side, ACTION_WRITE, true, PURPOSE_REACH))
-		refuse_move(id, ACTION_WRITE, EFFECT_BLOCK);
 	s->op.directory = false;
 	s->op.below = 0;
+	return DONE;
+}
+
+/*
+ * Refuses to put a directory or a symbolic link where its contents may not be written, by the reach that was
+ * last noted. A rule that lets this process write those files one by one does not stand in the way.
+ */
+STEP check_place(__u32 id, __u32 side, __u32 reported)
+{
+	NEED_SCRATCH;
+	NEED_POLICY;
+	struct set *covers = &s->reach.covers[MASKED(side, 1)], *below = &s->reach.below[MASKED(side, 1)];
+
+	if (!is_held(id, side, ACTION_WRITE, true, PURPOSE_REACH))
+		return DONE;
+	s->op.touched = 0;
+	s->matched = *facts_set(policy, s->op.facts);
+	match_actor(id);
+	EACH_WORD(i)
+	{
+		covers->word[i] &= s->matched.word[i];
+		below->word[i] &= s->matched.word[i];
+	}
+	if (is_held(id, side, ACTION_WRITE, true, PURPOSE_REACH))
+		refuse_move(id, reported, EFFECT_BLOCK);
 	return DONE;
 }
 
@@ -224,14 +245,18 @@ static __always_inline void decide_move(__u32 id, struct scratch *s, bool rename
 	if (renames)
 		decide_name(id, SUBJECT, ACTION_RENAME);
 	decide_name(id, TARGET, ACTION_WRITE);
-	if (type == S_IFLNK)
-		check_link_place(id, TARGET);
+	if (type == S_IFLNK) {
+		record_link_reach(id, TARGET);
+		check_place(id, TARGET, ACTION_WRITE);
+	}
 	learn_file(id, SUBJECT);
 	/* A name that was taken as the caller wrote it may be a file's or a directory's. */
 	if (type != S_IFDIR)
 		check_file_reach(id, renames ? ACTION_RENAME : ACTION_WRITE);
-	if (renames && (type == S_IFDIR || !type))
+	if (renames && (type == S_IFDIR || !type)) {
 		check_directory_reach(id);
+		check_place(id, TARGET, ACTION_RENAME);
+	}
 }
 
 /* Both sides must be located. */
@@ -250,6 +275,7 @@ static __always_inline void judge_move(__u32 id, struct scratch *s, bool renames
 static __always_inline void judge_symlink(__u32 id, struct scratch *s)
 {
 	decide_file(id, ACTION_WRITE);
-	check_link_place(id, SUBJECT);
+	record_link_reach(id, SUBJECT);
+	check_place(id, SUBJECT, ACTION_WRITE);
 	record_change(id);
 }

@@ -169,6 +169,23 @@ describeRow(
       act: ['rename', 'open', 'vault/new'],
     },
     {
+      title: 'renaming a directory into a place that children may not write',
+      rule: { op: 'write', path: '$D/vault/new/note', process: 'child', exceptBy: '/usr/bin/git' },
+      act: ['rename', 'open', 'vault/new'],
+    },
+    {
+      title: 'renaming a directory into a place that only the agent may not write',
+      rule: { ...WRITE, process: 'agent' },
+      act: ['rename', 'open', 'vault/new'],
+      ...ALLOWED,
+    },
+    {
+      title: 'a symlink and a rename by the program that the rule leaves out',
+      rule: { ...WRITE, exceptBy: '$ACT' },
+      act: ['symlink', 'secret', 'vault/alias', 'rename', 'vault/secret', 'vault/moved'],
+      ...ALLOWED,
+    },
+    {
       title: 'a rename over a file that may be written, though not deleted,',
       rule: DELETE,
       act: ['rename', 'open/note', 'vault/secret'],
