@@ -7,7 +7,7 @@ import { type Order, ORDER_NAMES, ORDERS } from '../model/orders';
 import { Refusal } from '../model/refusal';
 import { type Caller, changer, checkOutsider, findSession, sees } from './access';
 import { actionOf, termsOf } from './approval-requests';
-import { liveProcess } from './live-process';
+import { liveProcess, outerPidOfChild } from './live-process';
 import type { Credentials, LaunchRequest } from './ports';
 import type { ControlCalls, SessionRequest } from './protocol';
 import { giveOrder, type Services, statusWithLosses } from './services';
@@ -27,17 +27,18 @@ function launchRequest({ pid, seccomp_fd, agent: name, workspace }: ControlCalls
   return { pid, seccompFd: seccomp_fd, agent, workspace: workspace || undefined };
 }
 
-/** The user that the caller's own child runs as. Throws for any other process. */
-function childUser(pid: number, by: Credentials): number {
-  const child = liveProcess(pid);
+/** Finds the caller's own child, by the id that it has in the caller's PID namespace. Throws for any other process. */
+function ownChild(pid: number, by: Credentials): { pid: number; uid: number } {
+  const outerPid = outerPidOfChild(by.pid, pid);
+  const child = outerPid === undefined ? undefined : liveProcess(outerPid);
   const uid = child?.uids[0];
-  if (uid === undefined || child?.parent !== by.pid) {
+  if (outerPid === undefined || uid === undefined || child?.parent !== by.pid) {
     throw new Refusal('forbidden', `process ${pid} is not a running child of the caller`);
   }
   if (by.uid !== 0 && child.uids.some((id) => id !== by.uid)) {
     throw new Refusal('forbidden', `process ${pid} does not run as the caller's user`);
   }
-  return uid;
+  return { pid: outerPid, uid };
 }
 
 type OrderCalls = Record<(typeof ORDERS)[Order]['rpc'], (request: SessionRequest) => Promise<SessionView>>;
@@ -61,7 +62,7 @@ function answers(services: Services, identified: Promise<Caller>, dashboard: Das
     async Launch(wire) {
       const by = changer(await identified);
       const request = launchRequest(wire);
-      return ports.launch({ ...request, uid: childUser(request.pid, by) });
+      return ports.launch({ ...request, ...ownChild(request.pid, by) });
     },
     async Wait({ id }) {
       const session = await ports.ended((await find(id)).id);

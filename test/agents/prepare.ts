@@ -3,13 +3,11 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { packagePath } from '../../src/model/package-path';
 import type { Lab } from '../harness';
-import { type Placement, USER } from '../harness/site';
+import { inPidNamespace } from '../harness/commands';
+import type { Placement } from '../harness/site';
 import type { Launch, Recipe } from './recipes';
 
 const INSTALLED = '.cache/agents';
-
-const IN_PID_NAMESPACE = ['unshare', '--pid', '--fork', '--kill-child', '--mount-proc'];
-const AS_USER = ['setpriv', `--reuid=${USER.uid}`, `--regid=${USER.uid}`, '--clear-groups'];
 
 /** Writes the login and the launch's files, and returns how to start the agent as the test user. */
 export function prepareAgent(lab: Lab, { login }: Recipe, { env, files, node22, pidNamespace }: Launch): Placement {
@@ -19,8 +17,9 @@ export function prepareAgent(lab: Lab, { login }: Recipe, { env, files, node22, 
   }
   const folders = [...(node22 ? ['node22'] : []), 'node_modules/.bin'];
   const path = [...folders.map((folder) => join(lab.site.dir, 'product', INSTALLED, folder)), `${lab.site.dir}/bin`];
+  const placement = pidNamespace ? inPidNamespace(lab) : {};
   return {
-    env: { ...env, PATH: `${path.join(':')}:/usr/bin:/bin`, SHELL: '/bin/bash', HOME: lab.home },
-    ...(pidNamespace && { uid: 0, wrap: [...IN_PID_NAMESPACE, ...AS_USER] }),
+    ...placement,
+    env: { ...placement.env, ...env, PATH: `${path.join(':')}:/usr/bin:/bin`, SHELL: '/bin/bash' },
   };
 }

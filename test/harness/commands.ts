@@ -43,6 +43,13 @@ export function execute(lab: Lab, argv: string[], placement: Placement = {}, inp
   return finished;
 }
 
+/** Makes the command, which runs as the test user, the first process of a new PID namespace. */
+export function inPidNamespace(lab: Lab): Placement {
+  const unshare = ['unshare', '--pid', '--fork', '--kill-child', '--mount-proc'];
+  const asUser = ['setpriv', `--reuid=${USER.uid}`, `--regid=${USER.uid}`, '--clear-groups'];
+  return { uid: 0, env: { HOME: lab.home }, wrap: [...unshare, ...asUser] };
+}
+
 export function policyText(...rules: object[]): string {
   return stringify({ kind: 'AgentKnoxPolicy', metadata: { name: 'test' }, spec: { selector: ['*'], rules } });
 }

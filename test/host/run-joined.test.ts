@@ -2,7 +2,7 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { isRunning, OTHER_USER, sharedLab, USER } from '../harness';
-import { begin, blockRead, execute, logged } from '../harness/commands';
+import { begin, blockRead, execute, inPidNamespace, logged } from '../harness/commands';
 
 const lab = sharedLab();
 const run = (...args: string[]) => ['agentknox', 'run', ...args];
@@ -20,6 +20,11 @@ test('the command keeps its user, environment, folder, input and output, and a q
   const direct = await execute(lab, ['sh', '-c', script], placement, 'typed');
   expect(direct.stdout).toMatch(new RegExp(`^${USER.uid}\nCOLOUR=blue sky\n[^]*typed$`));
   expect(await execute(lab, sh(script, '--env', 'COLOUR'), placement, 'typed')).toEqual(direct);
+});
+
+test('it joins from a PID namespace of its own', async () => {
+  const { stdout, stderr } = await execute(lab, sh('echo $PPID; cat ~/key'), inPidNamespace(lab));
+  expect([stdout, stderr]).toEqual(['1\n', expect.stringContaining(`refused: read ${key}`)]);
 });
 
 test.each([
