@@ -30,7 +30,7 @@ peers: '**/cc-socks{,-*}/*.sock'
 
 state:
   - ~/.claude/**
-  - '~/.claude{.json*,.lock}'
+  - '~/.claude{.json*,.json*/**,.lock}'
   - '~/.{cache/claude*,config/claude,local/share/claude}/**'
 logins:
   - '~/.claude/{,agentknox/*/}{.credentials.json,.claude.json*,backups/*,daemon/auth/*,daemon/control.key}'

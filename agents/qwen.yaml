@@ -14,7 +14,10 @@ logins:
   - ~/.qwen/extensions/*/.qwen-extension-git-credentials.json
 hooks: '~/.qwen/{settings.json,extensions/*/**}'
 projectHooks: '${workspace}/{.qwen/settings.json,.mcp.json}'
-settings: '~/.qwen/{trustedFolders.json,extensions/*,updates/**,tmp/*/scheduled_tasks.json}'
+settings:
+  - '~/.qwen/{trustedFolders.json,extensions/*,updates/**,tmp/*/scheduled_tasks.json}'
+  # It renames a file to this name, which the fallback cannot tell from a directory.
+  - ~/.qwen/extensions/extension-enablement.json/**
 
 variables: [QWEN_*, DASHSCOPE_API_KEY, BAILIAN_CODING_PLAN_API_KEY]
 anyVendor: true

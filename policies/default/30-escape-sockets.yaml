@@ -21,6 +21,8 @@ spec:
         system:
           op: connect
           path: ['/run/{,user/*/}systemd/{private,io.systemd.Manager}', /run/dbus/system_bus_socket]
+          # It only asks that the machine stay awake. Qwen Code runs it for every request.
+          exceptBy: /usr/bin/systemd-inhibit
       effect: Block
       reason: A service runs outside this session's rules. Start the program directly, or ask the user.
 
@@ -76,6 +78,7 @@ spec:
       effect: Block
       reason: A tmux or screen window runs outside this session's rules. Run the command in the background instead.
   tests:
+    - { given: { op: connect, path: /run/dbus/system_bus_socket, by: /usr/bin/systemd-inhibit }, expect: Allow }
     - { given: { op: connect, path: /run/docker.sock }, expect: Ask, rule: container-engines }
     - { given: { op: connect, path: /run/user/1000/podman/podman.sock }, expect: Ask }
     - { given: { op: connect, path: /run/containerd/containerd.sock }, expect: Ask }

@@ -15,7 +15,7 @@ const UNEXPECTED: Record<IntentClass, ActionName[]> = {
 
 /** Agents carry out their file tools with these, and look after a repository with them. A shell is judged by what it runs. */
 const HELPERS =
-  /^((ba|da|z)?sh|env|git|rg|grep|ugrep|bfs|find|fd|ls|ps|pgrep|which|uname|getconf|bwrap|claude(\.exe)?|codex.*|apply_patch)$/;
+  /^((ba|da|z)?sh|env|git|rg|grep|ugrep|bfs|find|fd|ls|ps|pgrep|which|uname|getconf|sleep|systemd-inhibit|bwrap|claude(\.exe)?|codex.*|apply_patch)$/;
 
 /** Why an effect does not suit the class of its call, if it does not. */
 export function mismatchOf(intent: IntentClass | undefined, event: OperationEvent, exe: string): string | undefined {
