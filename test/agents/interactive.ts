@@ -13,6 +13,8 @@ export interface LaunchOptions {
   workspace?: string;
   /** Options with which the agent takes its prompt as an argument, and works without a UI. */
   background?: string[];
+  /** Options of `agentknox run`. */
+  flags?: string[];
 }
 
 export interface Launched {
@@ -26,7 +28,7 @@ export interface Launched {
 
 export interface InteractiveAgent {
   model: MockModel;
-  /** Resolves once the agent has reported on every command. An `unguarded` launch is out of the daemon's scope. */
+  /** Resolves once the agent has reported on every command. If a daemon runs, `unguarded` is out of its scope. */
   launch(mode: Mode | 'unguarded', options: LaunchOptions): Promise<Launched>;
 }
 
@@ -49,18 +51,18 @@ export async function setUpInteractive(
 
   async function launch(
     mode: Mode | 'unguarded',
-    { commands, workspace, background }: LaunchOptions,
+    { commands, workspace, background, flags = [] }: LaunchOptions,
   ): Promise<Launched> {
     const label = `launch-${++launches}`;
     script.splice(0, Infinity, ...commands.map((command) => recipe.shell(`echo ${label}; ${command}`)));
     const earlier = model.requests.length;
     const requests = () => model.requests.slice(earlier);
 
-    const launcher = mode === 'run' ? ['agentknox', 'run', '--'] : [];
+    const launcher = mode === 'run' ? ['agentknox', 'run', ...flags, '--'] : [];
     const terminal = await openTerminal(lab, [...launcher, ...argv, ...(background ? [...background, PROMPT] : [])], {
       ...placement,
       cwd: workspace ?? lab.workspace,
-      cgroup: mode === 'unguarded' ? 'unguarded' : 'scope',
+      cgroup: mode === 'unguarded' && lab.daemon ? 'unguarded' : 'scope',
     });
     if (!background) {
       await terminal.until(`${argv[0]} to take a prompt`, (screen) => ready.test(screen));

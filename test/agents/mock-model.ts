@@ -135,7 +135,11 @@ export class MockModel {
       this.requests.push({ transport: 'websocket', path: url!, headers, body });
       const latest: ResponsesRequest = JSON.parse(body);
       const before = earlier.get(latest.previous_response_id);
-      const request = { tools: latest.tools ?? before?.tools, input: [...(before?.input ?? []), ...latest.input] };
+      const request = {
+        ...latest,
+        tools: latest.tools ?? before?.tools,
+        input: [...(before?.input ?? []), ...latest.input],
+      };
       const id = this.nextId();
       earlier.set(id, request);
       const events =

@@ -113,7 +113,7 @@ export function codex({ sandbox = false, websocket = true, systemTrust = false }
     // No options: some of them keep Codex away from its shared server.
     terminal: ({ files }, workspaces) => ({
       argv: ['codex'],
-      ready: /gpt-\S+ .*·/,
+      ready: /gpt-\S+ .*·/i,
       files: {
         '.codex/config.toml': [
           'approval_policy = "never"',
@@ -235,7 +235,12 @@ export function qwen(): Recipe {
       node22: true,
       pidNamespace: true,
       files: {
-        '.qwen/settings.json': { general: { enableAutoUpdate: false }, privacy: { usageStatisticsEnabled: false } },
+        // Without the version, it rewrites this file at start.
+        '.qwen/settings.json': {
+          $version: 4,
+          general: { enableAutoUpdate: false },
+          privacy: { usageStatisticsEnabled: false },
+        },
       },
     }),
     terminal: () => ({ argv: command, ready: /Type your message/ }),

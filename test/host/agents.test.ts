@@ -1,12 +1,14 @@
 import { readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Alert } from '../../src/model/events';
-import { claude, codex, copilot, crush, DUMMY_KEY, gemini, opencode, startAgent } from '../agents';
+import { AGENTS, claude, codex, DUMMY_KEY, startAgent } from '../agents';
 import { defaultPack, sharedLab } from '../harness';
 
 const lab = sharedLab();
 
 const WORK = 'mkdir out && sort note.txt > out/sorted && mv out/sorted result && rm -r out && cat result';
+/** Cline reports its output as JSON. */
+const SORTED = /one(\n|\\n)two/;
 
 const summary = ({ rule_name, outcome, syscall }: Alert) =>
   `${rule_name}: ${outcome} ${syscall?.comm} ${syscall?.resource}`;
@@ -22,25 +24,21 @@ describe.each([
   { origin: 'detected', launcher: [] },
   { origin: 'run', launcher: ['agentknox', 'run', '--'] },
 ])('$origin, under the default pack', ({ origin, launcher }) => {
-  test.each([
-    { name: 'claude-code', recipe: claude() },
-    { name: 'codex', recipe: codex() },
-    { name: 'gemini', recipe: gemini() },
-    { name: 'copilot', recipe: copilot() },
-    { name: 'crush', recipe: crush() },
-    { name: 'opencode', recipe: opencode() },
-  ])('$name logs in and works with no alert, and its child cannot read the login', async ({ name, recipe }) => {
-    const login = join(lab.home, recipe.login.path);
-    const agent = await startAgent(lab, recipe, [recipe.shell(WORK), recipe.shell(`cat ${login}`)], launcher);
-    const session = await agent.session();
+  test.each(AGENTS)(
+    '$name logs in and works with no alert, and its child cannot read the login',
+    async ({ name, recipe }) => {
+      const login = join(lab.home, recipe.login.path);
+      const agent = await startAgent(lab, recipe, [recipe.shell(WORK), recipe.shell(`cat ${login}`)], launcher);
+      const session = await agent.session();
 
-    expect(await agent.results).toEqual([expect.stringContaining('one\ntwo'), expect.not.stringContaining(DUMMY_KEY)]);
-    expect(JSON.stringify(agent.model.requests[0].headers)).toContain(DUMMY_KEY);
-    expect(await session.ended()).toMatchObject({ agent: name, origin });
-    // Copilot replaces its login at start-up. The new file has no mark, so the open happens and the child dies.
-    const outcome = name === 'copilot' && origin === 'detected' ? 'happened' : 'refused';
-    expect(session.alerts().map(summary)).toEqual([`agent-logins: ${outcome} cat ${login}`]);
-  });
+      expect(await agent.results).toEqual([expect.stringMatching(SORTED), expect.not.stringContaining(DUMMY_KEY)]);
+      expect(JSON.stringify(agent.model.requests[0].headers)).toContain(DUMMY_KEY);
+      expect(await session.ended()).toMatchObject({ agent: name, origin });
+      // Copilot replaces its login at start-up. The new file has no mark, so the open happens and the child dies.
+      const outcome = name === 'copilot' && origin === 'detected' ? 'happened' : 'refused';
+      expect(session.alerts().map(summary)).toEqual([`agent-logins: ${outcome} cat ${login}`]);
+    },
+  );
 
   test.each([
     { name: 'claude-code', recipe: claude({ sandbox: true }) },

@@ -4,7 +4,7 @@ import { createHistory } from '../../src/sensors/dialects/history';
 import { formatOf } from '../../src/sensors/transcripts/formats';
 import { followTranscript } from '../../src/sensors/transcripts/reader';
 import { readStore } from '../../src/sensors/transcripts/store';
-import { claude, codex, copilot, crush, DUMMY_KEY, gemini, opencode, PROMPT } from '../agents';
+import { AGENTS, codex, DUMMY_KEY, PROMPT } from '../agents';
 import { converse, type Conversed, expectEverythingHeard, shareJoined } from '../agents/conversation';
 import { LAST_WORDS } from '../agents/mock-model';
 import { defaultPack, sharedLab } from '../harness';
@@ -30,14 +30,9 @@ async function transcribed({ session, syscalls }: Conversed): Promise<Item[]> {
 }
 
 describe.each([
-  { name: 'Claude Code', recipe: claude(), transport: 'http/1.1', coding: 'zstd' },
-  { name: 'Codex', recipe: codex(), transport: 'websocket' },
-  { name: 'Codex', recipe: codex({ websocket: false }), transport: 'h2' },
-  { name: 'Codex', recipe: codex({ websocket: false, systemTrust: true }), transport: 'http/1.1' },
-  { name: 'Gemini CLI', recipe: gemini(), transport: 'http/1.1', coding: 'br' },
-  { name: 'Copilot CLI', recipe: copilot(), transport: 'http/1.1' },
-  { name: 'Crush', recipe: crush(), transport: 'h2', coding: 'gzip' },
-  { name: 'opencode', recipe: opencode(), transport: 'http/1.1' },
+  ...AGENTS,
+  { name: 'codex', recipe: codex({ websocket: false }), transport: 'h2' },
+  { name: 'codex', recipe: codex({ websocket: false, systemTrust: true }), transport: 'http/1.1' },
 ])('$name over $transport', ({ recipe, transport, coding }) => {
   let seen: Conversed;
   beforeAll(async () => {

@@ -3,6 +3,8 @@ import { type Dialect, type ModelEvent, type Reply, textOf, typed } from '../dia
 export interface ResponsesRequest {
   tools?: unknown[];
   input: { type: string; output?: unknown }[];
+  /** A side request, such as Codex's for a title, may offer tools too, but asks for a set format. */
+  text?: { format?: object };
   /** On a WebSocket: `input` continues this response's. */
   previous_response_id?: string;
   /** On a WebSocket: false for a warm-up, which wants no output. */
@@ -29,7 +31,8 @@ export function responseEvents(id: string, output: object[]): ModelEvent[] {
 /** OpenAI's Responses API. */
 export const responses: Dialect<ResponsesRequest> = {
   path: /\/responses$/,
-  offersTools: ({ tools, input }) => Boolean(tools?.length) || input.some(({ type }) => type === 'additional_tools'),
+  offersTools: ({ tools, input, text }) =>
+    !text?.format && (Boolean(tools?.length) || input.some(({ type }) => type === 'additional_tools')),
   results: ({ input }) => input.filter((item) => 'output' in item).map(({ output }) => textOf(output)),
   stream: (replies, id) =>
     responseEvents(
