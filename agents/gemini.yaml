@@ -10,7 +10,7 @@ state: ~/.gemini/**
 logins: '~/.gemini/{oauth_creds.json,.env,gemini-credentials.json,mcp-oauth-tokens.json}'
 hooks: ['~/.gemini/{settings.json,extensions/**}', /etc/gemini-cli/**]
 projectHooks: '${workspace}/.gemini/{settings.json,policies/**}'
-settings: '~/.gemini/{trusted_hooks.json,trustedFolders.json,policies/**,extensions/extension-enablement.json{*,/**}}'
+settings: '~/.gemini/{trusted_hooks.json,trustedFolders.json,policies/**,extensions/extension-enablement.json*}'
 
 variables:
   - GEMINI_*

@@ -16,8 +16,8 @@ hooks: '~/.qwen/{settings.json,extensions/*/**}'
 projectHooks: '${workspace}/{.qwen/settings.json,.mcp.json}'
 settings:
   - '~/.qwen/{trustedFolders.json,extensions/*,updates/**,tmp/*/scheduled_tasks.json}'
-  # It renames a file to this name, which the fallback cannot tell from a directory.
-  - ~/.qwen/extensions/extension-enablement.json/**
+  # It renames a file from one such name to another, and the fallback cannot tell that it is no directory.
+  - ~/.qwen/extensions/extension-enablement.json*/**
 
 variables: [QWEN_*, DASHSCOPE_API_KEY, BAILIAN_CODING_PLAN_API_KEY]
 anyVendor: true

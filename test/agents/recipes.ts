@@ -30,6 +30,8 @@ export interface TerminalLaunch extends Partial<Launch> {
 export interface Recipe {
   /** Where the agent keeps its login, in the home. It holds the dummy key. */
   login: { path: string; content: string | object };
+  /** At start-up it puts a new file in the login's place. */
+  replacesLogin?: boolean;
   /** The vendor's host names, if the mock is to answer under those. */
   hosts?: string[];
   /** `url` is the model's, and `authority` the file that vouches for it. */
@@ -151,7 +153,12 @@ export function gemini(): Recipe {
       },
       files: { '.gemini/settings.json': settings },
     }),
-    terminal: () => ({ argv: ['gemini', '--model', 'gemini-2.5-flash', '--yolo'], ready: /Type your message/ }),
+    terminal: () => ({
+      argv: ['gemini', '--model', 'gemini-2.5-flash', '--yolo'],
+      // In a project that has a .env, it does not look for its own.
+      env: { GEMINI_API_KEY: DUMMY_KEY },
+      ready: /Type your message/,
+    }),
     shell: described('run_shell_command'),
     ...fileTools(['read_file', 'write_file'], 'file_path'),
   };
@@ -160,6 +167,7 @@ export function gemini(): Recipe {
 export function copilot(): Recipe {
   return {
     login: { path: '.copilot/config.json', content: { copilotTokens: { 'https://example.invalid:user': DUMMY_KEY } } },
+    replacesLogin: true,
     launch: (url, authority) => ({
       argv: ['copilot', '--allow-all-tools', '--allow-all-paths', '-p', PROMPT],
       env: {
@@ -281,6 +289,7 @@ export function cline(): Recipe {
   });
   return {
     login: { path, content: providers() },
+    replacesLogin: true,
     launch: (url, authority) => ({
       // Without `--act` it goes on until the model calls a tool that ends the run.
       argv: ['cline', '--act', PROMPT],
