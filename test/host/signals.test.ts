@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { packagePath } from '../../src/model/package-path';
 import { privateLab, type Session } from '../harness';
+import { servicePids, whileFrozen } from '../harness/enforcer';
 
 const POLICY = { rules: [{ name: 'secret', when: { system: { op: 'read', path: '**/secret' } }, effect: 'Block' }] };
 const SURVIVED = { result: 'ok', output: 'interrupted' };
@@ -57,6 +58,12 @@ describe('with a handler that lacks SA_RESTART', () => {
 
   test('an open that really waits is still interrupted', async () => {
     expect(await session.child('await_fifo', 'fifo')).toMatchObject({ verb: 'await_fifo', result: 'EINTR' });
+  });
+
+  test("no call fails if a stalled gate is replaced while a handler's return waits for it", async () => {
+    const [gate] = servicePids(lab, 'gate');
+    await whileFrozen(lab, gate, async () => expect(await session.self('signalled', 'changes')).toEqual(SURVIVED));
+    expect(servicePids(lab, 'gate')).not.toContain(gate);
   });
 
   test('no call fails while the daemon is down, or after it is back', async () => {
