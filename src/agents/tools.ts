@@ -8,11 +8,20 @@ export const INTENT_CLASSES: IntentClass[] = ['read', 'write', 'network', 'exec'
 
 /** Names that are usual among agents which have no file. */
 const USUAL: AgentDefinition['tools'] = {
-  read: ['cat', 'file_search', 'search'],
+  read: ['cat', 'search'],
   write: ['create_file', 'edit_file', 'str_replace'],
   network: ['Fetch', 'browser'],
   exec: ['Execute', 'Shell', 'run', 'run_command', 'run_terminal_cmd'],
   harmless: [],
+};
+
+/** The tools that the vendors' APIs define, whichever agent asks for them. The server runs most of them. */
+const OF_APIS: AgentDefinition['tools'] = {
+  read: ['file_search'],
+  write: ['apply_patch', 'text_editor_code_execution'],
+  network: ['google_maps', 'google_search_image', 'google_search_web', 'url_context', 'web_fetch', 'web_search'],
+  exec: ['bash_code_execution', 'code_execution', 'code_interpreter', 'computer', 'local_shell', 'program', 'shell'],
+  harmless: ['advisor', 'image_generation', 'tool_search', 'tool_search_tool_bm25', 'tool_search_tool_regex'],
 };
 
 interface Tools {
@@ -27,7 +36,7 @@ function tools(): Tools {
   const source = catalog();
   let found = built.get(source);
   if (!found) {
-    const lists = [USUAL, ...source.agents.map((agent) => agent.tools)];
+    const lists = [USUAL, OF_APIS, ...source.agents.map((agent) => agent.tools)];
     const named = (intent: IntentClass): [string, IntentClass][] =>
       lists.flatMap((list) => list[intent]).map((name) => [name, intent]);
     const known = new Set(lists.flatMap((list) => Object.values(list).flat()));

@@ -150,6 +150,8 @@ describe('tools', () => {
     ['webfetch', '', 'network'],
     ['run_shell_command', '', 'exec'],
     ['mcp__files__read_file', '', undefined],
+    ['google_search_web', '', 'network'],
+    ['code_interpreter', '', 'exec'],
     ['constructor', '', undefined],
     ['exec', 'await tools.view_image({ path: "a.png" })', 'read'],
     ['exec', 'await tools.view_image({}); await tools["apply_patch"](`x`)', 'write'],
