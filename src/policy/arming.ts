@@ -1,4 +1,5 @@
 /** Which rules apply to a session, whatever it does. */
+import { findAgent } from '../agents/catalog';
 import { chartOf, isActive, type Chart } from '../model/chart';
 import type { Agent, SessionFacts } from '../model/operation';
 import type { Condition, PolicySet, Rule } from '../model/rule';
@@ -35,9 +36,12 @@ export function queryRules(set: PolicySet, facts: SessionFacts): number[] {
   return set.rules.flatMap((rule, index) => (namesQuery(rule) && applies(rule, facts) ? [index] : []));
 }
 
-/** The rules armed from an agent's first instruction, when nothing but its kind is known. */
+/**
+ * The rules armed from an agent's first instruction, when nothing but its kind is known. It may read its cloud's login
+ * before the daemon has seen its settings, so until then it counts as on every cloud that it can use.
+ */
 export function templateRules(set: PolicySet, agent: Agent): number[] {
-  const facts = newSession(agent);
+  const facts = { ...newSession(agent), clouds: Object.keys(findAgent(agent)?.clouds ?? {}) };
   const charts = chartsFor(set, facts).filter(({ selector }) => !isNarrowed(selector));
   return set.rules.flatMap((rule, index) =>
     !isNarrowed(rule.selector) && isArmed(set, rule, leftToKernel(charts, rule, facts)) ? [index] : [],

@@ -141,6 +141,11 @@ test.each([
   expect(templateRules(set, 'claude-code')).toEqual(inTemplate ? [0] : []);
 });
 
+test('until its settings are known, an agent counts as on the clouds that it can use', () => {
+  const { set } = load(policy([['Block', 'system: {}, condition: { exceptCloud: google }']]));
+  expect([templateRules(set, 'claude-code'), templateRules(set, 'unknown')]).toEqual([[], [0]]);
+});
+
 test.each([
   ['system: { op: delete }', 'bpf-lsm', true, /^refused beforehand$/],
   ['system: { op: delete }', 'fallback', true, /under `agentknox run`/],
