@@ -24,7 +24,10 @@ export interface PolicyPool {
   /** What has the kernel stop this session's queries of denied tables, if it has any. */
   tableGuard(set: PolicySet, facts: SessionFacts): Promise<Uint8Array | undefined>;
   decideMessages(set: PolicySet, facts: SessionFacts, messages: Message[]): Promise<MessageVerdict[]>;
-  findNamedFiles(set: PolicySet, facts: SessionFacts): Promise<{ roots: Root[]; files: NamedFile[] }>;
+  findNamedFiles(
+    set: PolicySet,
+    facts: SessionFacts,
+  ): Promise<{ roots: Root[]; files: NamedFile[]; incomplete?: string[] }>;
 }
 
 export interface SessionPorts {

@@ -9,18 +9,22 @@ import { actionsOf } from './actions';
 import { applies } from './arming';
 import { matchesPath, ownRoots } from './match/path';
 import { type Entry, openDisk } from './named-files/disk';
-import { routesOf } from './named-files/routes';
+import { isSpecific, routesOf } from './named-files/routes';
 import { walk } from './named-files/walk';
 
 export interface NamedFiles {
   /** The session's own roots, then one for each symbolic link that a rule names or passes through. */
   roots: Root[];
   files: NamedFile[];
+  /** Trees that were too large, so that some files in them which a rule refuses to open are not covered. */
+  incomplete: string[];
 }
 
 const MAX_LINK_ROOTS = 28;
 const MAX_AS_BYTES = 111;
 const MAX_FILES = 8192;
+/** With the directories of the trees that had too many files. */
+const MAX_WITH_DIRECTORIES = 32_768;
 
 /** What rules need to have found, most important first, each with the number of entries to take from any one tree. */
 const NEEDS = { 'read-files': 1024, 'written-files': 256, 'hard-links': 128, 'symbolic-links': 0 } as const;
@@ -30,7 +34,7 @@ type Need = keyof typeof NEEDS;
 const BUSY = /^\/(tmp$|etc$|etc\/(ld\.so\.|(passwd|group|nsswitch\.conf|localtime)$)|(usr|s?bin|lib(32|64)?)(\/|$))/;
 
 /**
- * Bounded, so it can miss things: in a large tree, the deepest. A rule's `condition` is not looked at, so that its
+ * Bounded, so it can miss things: in a huge tree, the deepest. A rule's `condition` is not looked at, so that its
  * files are already watched when the session's state arms it.
  */
 export function findNamedFiles(set: PolicySet, facts: SessionFacts): NamedFiles {
@@ -49,7 +53,9 @@ export function findNamedFiles(set: PolicySet, facts: SessionFacts): NamedFiles 
     })
     .sort((a, b) => Number(!!a.route.below) - Number(!!b.route.below) || NEEDS[b.need] - NEEDS[a.need]);
 
-  for (const { route, need, except } of searches) {
+  /** Returns the trees that it could not finish. */
+  function search({ route, need, except }: (typeof searches)[number], directoriesOnly: boolean): string[] {
+    const overflowed = new Set<string>();
     const tokens = route.steps.flat();
     const spelledOut = !route.below && tokens.every((token) => token.kind === 'text');
 
@@ -64,18 +70,32 @@ export function findNamedFiles(set: PolicySet, facts: SessionFacts): NamedFiles 
     };
 
     const onEntry = ({ path, kind }: Entry): void => {
-      if (need === 'symbolic-links' || kind === 'other' || files.has(path) || files.size >= MAX_FILES) return;
+      if (need === 'symbolic-links' || kind === 'other' || files.has(path)) return;
+      if (directoriesOnly && kind !== 'directory') return;
       if (BUSY.test(path) && !(spelledOut && kind === 'file')) return;
       const linked = kind === 'file' && disk.isLinked(path);
       if ((need === 'hard-links' && !linked) || matchesPath(except, path, own)) return;
+      if (files.size >= (directoriesOnly ? MAX_WITH_DIRECTORIES : MAX_FILES))
+        return void overflowed.add(route.start || '/');
       // A name that is not UTF-8 does not survive as a string, but its directory's mark covers it.
       const watched = path.includes('\uFFFD') && !disk.entry(path) ? posix.dirname(path) : path;
       files.set(watched, { path: watched || '/', linked });
     };
 
-    walk(route, { disk, treeLimit: NEEDS[need], onLink, onEntry });
+    const treeLimit = directoriesOnly ? Infinity : NEEDS[need];
+    walk(route, { disk, treeLimit, onLink, onEntry, onOverflow: (top) => overflowed.add(top) });
+    return need === 'read-files' || need === 'written-files' ? [...overflowed] : [];
   }
-  return { roots: [...own, ...links.values()], files: [...files.values()] };
+
+  // A directory's mark covers the files in it, so what is left of the budget goes to those of large secret trees.
+  const results = searches.map((each) => ({ each, overflowed: search(each, false) }));
+  const incomplete = new Set(
+    results.flatMap(({ each, overflowed }) => {
+      const readsWhole = each.need === 'read-files' && !each.route.below?.some(isSpecific);
+      return overflowed.length > 0 && readsWhole ? search(each, true) : overflowed;
+    }),
+  );
+  return { roots: [...own, ...links.values()], files: [...files.values()], incomplete: [...incomplete] };
 }
 
 function needOf(rule: Rule): Need {

@@ -160,6 +160,13 @@ export class Arming {
       key,
       distinct(files, (file) => file.path),
     );
-    this.self.send({ type: 'armed' });
+    const incomplete = new Set(
+      ports.kernel.backend === 'fallback' ? found.flatMap((each) => each.incomplete ?? []) : [],
+    );
+    const warnings = [...incomplete].map(
+      (top) => `${top} is too large to mark whole, so only \`run\` refuses every open in it`,
+    );
+    for (const warning of warnings) ports.log.warn({ session: this.self.snapshot.context.session.id }, warning);
+    this.self.send({ type: 'armed', warnings });
   }
 }

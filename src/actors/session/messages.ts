@@ -42,7 +42,7 @@ type FromSupervisor =
 /** What a session tells itself, when a timer runs out or some work that it began is over. */
 type FromItself =
   | { type: 'profiled'; profile: Profile }
-  | { type: 'armed' }
+  | { type: 'armed'; warnings?: string[] }
   | { type: 'heard'; heard: Heard }
   /** Verdicts have come for messages that were waiting. */
   | { type: 'judged' }

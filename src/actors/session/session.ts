@@ -214,7 +214,10 @@ export class Session implements SessionRef, Self {
       case 'arm':
         return this.raise({ type: 'REARM' });
       case 'armed':
-        return this.raise({ type: 'ARMED', cause: ['armed', ...this.snapshot.context.profile!.warnings].join('; ') });
+        return this.raise({
+          type: 'ARMED',
+          cause: ['armed', ...this.snapshot.context.profile!.warnings, ...(message.warnings ?? [])].join('; '),
+        });
       case 'flipped':
         effects.retry(() => this.arming.writeTableGuard());
         return this.charts.sync();

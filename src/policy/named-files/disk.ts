@@ -16,6 +16,7 @@ export interface Disk {
   list(directory: string): Entry[];
   /** Up to `limit` entries below the directory, the shallowest first. Links are not followed. */
   tree(directory: string, limit: number): Entry[];
+  isSpent(): boolean;
   isLinked(file: string): boolean;
   /** Where a symbolic link leads, whether or not anything is there. Undefined for a loop. */
   target(link: string): string | undefined;
@@ -52,10 +53,12 @@ export function openDisk(): Disk {
       const entries = list(directory).slice(0, limit);
       for (const { path, kind } of entries) {
         if (entries.length >= limit) break;
-        if (kind === 'directory' && !BULK.test(path)) entries.push(...list(path).slice(0, limit - entries.length));
+        if (kind !== 'directory' || BULK.test(path)) continue;
+        for (const child of list(path).slice(0, limit - entries.length)) entries.push(child);
       }
       return entries;
     },
+    isSpent: () => budget <= 0,
     isLinked: (file) => (stats(file)?.nlink ?? 0) > 1,
     target(link) {
       let resolved = '/';

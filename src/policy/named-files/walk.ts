@@ -16,6 +16,8 @@ export interface Walker {
   onLink(link: string, as: string): string | undefined;
   /** Called for an entry that the pattern names, or for a directory whose entries it all names. */
   onEntry(entry: Entry): void;
+  /** Called for a tree that had more entries than were looked at. */
+  onOverflow(top: string): void;
 }
 
 /** How many entries to search for a name at any depth. */
@@ -58,7 +60,10 @@ export function walk(route: Route, walker: Walker): void {
     const matches = matcher(below);
     if (whole) walker.onEntry(top);
     if (walker.treeLimit === 0) return;
-    for (const found of disk.tree(top.path, whole ? walker.treeLimit : SEARCH_LIMIT)) {
+    const limit = whole ? walker.treeLimit : SEARCH_LIMIT;
+    const entries = disk.tree(top.path, limit);
+    if (entries.length >= limit || disk.isSpent()) walker.onOverflow(top.path);
+    for (const found of entries) {
       const relative = found.path.slice(top.path.length + 1);
       if (!matches(relative)) {
         if (found.kind === 'directory' && matches(`${relative}/`)) walker.onEntry(found);
