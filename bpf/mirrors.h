@@ -55,6 +55,7 @@ const volatile union {
 	struct file_key file_key;
 	struct alias_key alias_key;
 	struct stored_path stored_path;
+	struct home_link home_link;
 	struct host_key host_key;
 	struct host_name host_name;
 	struct host_names host_names;

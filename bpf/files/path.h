@@ -224,6 +224,41 @@ static __always_inline struct file_key key_of(__u64 address)
 	return (struct file_key){READ(inode, i_ino), READ(inode, i_sb, s_dev), READ(inode, i_generation)};
 }
 
+#define HOME_SIZE 256
+
+/* A home whose name passes through a symbolic link. `written` ends with a slash, and `real` does not. */
+struct home_link {
+	__u32 written_size;
+	__u32 real_size;
+	char written[HOME_SIZE];
+	char real[HOME_SIZE];
+};
+
+/* Written by the daemon, by serial. */
+MAP(home_links, LRU_HASH, __u32, struct home_link, 2 * SESSION_SLOTS);
+
+/* Rewrites the `size` bytes of a name in AREA_CHUNK, if it begins with such a home. Returns its new size. */
+STEP respell_home(__u32 id, __u64 name, __u32 size)
+{
+	struct scratch *s = entry(&scratches, id);
+	struct home_link *link = s ? entry(&home_links, s->op.member.serial) : NULL;
+
+	if (!link || size > PATH_LIMIT - HOME_SIZE)
+		return size;
+#pragma nounroll
+	for (__u32 i = 0; i < HOME_SIZE && i < link->written_size; i++)
+		if (s->text[AREA_CHUNK + i] != link->written[i])
+			return size;
+
+	__u32 real_size = MASKED(link->real_size, HOME_SIZE - 1);
+
+	bpf_probe_read_kernel(&s->text[AREA_CHUNK], HOME_SIZE, link->real);
+	long rest = read_user_text(&s->text[AREA_CHUNK + real_size], PATH_LIMIT - HOME_SIZE,
+				   (void *)name + link->written_size - 1);
+
+	return rest < 0 ? rest : real_size + rest;
+}
+
 /* Fills in an object from its location and name. A path past the limit trips a guard. */
 STEP locate(__u32 id, __u32 side)
 {
@@ -233,6 +268,8 @@ STEP locate(__u32 id, __u32 side)
 
 	if (object->name)
 		size = read_user_text(&s->text[AREA_CHUNK], PATH_LIMIT + 1, (void *)object->name);
+	if (size > 1 && s->op.stage == STAGE_AFTER)
+		size = respell_home(id, object->name, size);
 	if (size == 1) {
 		struct dentry *dentry = (struct dentry *)object->location.dentry;
 		struct inode *inode = READ(dentry, d_inode);

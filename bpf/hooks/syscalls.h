@@ -72,6 +72,13 @@ STEP open_flags(__u64 regs, __u32 position, __u32 indirect)
 	return flags & ~O_EXECUTING;
 }
 
+static __always_inline bool is_gated(const struct member *member)
+{
+	struct control *control = control_of(member);
+
+	return control && control->gated;
+}
+
 static __always_inline void judge_call(__u32 id, struct scratch *s, __u64 regs, struct call *call,
 				       __u32 result)
 {
@@ -84,6 +91,11 @@ static __always_inline void judge_call(__u32 id, struct scratch *s, __u64 regs, 
 		/* The file keeps its true access mode, but forgets these two. */
 		if (file)
 			judge_opened(id, s, file, READ(file, f_flags) | (asked & (O_CREAT | O_TRUNC)));
+		/* A later delete is known only by its name as written, which may pass through a link. */
+		if (s->op.authority.created && call->name && !is_gated(&s->op.member)) {
+			locate_argument(id, TARGET, regs, call->fd, call->name);
+			set_created(id, TARGET, true);
+		}
 		return;
 	}
 	if (call->kind == CALL_CONNECT) {
@@ -116,8 +128,7 @@ static __always_inline void judge_call(__u32 id, struct scratch *s, __u64 regs, 
  */
 static __always_inline void report_write(struct task_struct *task, struct member *member, struct file *file)
 {
-	struct control *control = control_of(member);
-	bool freezes = member->flags & MEMBER_CHILD || (control && control->gated);
+	bool freezes = member->flags & MEMBER_CHILD || is_gated(member);
 	struct scratch *s;
 	__u32 id;
 
@@ -141,7 +152,6 @@ int on_return(__u64 *ctx)
 
 	struct task_struct *task = current_task();
 	__u64 *slot = (__u64 *)ctx[0], regs;
-	struct control *control;
 	struct scratch *s;
 	struct call call;
 	__u32 id, number;
@@ -171,7 +181,7 @@ int on_return(__u64 *ctx)
 			observe(member, call.action, argument(regs, call.name), flags);
 		return 0;
 	}
-	if (call.kind >= CALL_CONNECT && (control = control_of(member)) && control->gated)
+	if (call.kind >= CALL_CONNECT && is_gated(member))
 		return 0;
 	if (!(s = open_case(&id, task, member, STAGE_AFTER))) {
 		carry_out(overloaded() && member->flags & MEMBER_CHILD ? RESULT_KILL : 0);

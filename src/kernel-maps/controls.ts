@@ -2,7 +2,8 @@
 import type { BpfObject } from '../../native/binding';
 import { addressBytes } from '../model/address';
 import type { Control, Endpoint, SessionKey } from '../model/kernel';
-import { CONTROL, ENDPOINT, LIMIT } from '../model/generated/bpf';
+import { CONTROL, ENDPOINT, HOME_LINK, LIMIT } from '../model/generated/bpf';
+import type { HomeLink } from '../model/root';
 import { encodeSet, SET_BYTES } from '../model/tables';
 import { mapOf } from './bpf-map';
 import { hashText } from './hash';
@@ -40,6 +41,16 @@ export function openControls(object: BpfObject, seed: bigint): Controls {
     return entry.readUInt32LE(at.serial) === session.serial && entry.readUInt8(flag) !== 0;
   }
 
+  /** A name that does not fit is left out, and paths through it are then judged as written. */
+  function writeHomeLink({ serial }: SessionKey, link: HomeLink): void {
+    const [written, real] = [Buffer.from(`${link.written}/`), Buffer.from(link.real)];
+    if (written.length > HOME_LINK.sizes.written || real.length >= HOME_LINK.sizes.real) return;
+    const entry = Buffer.alloc(HOME_LINK.size);
+    entry.writeUInt32LE(written.copy(entry, HOME_LINK.at.written), HOME_LINK.at.written_size);
+    entry.writeUInt32LE(real.copy(entry, HOME_LINK.at.real), HOME_LINK.at.real_size);
+    mapOf(object, 'home_links').set(serial, entry);
+  }
+
   function encodeEndpoint(endpoint: Endpoint): Buffer {
     const bytes = Buffer.alloc(ENDPOINT.size);
     if ('host' in endpoint) {
@@ -60,7 +71,8 @@ export function openControls(object: BpfObject, seed: bigint): Controls {
         (entry) => entry.writeUInt32LE(generation, at.armed_for + half * 4),
       );
     },
-    control(session, { roots, endpoints, killed }): void {
+    control(session, { roots, endpoints, homeLink, killed }): void {
+      if (homeLink) writeHomeLink(session, homeLink);
       const encoded = encodeRoots(seed, roots);
       edit(
         session,

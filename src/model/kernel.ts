@@ -3,7 +3,7 @@ import type { Claims } from './approval';
 import type { ChartPosition } from './chart';
 import type { Note, TaintLabel } from './events';
 import type { ActionName, Agent, Fact, Marker } from './operation';
-import type { Root } from './root';
+import type { HomeLink, Root } from './root';
 import type { Tables } from './rule';
 import type { Backend, Outcome, Verdict } from './verdict';
 
@@ -124,6 +124,7 @@ export type Endpoint = { host: string } | { address: string; port: number };
 export interface Control {
   roots: Root[];
   endpoints: Endpoint[];
+  homeLink?: HomeLink;
   /** Any member dies at its next hook. */
   killed: boolean;
 }

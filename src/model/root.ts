@@ -8,3 +8,9 @@ export interface Root {
   /** For the workspace of another session, whose work this one's service does: a number from 1 up. */
   project?: number;
 }
+
+/** A home whose name passes through a symbolic link. */
+export interface HomeLink {
+  written: string;
+  real: string;
+}

@@ -1,7 +1,7 @@
 /** What the daemon learns about a session beyond the kernel's own record. */
 import type { Chart } from './chart';
 import type { Endpoint, KernelEvent } from './kernel';
-import type { Root } from './root';
+import type { HomeLink, Root } from './root';
 import type { Rule } from './rule';
 
 /** The regions of the built-in chart, and the states of each. */
@@ -23,6 +23,7 @@ export interface Profile {
   /** The clouds through which the agent reaches its model. */
   clouds?: string[];
   cgroup?: { path: string; id: number };
+  homeLink?: HomeLink;
   launchedBy?: string;
   /** It was started with the variable CI set. */
   inCi?: boolean;

@@ -12,6 +12,7 @@ const profile = z.looseObject({
   gids: z.array(count),
   roots: z.array(z.looseObject({ kind: z.string(), path: z.string() })),
   endpoints: z.array(z.union([z.object({ host: z.string() }), z.object({ address: z.string(), port: count })])),
+  homeLink: z.object({ written: z.string(), real: z.string() }).optional(),
   warnings: names,
 });
 

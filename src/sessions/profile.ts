@@ -46,7 +46,10 @@ export async function readProfile(context: SessionContext, kernel: Kernel, setti
 
   const account = await findAccount(session.uid);
   const named = [account?.home, variables.HOME].filter((home): home is string => home?.startsWith('/') === true);
-  const homes = [...new Set(await Promise.all(named.map(resolved)))].filter((home) => home !== '/');
+  const spellings = await Promise.all(
+    named.map(async (home) => ({ written: home.replace(/\/+$/, ''), real: await resolved(home) })),
+  );
+  const homes = [...new Set(spellings.map(({ real }) => real))].filter((home) => home !== '/');
   const workspace = await findWorkspace({ start, named: context.workspace }, homes);
   const owner = { uid: session.uid, gids: account?.gids ?? [] };
   const read = async (path: string): Promise<string> =>
@@ -61,6 +64,7 @@ export async function readProfile(context: SessionContext, kernel: Kernel, setti
     ],
     endpoints: modelEndpoints(variables),
     clouds: await cloudsInUse(agent, { variables, homes, workspaces: workspace.directories.slice(0, 1), read }),
+    homeLink: spellings.findLast(({ written, real }) => written !== real && real !== '/'),
     cgroup,
     launchedBy,
     inCi: !/^(0|false|no|off|)$/i.test(variables.CI ?? ''),

@@ -72,8 +72,8 @@ export class Arming {
 
   writeControl(): void {
     const { key, ports, snapshot } = this.self;
-    const endpoints = snapshot.context.profile?.endpoints ?? [];
-    ports.kernel.control(key, { roots: this.roots, endpoints, killed: snapshot.value.posture === 'killed' });
+    const { endpoints = [], homeLink } = snapshot.context.profile ?? {};
+    ports.kernel.control(key, { roots: this.roots, endpoints, homeLink, killed: snapshot.value.posture === 'killed' });
   }
 
   /** The kernel holds one guard and obeys it at once, so a staged generation's waits for the flip. */

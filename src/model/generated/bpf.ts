@@ -547,6 +547,12 @@ export const ALIAS_KEY = { size: 24, at: { file: 0, serial: 16 }, sizes: { file:
 
 export const STORED_PATH = { size: 1024, at: { length: 0, text: 4 }, sizes: { length: 4, text: 1020 } };
 
+export const HOME_LINK = {
+  size: 520,
+  at: { written_size: 0, real_size: 4, written: 8, real: 264 },
+  sizes: { written_size: 4, real_size: 4, written: 256, real: 256 },
+};
+
 export const HOST_KEY = { size: 20, at: { serial: 0, address: 4 }, sizes: { serial: 4, address: 16 } };
 
 export const HOST_NAME = {
