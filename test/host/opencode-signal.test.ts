@@ -1,0 +1,26 @@
+/** opencode notices only a shell that exits with a status. One that dies of a signal costs it the tool's timeout. */
+import { opencode, startAgent } from '../agents';
+import { sharedLab } from '../harness';
+
+const lab = sharedLab();
+const recipe = opencode();
+const shell = (command: string) => ({
+  ...recipe.shell(command),
+  input: { ...recipe.shell(command).input, timeout: 4000 },
+});
+/** At the timeout it tries to kill the shell, which is long gone. */
+const TIMED_OUT = expect.stringContaining('ChildProcess.kill');
+
+beforeAll(() =>
+  lab.policy({ rules: [{ name: 'no-id', effect: 'Block', when: { system: { op: 'exec', program: 'id' } } }] }),
+);
+
+test('detected, it goes on after the timeout, as it does for a shell that kills itself', async () => {
+  const agent = await startAgent(lab, recipe, [shell('kill -9 $$'), shell('id')]);
+  expect(await agent.results).toEqual([TIMED_OUT, TIMED_OUT]);
+});
+
+test('under run, it is told at once', async () => {
+  const agent = await startAgent(lab, recipe, [recipe.shell('id')], ['agentknox', 'run', '--']);
+  expect(await agent.results).toEqual([expect.stringContaining('stopped by rule no-id')]);
+});
