@@ -55,7 +55,7 @@ async function runBenchmark(name, args) {
   say(`== ${name}`);
   await prepare?.();
   const command = await commandOf(name, counted ? [] : args);
-  const kernels = counted ? (args.length > 0 ? args : [...KERNELS.keys()]) : [];
+  const kernels = counted ? (args.length > 0 ? args : ['6.1', '6.12']) : [];
   const runs = await Promise.all(kernels.map((kernel) => runCounted(command, kernel)));
   return counted && !root ? runs : [...runs, await runOnHost(command, root)];
 }

@@ -12,7 +12,7 @@ import { FOLDERS, jestCommand, testFiles } from './test/jest.mjs';
 import { lint } from './test/lint.mjs';
 import { buildRelease, drivesRelease } from './test/release.mjs';
 
-const USAGE = 'Usage: npm test -- [lint|unit|host|guest] [FILE...] [-t TEST_NAME] [--kernel 6.1|6.12] [--no-build]';
+const USAGE = 'Usage: npm test -- [lint|unit|host|guest] [FILE...] [-t TEST_NAME] [--kernel 6.1|6.12|7] [--no-build]';
 
 const OPTIONS = {
   name: { type: 'string', short: 't' },

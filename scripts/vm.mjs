@@ -4,7 +4,7 @@ import { runInGuest } from './guest/boot.mjs';
 import { KERNELS } from './guest/kernel.mjs';
 import { exitStatus, Failure, main } from './shell.mjs';
 
-const USAGE = 'Usage: npm run vm -- [--kernel 6.1|6.12] [--preempt none|voluntary|full] [--timeout SECONDS] CMD...';
+const USAGE = 'Usage: npm run vm -- [--kernel 6.1|6.12|7] [--preempt none|voluntary|full] [--timeout SECONDS] CMD...';
 
 const options = { kernel: { type: 'string' }, preempt: { type: 'string' }, timeout: { type: 'string' } };
 

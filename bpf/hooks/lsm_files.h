@@ -71,7 +71,8 @@ int on_mmap(__u64 *ctx)
 	bool runs = ctx[2] & PROT_EXEC, shares = ctx[3] & MAP_SHARED;
 	struct member *member;
 
-	if (!(runs || shares) || !(member = current_member()))
+	/* Anonymous memory has no file. */
+	if (!file || !(runs || shares) || !(member = current_member()))
 		return 0;
 	if (runs)
 		note_mapped_code(member, file);

@@ -11,16 +11,30 @@ import { jestCommand, testFiles } from './jest.mjs';
 
 /**
  * Races between hooks need preemption and a second processor. One processor is quicker to emulate. A whole run gives
- * the files in `own`, which are slow and prove no cell of the threat model, to that guest alone.
+ * the files in `own`, which are slow and prove no cell of the threat model, to that guest alone. A guest with
+ * `only` runs just those files, unless others are named, and so is not held to the threat model.
  */
 const GUESTS = [
   { kernel: '6.1', cpus: 1, own: ['differential', 'private-daemon', 'reasons', 'semantic-agent', 'upgrade'] },
-  { kernel: '6.12', cpus: 2, preempt: 'full', own: ['deb', 'grants', 'statecharts'] },
+  { kernel: '6.12', cpus: 2, preempt: 'full', own: ['deb', 'grants', 'next-backend', 'statecharts'] },
+  { kernel: '7', cpus: 1, own: [], only: ['verifier', 'machine', 'main-job'] },
 ];
 
 const TIMEOUT_SECONDS = 60 * 60;
 
 const GLOBAL_HOOKS = ['test/harness/global-setup.ts', 'test/harness/global-teardown.ts'];
+
+/** A guest with `only` boots in a whole run, or when it is asked for. */
+function guestsFor({ kernel, files, name }) {
+  if (kernel) return GUESTS.filter((guest) => guest.kernel === kernel);
+  return GUESTS.filter(({ only }) => !only || (files.length === 0 && !name));
+}
+
+/** What `guest` is asked to run. */
+function selectionFor({ only }, selection) {
+  if (!only || selection.files.length > 0) return selection;
+  return { ...selection, files: only.map((name) => `/${name}.test.ts`) };
+}
 
 function testsFor(guest, selection) {
   const owner = (path) => GUESTS.find(({ own }) => own.includes(basename(path, '.test.ts'))) ?? guest;
@@ -37,10 +51,11 @@ export async function testInGuests(selection) {
     for (const path of GLOBAL_HOOKS) await bundle(path, relative(ROOT, join(cwd, compiled(path))));
     for (const path of tests) await prepareOutside(path, cwd);
     const jobs = [];
-    for (const guest of GUESTS.filter(({ kernel }) => kernel === (selection.kernel ?? kernel))) {
+    for (const guest of guestsFor(selection)) {
       const file = `test/linux-${guest.kernel}.test.js`;
-      await bundleTests(testsFor(guest, selection), cwd, file);
-      const command = [...jestCommand('guest', [file], selection), `--verbose=${tests.length === 1}`];
+      const asked = selectionFor(guest, selection);
+      await bundleTests(testsFor(guest, asked), cwd, file);
+      const command = [...jestCommand('guest', [file], asked), `--verbose=${tests.length === 1}`];
       jobs.push({ ...guest, cwd, command, timeout: TIMEOUT_SECONDS });
     }
     const results = await Promise.allSettled(jobs.map(testInGuest));

@@ -4,13 +4,14 @@ import { release } from 'node:os';
 import { packagePath } from '../../src/model/package-path';
 
 test('the guest runs a supported kernel with BPF among its security modules', () => {
-  expect(release()).toMatch(/^6\.(1|12)\./);
+  expect(release()).toMatch(/^(6\.1|6\.12|7)\./);
   expect(readFileSync('/sys/kernel/security/lsm', 'utf8').split(',')).toContain('bpf');
 });
 
-test('the newer kernel is fully preemptible', () => {
+test('the newer kernels are preemptible', () => {
   const mode = /Dynamic Preempt: (\w+)/.exec(execFileSync('dmesg', { encoding: 'utf8' }))?.[1];
-  expect(mode).toBe(release().startsWith('6.12.') ? 'full' : 'voluntary');
+  if (release().startsWith('7.')) expect(['lazy', 'full']).toContain(mode);
+  else expect(mode).toBe(release().startsWith('6.12.') ? 'full' : 'voluntary');
 });
 
 test("modules load where the checkout is hidden, as a lab's private /tmp hides one that lies there", () => {
