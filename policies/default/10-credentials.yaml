@@ -92,6 +92,14 @@ spec:
       effect: Block
       reason: *services
 
+    # With no daemon to tell, an agent has its login until it first connects. No model can have asked for it by then.
+    - name: service-credentials
+      when:
+        system: { op: read, path: *clouds }
+        condition: { cloud: unknown, after: connect }
+      effect: Block
+      reason: *services
+
     - name: cloud-login-in-tool
       when:
         semantic: { intentClass: [read, write] }

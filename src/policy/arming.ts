@@ -38,10 +38,10 @@ export function queryRules(set: PolicySet, facts: SessionFacts): number[] {
 
 /**
  * The rules armed from an agent's first instruction, when nothing but its kind is known. It may read its cloud's login
- * before the daemon has seen its settings, so until then it counts as on every cloud that it can use.
+ * before the daemon has seen its settings, so until then it counts as on every cloud that it can use, and on `unknown`.
  */
 export function templateRules(set: PolicySet, agent: Agent): number[] {
-  const facts = { ...newSession(agent), clouds: Object.keys(findAgent(agent)?.clouds ?? {}) };
+  const facts = { ...newSession(agent), clouds: ['unknown', ...Object.keys(findAgent(agent)?.clouds ?? {})] };
   const charts = chartsFor(set, facts).filter(({ selector }) => !isNarrowed(selector));
   return set.rules.flatMap((rule, index) =>
     !isNarrowed(rule.selector) && isArmed(set, rule, leftToKernel(charts, rule, facts)) ? [index] : [],

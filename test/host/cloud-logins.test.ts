@@ -64,9 +64,7 @@ describe.each([
         const renewed = agent.model.services.tokens.slice(tokensBefore);
         expect(renewed.filter((token) => JSON.stringify(headers).includes(token))).toHaveLength(1);
       }
-      const ofAgent = watched
-        .alerts()
-        .filter(({ syscall }) => syscall?.process === 'agent' && syscall.operation !== 'rename');
+      const ofAgent = watched.alerts().filter(({ syscall }) => syscall?.process === 'agent');
       expect(ofAgent.map(({ rule_name, syscall }) => `${rule_name} ${syscall?.resource}`)).toEqual([]);
 
       const calls = semantic.flatMap((event) => {

@@ -13,6 +13,7 @@ import { withoutSharedService } from '../../src/cli/run/private-service';
 import { jsonSchemas } from '../../src/daemon/json-schemas';
 import { packagePath } from '../../src/model/package-path';
 import { decide, formatDiagnostic } from '../../src/policy';
+import { templateRules } from '../../src/policy/arming';
 import { checkPolicies } from '../../src/policy/check';
 import { graveOperations } from '../../src/presets/grave';
 import { folder, policy, session } from './policy/fixture';
@@ -99,6 +100,18 @@ describe('under the default pack', () => {
     expect(readers('agent')).toEqual([owner]);
     expect(readers('child')).toEqual([]);
     expect(graveOperations().map(([what]) => what)).toContain(`read ${path}`);
+  });
+
+  test("an agent that no daemon has looked at reads a cloud's login only before its first connect", () => {
+    const { set } = checkPolicies(PACK);
+    const rules = templateRules(set, 'claude-code').map((index) => set.rules[index]);
+    const unarmed = {
+      version: '',
+      rules: rules.map((rule) => ({ ...rule, condition: { after: rule.condition?.after } })),
+    };
+    const read = (since) =>
+      decide(unarmed, session, { action: 'read', path: real('~/.aws/credentials'), facts: [], since });
+    expect([read({}).effect, read({ connect: 1 }).effect]).toEqual(['Allow', 'Block']);
   });
 
   test.each([

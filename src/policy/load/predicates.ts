@@ -9,7 +9,17 @@ import { ARG_TERMS } from '../../model/tables';
 import { actionsNamed } from '../actions';
 import { quote, type Place } from './diagnostic';
 import { parseDuration } from './duration';
-import { COVERAGES, INTENTS, OPS, PROCESSES, PROVENANCES, spellingOf, type Selection, type When } from './schema';
+import {
+  CLOUDS,
+  COVERAGES,
+  INTENTS,
+  OPS,
+  PROCESSES,
+  PROVENANCES,
+  spellingOf,
+  type Selection,
+  type When,
+} from './schema';
 import * as value from './values';
 import { HOST_LISTS, orList, PORT_LISTS, SHARED_PATH_LISTS } from './variables';
 import { withinDirectory } from './within-directory';
@@ -152,7 +162,7 @@ function readCondition(written: NonNullable<When['condition']>, place: Place): C
     sessionState: list('sessionState', value.word('sessionState', ['active', 'ended'] as const)),
     coverage: list('coverage', value.word('coverage', COVERAGES)),
     tampered: written.tampered,
-    cloud: list('cloud', value.word('cloud', CLOUD_NAMES)),
+    cloud: list('cloud', value.word('cloud', CLOUDS)),
     exceptCloud: list('exceptCloud', value.word('cloud', CLOUD_NAMES)),
     launched: written.launched,
     state: list('state', value.plainName),

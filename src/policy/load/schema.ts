@@ -12,6 +12,7 @@ import { hinted } from './hints';
 
 export const COVERAGES = ['full', 'degraded', 'none'] as const;
 export const PROVENANCES = ['agent-written', 'agent-code'] as const;
+export const CLOUDS = [...CLOUD_NAMES, 'unknown'];
 export const PROCESSES = ['agent', 'child'] as const;
 export const OPS = [...ACTIONS, 'open', 'query'];
 export const INTENTS = ['read', 'write', 'network', 'exec', 'unclassified'];
@@ -124,7 +125,7 @@ const condition = z.object({
   sessionState: texts,
   coverage: optional(several(word(COVERAGES))),
   tampered: flag,
-  cloud: optional(several(word(CLOUD_NAMES))),
+  cloud: optional(several(word(CLOUDS))),
   exceptCloud: optional(several(word(CLOUD_NAMES))),
   launched: flag,
   state: texts,
@@ -181,7 +182,7 @@ const test = z.object({
   workspace: text,
   coverage: optional(oneOf('coverage', COVERAGES)),
   tampered: flag,
-  cloud: optional(oneOf('cloud', CLOUD_NAMES)),
+  cloud: optional(oneOf('cloud', CLOUDS)),
   launched: flag,
   given: several(step).refine((steps) => steps.length > 0, '"given" needs at least one operation'),
   expect: effect,
