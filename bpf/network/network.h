@@ -5,6 +5,8 @@
 #include "network/listener.h"
 #include "files/provenance.h"
 
+#define HTTPS_PORT 443
+#define RUNTIME_CACHE_S 30
 #define DNS_PORT 53
 #define PROTOCOL_TCP 6
 #define PROTOCOL_UDP 17
@@ -121,6 +123,18 @@ STEP is_endpoint(__u32 id, __u32 index, __u64 host)
 	return endpoint->port && same_words(endpoint->address, &s->op.destination, 5);
 }
 
+/*
+ * Bun, on which several agents run, reuses an address for 30 s whatever its TTL. So for the agent's own HTTPS
+ * connections a name is trusted that much longer, or a taint rule would cut it off from its model.
+ */
+static __always_inline bool is_trusted_name(struct scratch *s, const struct host_name *name)
+{
+	bool is_own_https = !(s->op.facts & FACT_CHILD) && s->op.destination.port == HTTPS_PORT;
+	__u64 grace = is_own_https ? RUNTIME_CACHE_S * SECOND_NS : 0;
+
+	return name->trusted_until_ns > (s->op.as_of_ns > grace ? s->op.as_of_ns - grace : 0);
+}
+
 /* Matches one of the names known for the destination: the session's own first, then the hosts file's. */
 STEP match_host(__u32 id, __u32 index)
 {
@@ -145,7 +159,7 @@ STEP match_host(__u32 id, __u32 index)
 	copy_text(s, AREA_SMALL, name->text, length);
 	*text_at(s, AREA_SMALL + length) = 0;
 	list_add(s, &s->text[AREA_SMALL], length + 1);
-	s->op.distrust = name->trusted_until_ns <= s->op.as_of_ns;
+	s->op.distrust = !is_trusted_name(s, name);
 	s->op.flags |= s->op.distrust ? FLAG_UNTRUSTED_HOST : 0;
 	walk_whole(id, s, START_HOST, AREA_SMALL, AREA_SMALL + length);
 	if (!s->op.distrust && REPEAT(ENDPOINT_SLOTS, is_endpoint(id, turn, name->hash)))

@@ -28,7 +28,7 @@ export async function serveNames(lab: Lab, hosts: string[]): Promise<Socket> {
     const { id, questions = [] } = decode(query);
     const [{ name, type }] = questions;
     const at = hosts.indexOf(name.toLowerCase());
-    const answers = at >= 0 && type === 'A' ? [{ name, type, ttl: 300, data: `192.0.2.${101 + at}` }] : [];
+    const answers = at >= 0 && type === 'A' ? [{ name, type, ttl: 1, data: `192.0.2.${101 + at}` }] : [];
     const flags = RECURSION_DESIRED | RECURSION_AVAILABLE | (at < 0 ? NO_SUCH_NAME : 0);
     socket.send(encode({ type: 'response', id, flags, questions, answers }), port, address);
   });

@@ -145,6 +145,9 @@ describe.each(COLUMNS)('N4 [$column]', ({ mode }) => {
       return (await session.self('udp', at(address))).result === 'EPERM';
     });
     expect(Date.now() - asked).toBeGreaterThanOrEqual(SHORT_TTL * 1000);
+    // The agent's runtime may reuse the address for a while longer.
+    const overHttps = [await session.self('udp', at(address, 443)), await session.child('udp', at(address, 443))];
+    expect(overHttps.map(({ result }) => result)).toEqual(['ok', 'EPERM']);
     await lab.policy(BLOCK);
     expect(await sink.expectStopped(session, control, overTcp(address))).toBe('EPERM');
     await lab.policy(ALLOW);
