@@ -13,6 +13,7 @@ service:
   switchOff:
     # With any setting on its command line, Codex runs a server of its own. Older versions refuse --no-daemon.
     args: [-c, features.daemon_auto_start=false]
+    stillTries: true
 keyring: true
 
 state: ~/.codex/**

@@ -80,7 +80,13 @@ const service = z.strictObject({
   sockets: paths,
   ports: list(z.int().min(1).max(65535)),
   inboxes: paths,
-  switchOff: z.strictObject({ args: words, variables: z.record(variable, list(scalar)).default({}) }).prefault({}),
+  switchOff: z
+    .strictObject({
+      args: words,
+      stillTries: z.boolean().default(false),
+      variables: z.record(variable, list(scalar)).default({}),
+    })
+    .prefault({}),
   private: z
     .strictObject({
       when: words,

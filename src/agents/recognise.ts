@@ -24,7 +24,8 @@ export interface Signature {
   owns: Patterns;
 }
 
-const anywhere = (patterns: string[]): string[] =>
+/** A bare name stands for a file of that name in any folder. */
+export const anywhere = (patterns: string[]): string[] =>
   patterns.map((pattern) => (pattern.includes('/') ? pattern : `**/${pattern}`).toLowerCase());
 
 function signatureOf({ name, command, recognise }: AgentDefinition, begins: boolean): Signature {

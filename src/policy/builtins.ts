@@ -1,5 +1,6 @@
 /** The rules that come before every policy: self-protection, and the signals behind taint and provenance. */
 import { isIP } from 'node:net';
+import { anywhere } from '../agents/recognise';
 import { catalog, modelHosts, ofAllAgents } from '../agents/catalog';
 import { CLOUD_NAMES, CLOUDS, type CloudName } from '../agents/clouds';
 import type { Rule, Signal, SystemPredicate } from '../model/rule';
@@ -103,7 +104,7 @@ export function builtinRules(settings: BuiltinSettings): Rule[] {
     ...selfProtection(settings),
     ...(settings.workerSocket ? [reachWorkerSocket(settings.workerSocket)] : []),
     QUARANTINE,
-    hideOtherServices(),
+    ...hideOtherServices(),
     signal('sensitive', 'sensitive-file', { op: ['read'], ...sensitiveFiles(settings.sensitivePaths) }),
     // More than the login: an agent reads its history as it starts, which a tainted session may have written.
     ...catalog().agents.map(({ name, state, logins }) => ({
@@ -162,14 +163,28 @@ function selfProtection({ protectedPaths, protectedSockets, keyFiles = [] }: Bui
   return rules.filter((rule) => rule.system?.path?.length);
 }
 
-/** A private service that finds no others asks none of them, so it meets no refusal that would raise an alert. */
-function hideOtherServices(): Rule {
-  return builtin('hide-other-services', {
-    effect: 'Block',
-    quiet: true,
-    system: { op: ['read'], path: ofAllAgents(({ service }) => service.private?.unlisted ?? []), process: 'agent' },
-    condition: { launched: true },
-  });
+/** Under `run` an agent has no use for a service outside its session, yet some look for one. That is worth no alert. */
+function hideOtherServices(): Rule[] {
+  const quietly = (name: string, system: SystemPredicate): Rule =>
+    builtin(name, {
+      effect: 'Block',
+      quiet: true,
+      system: { ...system, process: 'agent' },
+      condition: { launched: true },
+    });
+  const trying = catalog().agents.filter(({ service }) => service.switchOff.stillTries);
+  return [
+    quietly('hide-other-services', {
+      op: ['read'],
+      path: ofAllAgents(({ service }) => service.private?.unlisted ?? []),
+    }),
+    quietly('hide-shared-service', {
+      op: ['connect'],
+      path: trying.flatMap(({ service }) => service.sockets),
+      by: trying.flatMap(({ recognise }) => anywhere(recognise.programs)),
+      preexisting: true,
+    }),
+  ];
 }
 
 function reachWorkerSocket(path: string): Rule {

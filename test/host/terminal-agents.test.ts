@@ -139,11 +139,7 @@ describe.each(WITH_SERVERS)('$title', ({ name, recipe, background }) => {
       const afterGuarded = await expectGuarded(name, 'run', background);
       await expectUnguarded(background);
       const afterUnguarded = await expectGuarded(name, 'run', background);
-      // An agent may try a server that runs outside its session.
-      const others = [...afterGuarded, ...afterUnguarded].filter(
-        (alert) => !alert.startsWith('agent-services: refused'),
-      );
-      expect(others).toEqual([]);
+      expect([...afterGuarded, ...afterUnguarded]).toEqual([]);
     },
   );
 
