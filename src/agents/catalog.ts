@@ -59,7 +59,7 @@ export function readCatalog(folder: string, earlier?: Pick<Catalog, 'numbers' | 
     if (definition && !clash) byName.set(definition.name, (added[path] = definition));
   }
 
-  readAgentFiles(folder).forEach(add);
+  readAgentFiles(folder, folder === process.env.AGENTKNOX_AGENTDIR).forEach(add);
   const numbers = numbered([...byName.keys()], earlier?.numbers ?? FIXED_NUMBERS);
   return { agents: [...byName.values()], numbers, added, problems };
 }

@@ -1,7 +1,7 @@
 /** Reads a folder of agent files. */
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { isNode, LineCounter, parseDocument } from 'yaml';
+import { isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
 import { type AgentDefinition, agentSchema } from './definition';
 
 const MAX_BYTES = 64 * 1024;
@@ -33,17 +33,28 @@ function parse(path: string, text: string): AgentFile {
     problem(path, message, lineCounter.linePos(offset ?? 0));
   const [fault] = document.errors;
   if (fault) return { path, problems: [at(fault.pos[0], `invalid YAML: ${fault.message}`)] };
-
-  const { data: definition, error } = agentSchema.safeParse(document.toJS());
-  const problems = (error?.issues ?? []).map((issue) => {
-    const keys = issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
-    const node = document.getIn(keys, true);
-    return at(isNode(node) ? node.range?.[0] : 0, `${keys.join('.') || 'the file'}: ${issue.message}`);
+  const problems: Problem[] = [];
+  visit(document, {
+    Alias(_, alias) {
+      if (!alias.resolve(document)) problems.push(at(alias.range?.[0], 'put a value that starts with "*" in quotes'));
+    },
   });
+  if (problems.length > 0) return { path, problems };
+
+  const { data: definition, error } = agentSchema.safeParse(document.toJS(), { reportInput: true });
+  for (const issue of error?.issues ?? []) {
+    const keys = issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
+    const parent = document.getIn(keys.slice(0, -1), true);
+    const pair = isMap(parent) ? parent.items.find(({ key }) => isScalar(key) && key.value === keys.at(-1)) : undefined;
+    const node = issue.code === 'unrecognized_keys' ? pair?.key : document.getIn(keys, true);
+    const message = issue.code === 'invalid_type' && issue.input === undefined ? 'this key is missing' : issue.message;
+    problems.push(at(isNode(node) ? node.range?.[0] : 0, `${keys.join('.') || 'the file'}: ${message}`));
+  }
   return { path, definition, problems };
 }
 
-function read(path: string): AgentFile {
+/** Never throws. */
+export function readAgentFile(path: string): AgentFile {
   try {
     const stats = statSync(path);
     if (!stats.isFile()) throw new Error('it is not a regular file');
@@ -54,13 +65,15 @@ function read(path: string): AgentFile {
   }
 }
 
-/** The folder's `.yaml` and `.yml` files, in order of their names. A missing folder has none. Never throws. */
-export function readAgentFiles(folder: string): AgentFile[] {
+/** The folder's `.yaml` and `.yml` files, in order of their names. Only a folder that nobody named may be missing. Never throws. */
+export function readAgentFiles(folder: string, named = false): AgentFile[] {
   try {
     const names = readdirSync(folder).filter((name) => /^[^.].*\.ya?ml$/i.test(name));
-    return names.sort().map((name) => read(join(folder, name)));
+    return names.sort().map((name) => readAgentFile(join(folder, name)));
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
-    return code === 'ENOENT' ? [] : [{ path: folder, problems: [problem(folder, `cannot be listed: ${message}`)] }];
+    return code === 'ENOENT' && !named
+      ? []
+      : [{ path: folder, problems: [problem(folder, `cannot be listed: ${message}`)] }];
   }
 }

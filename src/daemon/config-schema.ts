@@ -1,5 +1,5 @@
 /** The daemon's settings. Every value arrives as text or a list of texts, whether from a file, a variable or a flag. */
-import { statfsSync } from 'node:fs';
+import { existsSync, statfsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
@@ -119,7 +119,7 @@ export const settingsSchema = z.object({
   insecure: flag.default(false),
   /** The absolute path of a cgroup's directory. */
   scope: reading('a cgroup v2 directory that exists', findCgroup).optional(),
-  agentDir: path.optional(),
+  agentDir: reading('a folder that exists', (value) => (existsSync(value) ? resolve(value) : undefined)).optional(),
   /** Empty for every known agent. */
   agentSignatures: listOf(signature).default([]),
   cgroupParent: reading('a path below the cgroup root', (value) =>

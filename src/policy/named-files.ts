@@ -1,4 +1,5 @@
 /** Looks at the disk for what a session's rules name: links to judge by their names, and files to watch. */
+import { statSync } from 'node:fs';
 import { posix } from 'node:path';
 import type { NamedFile } from '../model/kernel';
 import type { SessionFacts } from '../model/operation';
@@ -32,6 +33,12 @@ type Need = keyof typeof NEEDS;
 
 /** Nearly every process opens these, or a file directly in them. Only a rule that spells one out has it watched. */
 const BUSY = /^\/(tmp$|etc$|etc\/(ld\.so\.|(passwd|group|nsswitch\.conf|localtime)$)|(usr|s?bin|lib(32|64)?)(\/|$))/;
+
+/** No other user can write in a system folder such as /usr/lib/systemd, marked or not. */
+function isRootsAlone(folder: string): boolean {
+  const stats = statSync(folder, { throwIfNoEntry: false });
+  return folder !== '/' && stats?.uid === 0 && (stats.mode & 0o022) === 0;
+}
 
 /**
  * Bounded, so it can miss things: in a huge tree, the deepest. A rule's `condition` is not looked at, so that its
@@ -84,7 +91,8 @@ export function findNamedFiles(set: PolicySet, facts: SessionFacts): NamedFiles 
 
     const treeLimit = directoriesOnly ? Infinity : NEEDS[need];
     walk(route, { disk, treeLimit, onLink, onEntry, onOverflow: (top) => overflowed.add(top) });
-    return need === 'read-files' || need === 'written-files' ? [...overflowed] : [];
+    if (need === 'written-files') return [...overflowed].filter((top) => facts.uid === 0 || !isRootsAlone(top));
+    return need === 'read-files' ? [...overflowed] : [];
   }
 
   // A directory's mark covers the files in it, so what is left of the budget goes to those of large secret trees.

@@ -1,4 +1,5 @@
 /** An agent is a file, and all else follows from it. */
+import { spawnSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Ajv from 'ajv';
@@ -10,6 +11,7 @@ import { identifyAgent, signatures } from '../../src/agents/recognise';
 import { toolClasses } from '../../src/agents/tools';
 import { cleanEnvironment } from '../../src/cli/run/environment';
 import { withoutSharedService } from '../../src/cli/run/private-service';
+import { loadConfig } from '../../src/daemon/config';
 import { jsonSchemas } from '../../src/daemon/json-schemas';
 import { packagePath } from '../../src/model/package-path';
 import { decide, formatDiagnostic } from '../../src/policy';
@@ -185,6 +187,7 @@ test.each([
 describe("an administrator's file", () => {
   test.each([
     ['as the manual shows it', HOUSEBOT],
+    ['with its login named by folder', HOUSEBOT.replace('token.json', '')],
     ['saved with a BOM and CRLF', `\ufeff${HOUSEBOT.replaceAll('\n', '\r\n')}`],
   ])('%s adds an agent to everything', (_, text) => {
     expect(useCatalog(readCatalog(folder({ 'housebot.yaml': text }))).problems).toEqual([]);
@@ -203,7 +206,12 @@ describe("an administrator's file", () => {
   });
 
   test.each([
-    ['logins:', 'logns:', /a\.yaml:\d+:\d+: logns: Unrecognized key/],
+    ['logins:', 'logns:', /a\.yaml:7:1: logns: unknown key. The nearest is "logins"/],
+    ['command: housebot\n', '', /command: this key is missing/],
+    ['state: ~/.housebot/**', 'state: ~/**', /state: "~\/\*\*": this takes in more/],
+    ['state: ~/.housebot/**', 'state: ~/.config/', /this takes in more/],
+    ['programs: housebot', 'programs: node', /would take every node for the agent/],
+    ['variables: HOUSEBOT_*', 'variables: *_KEY', /a\.yaml:9:12: put a value that starts with "\*" in quotes/],
     [
       '~/.housebot/token.json',
       '.housebot/token.json',
@@ -228,6 +236,18 @@ describe("an administrator's file", () => {
     expect(restart().numbers.slice(number)).toEqual(['housebot', 'aardvark']);
     expect(restart().problems).toEqual([expect.objectContaining({ file: join(agents, 'housebot.yaml') })]);
     expect(findAgent('housebot').logins).toEqual(['~/.housebot/token.json']);
+  });
+
+  test('can be checked by itself', () => {
+    const path = folder({ 'good.yaml': HOUSEBOT, 'bad.yaml': HOUSEBOT.replace('hooks:', 'hoks:') });
+    const check = (name) =>
+      spawnSync(process.execPath, [packagePath('bin/akctl'), 'policy', 'check', name], { cwd: path, encoding: 'utf8' });
+    expect(check('good.yaml')).toMatchObject({ status: 0, stdout: 'agent housebot, 0 errors\n' });
+    expect(check('bad.yaml')).toMatchObject({ status: 1, stdout: expect.stringContaining('bad.yaml:8:1: hoks') });
+  });
+
+  test('in a folder that was named and is missing is an error', () => {
+    expect(() => loadConfig({ search: [], env: { AGENTKNOX_AGENTDIR: '/nowhere' } })).toThrow('a folder that exists');
   });
 
   test('past the limit of agents is refused', () => {

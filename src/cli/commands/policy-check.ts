@@ -1,4 +1,7 @@
+import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { MAX_FILE_BYTES } from '../../policy/load/documents';
+import { readAgentFile } from '../../agents/files';
 import { readCatalog, useCatalog } from '../../agents/catalog';
 import { loadConfig } from '../../daemon/config';
 import { builtinsFor } from '../../daemon/own-files';
@@ -21,8 +24,34 @@ function daemonSurroundings(paths: string[]): Surroundings {
   return { builtins: [...fenceRules(PORTS), ...own], signatures: config.agentSignatures };
 }
 
+/** A file that cannot be read is left to the policy loader, which says why. */
+function isAgentFile(path: string): boolean {
+  try {
+    const stats = statSync(path);
+    return (
+      stats.isFile() && stats.size <= MAX_FILE_BYTES && /^\W*kind:\W+AgentKnoxAgent/m.test(readFileSync(path, 'utf8'))
+    );
+  } catch {
+    return false;
+  }
+}
+
+function checkAgentFiles(paths: string[], options: { json?: boolean }): number {
+  const files = paths.map(readAgentFile);
+  const diagnostics = files.flatMap(({ problems }) => problems);
+  const agents = files.flatMap(({ definition }) => definition?.name ?? []);
+  if (options.json) printJson({ ok: diagnostics.length === 0, diagnostics, agents });
+  else
+    printLines(
+      ...diagnostics.map(formatDiagnostic),
+      [...agents.map((name) => `agent ${name}`), count(diagnostics.length, 'error')].join(', '),
+    );
+  return diagnostics.length === 0 ? 0 : 1;
+}
+
 /** Returns the exit code: 1 if there is any error. */
 export function policyCheck(paths: string[], options: { json?: boolean }): number {
+  if (paths.length > 0 && paths.every(isAgentFile)) return checkAgentFiles(paths, options);
   const surroundings = daemonSurroundings(paths);
   const { set, diagnostics, files } = checkPolicies(paths, surroundings);
   const errors = diagnostics.filter(({ severity }) => severity === 'error').length;

@@ -86,8 +86,9 @@ export function withoutSharedService(request: Launch): Launch {
     };
     const settings = Object.entries(variables).map(([name, value]) => `${name}=${shellWord(value)}`);
     tell(
-      `this session has a background service of its own. To reach it: env ${settings.join(' ')} ${agent.command} ${service.list}`,
+      `this session has a background service of its own. To reach it, start each ${agent.command} command like this one:`,
     );
+    tell(`  env ${settings.join(' ')} ${agent.command} ${service.list}`);
     return { ...request, env: { ...env, ...variables } };
   }
 
