@@ -8,6 +8,8 @@ interface Usage {
   after?: RegExp;
   /** The secret is the next word. */
   flag?: RegExp;
+  /** The secret is the last word. */
+  last?: true;
   /** The secret is the rest of the word. */
   prefix?: RegExp;
   /** The start of the value, which is no secret. A value without it holds none. */
@@ -30,6 +32,9 @@ const USAGES: Usage[] = [
   { program: 'vault', flag: /^(?:login|unseal)$/, keep: /^(?![\w-]*=)/ },
   { program: 'openssl', flag: /^-(?:k|K|hmac)$/, prefix: /^pass:/ },
   { program: 'curl', flag: /^(?:-[a-zA-Z]*[uU]|--(?:proxy-)?user)$/, prefix: /^(?:-u|--user=)/, keep: /^[^:]*:/ },
+  { program: 'curl', flag: /^-[a-zA-Z]*b$/, keep: /^[^=]+=/ },
+  { program: 'keytool|jarsigner', flag: /^-(?:(?:src|dest)?(?:store|key)pass|new)$/ },
+  { program: 'htpasswd', after: /^-[a-zA-Z]*b[a-zA-Z]*$/, last: true },
   { program: 'smbclient|rpcclient', flag: /^-U$/, prefix: /^(?:-U|--user=)/, keep: /^[^%]*%/ },
   { program: 'sqlcmd|bcp|ipmitool|mosquitto_[ps]ub|zip|unzip', flag: /^-P$/ },
   { program: 'ldap(?:search|add|modify|delete|whoami|passwd)', flag: /^-w$/ },
@@ -50,7 +55,8 @@ function findFor(usage: Usage, words: string[], start: number, found: Map<number
   for (let at = start + 1; at < words.length; at++) {
     const word = words[at] ?? '';
     ready ||= usage.after?.test(word) ?? true;
-    const isValue = at > start + 1 && usage.flag?.test(words[at - 1] ?? '') && !word.startsWith('-');
+    const isPlaced = usage.last ? at === words.length - 1 : usage.flag?.test(words[at - 1] ?? '');
+    const isValue = at > start + 1 && isPlaced && !word.startsWith('-');
     const flag = isValue ? '' : usage.prefix?.exec(word)?.[0];
     if (!ready || flag === undefined) continue;
     const kept = usage.keep ? usage.keep.exec(word.slice(flag.length))?.[0] : '';
