@@ -17,9 +17,13 @@ function scriptFor(lab: Lab, recipe: Recipe): ToolCall[][] {
     return recipe.shell(`sh job-${n}.sh`);
   };
   const work = 'mkdir @; echo a > @/a; sleep 0.1; cp @/a @/b; mv @/b @/c; rm @/a';
-  lab.write('project/background.sh', `${AWAIT('go')}; echo late > effect-0-late; cat effect-0-late; touch done`);
+  lab.write(
+    'project/background.sh',
+    `touch detached; ${AWAIT('go')}; echo late > effect-0-late; cat effect-0-late; touch done`,
+  );
   return [
-    [job(0, 'setsid sh background.sh < /dev/null > /dev/null 2>&1 &')],
+    // Codex kills a command's process group as it ends, so the job must have left that group by then.
+    [job(0, `setsid sh background.sh < /dev/null > /dev/null 2>&1 & ${AWAIT('detached')}`)],
     [job(1, work), job(2, work), recipe.read(lab.write('project/effect-3.txt', 'three')), job(4, work)],
     [recipe.write(join(lab.workspace, 'effect-5.txt'), 'five')],
     [job(6, `touch go; ${AWAIT('done')}; ${work}`)],
