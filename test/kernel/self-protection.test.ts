@@ -1,5 +1,5 @@
 /** What a user's session cannot do to its guard. test/guest has the same for root. */
-import { chownSync, existsSync, readFileSync } from 'node:fs';
+import { readdirSync, chownSync, existsSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { COLUMNS, inGuest, type Puppet, type Session, sharedLab, USER } from '../harness';
@@ -60,8 +60,12 @@ describe.each(COLUMNS)('S1 [$column]', ({ column, mode }) => {
 
   test('a session cannot write to the log or change the pins', async () => {
     const pin = join(pinFolders(lab)[0], 'added');
+    // Earlier test files may have rotated the first segments away.
+    const segments = readdirSync(join(lab.stateDir, 'wal')).map((name) =>
+      Number(/^wal-(\d+)\.jsonl$/.exec(name)?.[1] ?? 0),
+    );
     for (const verbs of [
-      ['open', join(lab.stateDir, 'wal/wal-1.jsonl'), 'w'],
+      ['open', join(lab.stateDir, 'wal', `wal-${Math.max(...segments)}.jsonl`), 'w'],
       ['mkdir', pin, 'rmdir', pin],
     ]) {
       expect((await session.child(verbs)).result).toMatch(/^(EACCES|EPERM)$/);
