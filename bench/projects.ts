@@ -37,7 +37,7 @@ export async function layOutProjects(lab: Lab): Promise<void> {
   copy(packagePath('native/gate'), 'gate');
   copy(packagePath('bpf'), 'bpf');
   copy(packagePath('src/model'), 'model');
-  for (const name of ['typescript', '@types/node', 'undici-types', 'ipaddr.js']) {
+  for (const name of ['typescript', '@types/node', 'undici-types', 'ipaddr.js', 'lru-cache']) {
     copy(packagePath('node_modules', name), `node_modules/${name}`);
   }
   copy(dirname(dirname(realpathSync(join(dirname(process.execPath), 'npm')))), '../npm');
