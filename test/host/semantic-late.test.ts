@@ -37,7 +37,10 @@ async function told(id: string): Promise<string[]> {
 test('after a restart, HTTP/1.1 is read again, and transcripts stand in for h2 and WebSocket with no doubles', async () => {
   await lab.start();
   const agents = [await paused(claude()), await paused(codex()), await paused(crush())];
+  const nextSecond = (Math.floor(Date.now() / 1000) + 1) * 1000;
   await lab.daemon.stop();
+  // Crush dates its messages in whole seconds, so those from the second in which a daemon starts are read again.
+  await until("the second of Crush's last message to end", () => Date.now() >= nextSecond);
   await lab.start();
   await Promise.all(agents.map(({ proceed }) => proceed()));
 

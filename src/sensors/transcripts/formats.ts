@@ -105,7 +105,7 @@ const FORMATS: Record<TranscriptFormat, Format> = {
     provider: 'crush-transcript',
     path: /\/crush\.db$/,
     tables: ['messages'],
-    // Its times are whole seconds.
+    // Its times are whole seconds. Rounding up may repeat a message after a restart, where rounding down could lose one.
     query: 'SELECT id, role, parts, updated_at * 1000 + 999 AS time FROM messages WHERE time >= ? ORDER BY rowid',
     entries: crushEntries,
   },
