@@ -13,21 +13,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "use_map.h"
+
 struct diag_request {
 	struct nlmsghdr header;
 	struct inet_diag_req_v2 body;
 };
-
-static bool use_map(enum bpf_cmd command, int map, const __u64 *key, void *out)
-{
-	union bpf_attr attr;
-
-	memset(&attr, 0, sizeof(attr));
-	attr.map_fd = map;
-	attr.key = (__u64)key;
-	attr.value = (__u64)out;
-	return !syscall(SYS_bpf, command, &attr, sizeof(attr));
-}
 
 static int send_request(int diag, __u16 type, __u16 flags, __u8 family, struct inet_diag_sockid id)
 {

@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "use_map.h"
+
 /* One pass over the map can miss a process that forks and exits meanwhile. */
 enum {
 	QUIET_PASSES = 10,
@@ -64,13 +66,7 @@ bool is_member(pid_t tid)
 
 static bool next_member(const __u32 *after, __u32 *next)
 {
-	union bpf_attr attr;
-
-	memset(&attr, 0, sizeof(attr));
-	attr.map_fd = members_fd;
-	attr.key = (__u64)after;
-	attr.next_key = (__u64)next;
-	return !syscall(SYS_bpf, BPF_MAP_GET_NEXT_KEY, &attr, sizeof(attr));
+	return use_map(BPF_MAP_GET_NEXT_KEY, members_fd, after, next);
 }
 
 bool any_members(void)

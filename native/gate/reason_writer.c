@@ -19,6 +19,7 @@
 
 #include "refusals.h"
 #include "stderr_note.h"
+#include "use_map.h"
 #include "watchdog.h"
 
 enum {
@@ -35,14 +36,8 @@ static const char PENDING[] =
 
 static bool find_reason(struct reason_key key, char *text)
 {
-	union bpf_attr attr;
-
 	key.asks = 0;
-	memset(&attr, 0, sizeof(attr));
-	attr.map_fd = REASONS_FD;
-	attr.key = (__u64)&key;
-	attr.value = (__u64)text;
-	return !syscall(SYS_bpf, BPF_MAP_LOOKUP_ELEM, &attr, sizeof(attr));
+	return use_map(BPF_MAP_LOOKUP_ELEM, REASONS_FD, &key, text);
 }
 
 static void explain(const struct reason_request *refusal)
