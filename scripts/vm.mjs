@@ -4,13 +4,20 @@ import { runInGuest } from './guest/boot.mjs';
 import { KERNELS } from './guest/kernel.mjs';
 import { exitStatus, Failure, main } from './shell.mjs';
 
-const USAGE = 'Usage: npm run vm -- [--kernel 6.1|6.12|7] [--preempt none|voluntary|full] [--timeout SECONDS] CMD...';
+const USAGE =
+  'Usage: npm run vm -- [--kernel 6.1|6.12|7] [--no-bpf-lsm] [--preempt none|voluntary|full|lazy] [--timeout SECONDS] CMD...';
 
-const options = { kernel: { type: 'string' }, preempt: { type: 'string' }, timeout: { type: 'string' } };
+const options = {
+  kernel: { type: 'string' },
+  'no-bpf-lsm': { type: 'boolean' },
+  preempt: { type: 'string' },
+  timeout: { type: 'string' },
+};
 
 const ACCEPTS = {
   kernel: (value) => KERNELS.has(value),
-  preempt: (value) => ['none', 'voluntary', 'full'].includes(value),
+  'no-bpf-lsm': (value) => value === undefined,
+  preempt: (value) => ['none', 'voluntary', 'full', 'lazy'].includes(value),
   timeout: (value) => /^[1-9]\d{0,5}$/.test(value),
 };
 
@@ -22,7 +29,8 @@ function parse(args) {
     if (token.kind !== 'option') continue;
     if (!Object.hasOwn(options, token.name)) throw new Failure(`Unknown option ${token.rawName}.\n${USAGE}`);
     if (!ACCEPTS[token.name](token.value)) throw new Failure(`Bad ${token.rawName} "${token.value ?? ''}".\n${USAGE}`);
-    job[token.name] = token.value;
+    if (token.name === 'no-bpf-lsm') job.bpfLsm = false;
+    else job[token.name] = token.value;
   }
   throw new Failure(`No command given.\n${USAGE}`);
 }

@@ -24,6 +24,9 @@ const KERNEL_PARAMETERS = [
   'norandmaps mitigations=off',
 ];
 
+/** Stock Ubuntu's security modules, which leave out `bpf`. */
+const WITHOUT_BPF_LSM = 'lsm=landlock,lockdown,yama,integrity,apparmor';
+
 /** Leaves out the features that are slower to emulate than to do without. */
 const CPU = 'max,-la57,-erms,-fsrm,-avx,-avx2';
 
@@ -60,8 +63,10 @@ export async function runInGuest(job) {
   }
 }
 
-function qemuArguments(image, initramfs, { preempt, cpus = 2, countInstructions }) {
-  const parameters = preempt ? [...KERNEL_PARAMETERS, `preempt=${preempt}`] : KERNEL_PARAMETERS;
+function qemuArguments(image, initramfs, { preempt, bpfLsm = true, cpus = 2, countInstructions }) {
+  const parameters = [...KERNEL_PARAMETERS];
+  if (preempt) parameters.push(`preempt=${preempt}`);
+  if (!bpfLsm) parameters.push(WITHOUT_BPF_LSM);
   return [
     ['-nodefaults', '-no-reboot', '-display', 'none', '-serial', 'stdio'],
     countInstructions ? COUNTING : ['-accel', ACCELERATOR, '-smp', String(cpus)],

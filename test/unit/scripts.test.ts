@@ -13,6 +13,7 @@ test.each([
   ['vm.mjs --kernel 5.4 true', 'Bad --kernel "5.4"'],
   ['vm.mjs --kernel', 'Bad --kernel ""'],
   ['vm.mjs --timeout soon true', 'Bad --timeout "soon"'],
+  ['vm.mjs --no-bpf-lsm=yes true', 'Bad --no-bpf-lsm "yes"'],
   ['vm.mjs --kernal 6.1 true', 'Unknown option --kernal'],
   ['build.mjs everything', 'Usage: npm run build'],
   ['test.mjs unit no-such-file', 'No test file of unit matches "no-such-file"'],
