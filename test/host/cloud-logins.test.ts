@@ -41,7 +41,10 @@ describe.each([
         if (renews) agent.model.services.revoke();
         return reach;
       };
-      const script = [reach, recipe.shell(`cat ${secret}`), afterSecret, recipe.shell(`cat ~/${recipe.login.path}`)];
+      // A renewal may replace the login file, and a detected session's reader of a file with no mark yet is killed.
+      // The reason then goes to its parent, so the shell must outlive it.
+      const readLogin = recipe.shell(`cat ~/${recipe.login.path} || true`);
+      const script = [reach, recipe.shell(`cat ${secret}`), afterSecret, readLogin];
       const agent = await startAgent(lab, recipe, script, launcher);
       agent.model.hangsUp = true;
       const watched = await agent.session();
