@@ -52,7 +52,6 @@
 #define MAP_SHARED 1
 #define RENAME_EXCHANGE 2
 #define MNT_INTERNAL 0x4000
-#define TS_COMPAT 2
 #define PF_EXITING 4
 #define CLONE_THREAD 0x10000
 #define PROC_SUPER_MAGIC 0x9fa0
@@ -224,6 +223,7 @@ struct css_set {
 };
 
 struct thread_info {
+	unsigned long flags;
 	__u32 status;
 };
 
@@ -252,10 +252,6 @@ struct linux_binprm {
 	struct file *file;
 	const char *filename;
 	const char *interp;
-};
-
-struct pt_regs {
-	unsigned long ax, bx, cx, dx, si, di, bp, sp, ip, r8, r9, r10, r14, orig_ax;
 };
 
 struct in6_addr {

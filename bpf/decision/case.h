@@ -121,7 +121,12 @@ static __always_inline int close_case(struct scratch *s)
 	int result = s->op.result;
 
 	asm volatile("" ::: "memory");
+#ifdef __TARGET_ARCH_arm64
+	/* There, a plain store could be seen before the last writes to the slot. */
+	__sync_lock_test_and_set(&s->busy, 0);
+#else
 	s->busy = 0;
+#endif
 	return result;
 }
 

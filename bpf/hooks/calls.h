@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* fallback: the system calls that are judged on their way out, for both x86 ABIs. */
+/* fallback: the system calls that are judged on their way out, for 64-bit and 32-bit callers. */
 #pragma once
 
 #include "shared/syscalls.h"
@@ -50,11 +50,16 @@ _Static_assert(sizeof(struct call) == sizeof(__u64), "on_return copies a row as 
 		.flags = POSITION(call, 'f'), .kind = __VA_ARGS__                                            \
 	}
 
+/* The calls that an ABI lacks overwrite one another in a spare slot, which is never read. */
+#define SLOT(number) ((number) == ABSENT ? CALL_SLOTS : (number))
 /* Takes a name from shared/syscalls.h, a kind, and for some kinds an action. */
-#define CALL32(name, ...) [1][NR_32(name)] = ROW(name, __VA_ARGS__)
-#define CALL(name, ...) [0][NR_64(name)] = ROW(name, __VA_ARGS__), CALL32(name, __VA_ARGS__)
+#define CALL(name, ...)                                                                                      \
+	[0][SLOT(NR_64(name))] = ROW(name, __VA_ARGS__), [1][SLOT(NR_32(name))] = ROW(name, __VA_ARGS__)
 
-static const volatile struct call calls[2][CALL_SLOTS] = {
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Winitializer-overrides"
+
+static const volatile struct call calls[2][CALL_SLOTS + 1] = {
 	CALL(open, CALL_OPEN),
 	CALL(creat, CALL_OPEN),
 	CALL(openat, CALL_OPEN),
@@ -66,11 +71,11 @@ static const volatile struct call calls[2][CALL_SLOTS] = {
 	CALL(pwritev, CALL_WRITE),
 	CALL(pwritev2, CALL_WRITE),
 	CALL(sendfile, CALL_WRITE),
-	CALL32(sendfile64, CALL_WRITE),
+	CALL(sendfile64, CALL_WRITE),
 	CALL(splice, CALL_WRITE),
 	CALL(copy_file_range, CALL_WRITE),
 	CALL(ftruncate, CALL_WRITE),
-	CALL32(ftruncate64, CALL_WRITE),
+	CALL(ftruncate64, CALL_WRITE),
 	CALL(fallocate, CALL_WRITE),
 	CALL(ioctl, CALL_CLONE_FILE),
 	CALL(mmap, CALL_MMAP),
@@ -81,7 +86,7 @@ static const volatile struct call calls[2][CALL_SLOTS] = {
 	CALL(ptrace, CALL_TRACE, ACTION_PTRACE),
 	CALL(connect, CALL_CONNECT),
 	CALL(truncate, CALL_CHANGE, ACTION_WRITE),
-	CALL32(truncate64, CALL_CHANGE, ACTION_WRITE),
+	CALL(truncate64, CALL_CHANGE, ACTION_WRITE),
 	CALL(unlink, CALL_CHANGE, ACTION_DELETE),
 	CALL(rmdir, CALL_CHANGE, ACTION_DELETE),
 	CALL(unlinkat, CALL_CHANGE, ACTION_DELETE),
@@ -93,9 +98,9 @@ static const volatile struct call calls[2][CALL_SLOTS] = {
 	CALL(lchown, CALL_CHANGE, ACTION_CHOWN),
 	CALL(fchown, CALL_CHANGE, ACTION_CHOWN),
 	CALL(fchownat, CALL_CHANGE, ACTION_CHOWN),
-	CALL32(chown16, CALL_CHANGE, ACTION_CHOWN),
-	CALL32(lchown16, CALL_CHANGE, ACTION_CHOWN),
-	CALL32(fchown16, CALL_CHANGE, ACTION_CHOWN),
+	CALL(chown16, CALL_CHANGE, ACTION_CHOWN),
+	CALL(lchown16, CALL_CHANGE, ACTION_CHOWN),
+	CALL(fchown16, CALL_CHANGE, ACTION_CHOWN),
 	CALL(mkdir, CALL_CREATE, ACTION_MKDIR),
 	CALL(mkdirat, CALL_CREATE, ACTION_MKDIR),
 	CALL(mknod, CALL_CREATE, ACTION_WRITE),
@@ -108,3 +113,5 @@ static const volatile struct call calls[2][CALL_SLOTS] = {
 	CALL(link, CALL_LINK),
 	CALL(linkat, CALL_LINK),
 };
+
+#pragma clang diagnostic pop

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/capture.h"
+#include "core/registers.h"
 
 enum convention {
 	/* (ssl, buffer, size), returning the count. */
@@ -17,7 +18,7 @@ enum convention {
 	CONVENTION_AEAD_SEAL_SCATTER,
 	CONVENTION_RING_OPEN,
 	CONVENTION_RING_SEAL,
-	/* Go's registers: the connection in rax, the slice in rbx and rcx, the goroutine in r14. */
+	/* (connection, buffer, size), in Go's own registers. */
 	CONVENTION_GO_READ,
 	CONVENTION_GO_WRITE,
 	CONVENTION_GO_READ_RETURN,
@@ -57,9 +58,6 @@ static __always_inline __u64 user_word(__u64 address)
 	bpf_probe_read_user(&word, sizeof(word), (void *)address);
 	return word;
 }
-
-/* Arguments count from 1, and the seventh is the first on the stack. */
-#define STACKED(regs, position) user_word((regs)->sp + 8 * ((position)-6))
 
 static __always_inline __u32 direction_of(__u32 convention)
 {
@@ -124,7 +122,7 @@ STEP send_plaintext(struct tls_call *call)
 
 static __always_inline struct stream_key call_key(struct pt_regs *regs, __u32 convention)
 {
-	__u64 ids = bpf_get_current_pid_tgid(), goroutine = regs->r14;
+	__u64 ids = bpf_get_current_pid_tgid(), goroutine = regs->GOROUTINE;
 
 	return (struct stream_key){convention >= CONVENTION_GO_READ ? goroutine : ids, ids >> 32,
 				   direction_of(convention)};
@@ -153,9 +151,16 @@ SEC("uprobe")
 int on_tls_call(struct pt_regs *regs)
 {
 	__u32 convention = bpf_get_attach_cookie(regs);
-	struct tls_call call = {regs->di, regs->si, regs->dx, 0, convention, FRAMING_PLAIN};
+	struct tls_call call = {regs->FUNCTION_ARGUMENT_1,
+				regs->FUNCTION_ARGUMENT_2,
+				regs->FUNCTION_ARGUMENT_3,
+				0,
+				convention,
+				FRAMING_PLAIN};
 	struct stream_key key = call_key(regs, convention);
-	__u64 ax = regs->ax, bx = regs->bx, cx = regs->cx, dx = regs->dx, r8 = regs->r8, r9 = regs->r9;
+	__u64 third = regs->FUNCTION_ARGUMENT_3, fourth = regs->FUNCTION_ARGUMENT_4;
+	__u64 fifth = regs->FUNCTION_ARGUMENT_5, sixth = regs->FUNCTION_ARGUMENT_6;
+	__u64 go_first = regs->GO_ARGUMENT_1, go_second = regs->GO_ARGUMENT_2, go_third = regs->GO_ARGUMENT_3;
 	bool is_ready = false;
 
 	if (!current_member())
@@ -163,42 +168,42 @@ int on_tls_call(struct pt_regs *regs)
 	switch (convention) {
 	case CONVENTION_READ_EX:
 	case CONVENTION_WRITE_EX:
-		call.count_at = cx < LOWEST_POINTER ? r8 : cx;
+		call.count_at = fourth < LOWEST_POINTER ? fifth : fourth;
 		break;
 	case CONVENTION_AEAD_OPEN:
-		call.count_at = dx;
-		call.size = cx;
-		describe_record(&call, r8, STACKED(regs, 9), STACKED(regs, 10));
+		call.count_at = third;
+		call.size = fourth;
+		describe_record(&call, fifth, LATER_ARGUMENT(regs, 9), LATER_ARGUMENT(regs, 10));
 		break;
 	case CONVENTION_AEAD_SEAL:
-		call.buffer = STACKED(regs, 7);
-		call.size = STACKED(regs, 8);
-		describe_record(&call, r8, STACKED(regs, 9), STACKED(regs, 10));
+		call.buffer = LATER_ARGUMENT(regs, 7);
+		call.size = LATER_ARGUMENT(regs, 8);
+		describe_record(&call, fifth, LATER_ARGUMENT(regs, 9), LATER_ARGUMENT(regs, 10));
 		is_ready = true;
 		break;
 	case CONVENTION_AEAD_SEAL_SCATTER:
-		call.buffer = STACKED(regs, 8);
-		call.size = STACKED(regs, 9);
-		describe_record(&call, r9, STACKED(regs, 12), STACKED(regs, 13));
+		call.buffer = LATER_ARGUMENT(regs, 8);
+		call.size = LATER_ARGUMENT(regs, 9);
+		describe_record(&call, sixth, LATER_ARGUMENT(regs, 12), LATER_ARGUMENT(regs, 13));
 		is_ready = true;
 		break;
 	case CONVENTION_RING_OPEN:
 	case CONVENTION_RING_SEAL:
 		is_ready = convention == CONVENTION_RING_SEAL;
 		call.stream = call.buffer;
-		call.buffer = r9;
-		call.size = STACKED(regs, 7) - (is_ready ? 0 : STACKED(regs, 8));
-		describe_record(&call, dx, cx, call.size <= PIECE_SIZE ? r8 : 0);
+		call.buffer = sixth;
+		call.size = LATER_ARGUMENT(regs, 7) - (is_ready ? 0 : LATER_ARGUMENT(regs, 8));
+		describe_record(&call, third, fourth, call.size <= PIECE_SIZE ? fifth : 0);
 		break;
 	case CONVENTION_GO_READ:
 	case CONVENTION_GO_WRITE:
 		is_ready = convention == CONVENTION_GO_WRITE;
-		call.stream = ax;
-		call.buffer = bx;
-		call.size = cx;
+		call.stream = go_first;
+		call.buffer = go_second;
+		call.size = go_third;
 		break;
 	case CONVENTION_GO_READ_RETURN:
-		finish_call(&key, ax);
+		finish_call(&key, go_first);
 		return 0;
 	}
 	if (is_ready)
@@ -213,6 +218,6 @@ int on_tls_return(struct pt_regs *regs)
 {
 	struct stream_key key = call_key(regs, bpf_get_attach_cookie(regs));
 
-	finish_call(&key, regs->ax);
+	finish_call(&key, regs->FUNCTION_RESULT);
 	return 0;
 }

@@ -136,19 +136,21 @@ STEP is_wanted(struct delivery *delivery)
 static __always_inline bool is_transfer(__u64 number)
 {
 	return number == NR_64(read) || number == NR_64(write) || number == NR_64(readv) ||
-	       number == NR_64(writev) || (number >= NR_64(sendto) && number <= NR_64(recvmsg));
+	       number == NR_64(writev) || number == NR_64(sendto) || number == NR_64(recvfrom) ||
+	       number == NR_64(sendmsg) || number == NR_64(recvmsg);
 }
 
 SEC("tp_btf/sys_exit")
 int on_transfer(__u64 *ctx)
 {
 	struct pt_regs *regs = (struct pt_regs *)ctx[0];
-	__u64 number = regs->orig_ax, registers;
+	__u64 number = regs->CALL_NUMBER, registers;
 	long result = ctx[1];
-	/* An execve, or an mmap of a file's code. */
-	bool loads = number == NR_64(execve)
+	/* An exec, or an mmap of a file's code. */
+	bool loads = number == NR_64(execve) || number == NR_64(execveat)
 			     ? !result
-			     : number == NR_64(mmap) && regs->dx & PROT_EXEC && (int)regs->r8 >= 0;
+			     : number == NR_64(mmap) && regs->CALL_ARGUMENT_3 & PROT_EXEC &&
+				       (int)regs->CALL_ARGUMENT_5 >= 0;
 	struct member *member;
 
 	if (!(loads || (result > 0 && is_transfer(number))) || !(member = current_member()))

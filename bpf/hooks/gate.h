@@ -68,10 +68,12 @@ int answer(struct question *ctx)
 		return ANSWER_ALLOW;
 	}
 	if (kind == ASK_RESTART) {
-		__u32 next = interrupted_at(ctx->tid, ctx->site.sp, ctx->site.ip);
+		__u64 *overwritten = interrupted_at(ctx->tid, ctx->site.sp, ctx->site.ip);
 
-		ctx->value = next - 1;
-		return next ? ANSWER_ALLOW : ANSWER_REFUSE;
+		if (!overwritten)
+			return ANSWER_REFUSE;
+		ctx->args = *overwritten;
+		return ANSWER_ALLOW;
 	}
 	if (!(s = open_case(&id, task, member,
 			    kind == ASK_OPEN || kind == ASK_EXEC ? STAGE_PREVIEW : STAGE_BEFORE)))

@@ -120,13 +120,11 @@ int on_rmdir(__u64 *ctx)
 
 static __always_inline bool is_opening(void)
 {
-	__u32 number = READ((struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf()), orig_ax);
+	__u32 number = call_number((struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+	bool compat = is_compat(current_task());
 
-	if (is_compat(current_task()))
-		return number == NR_32(open) || number == NR_32(creat) || number == NR_32(openat) ||
-		       number == NR_32(openat2);
-	return number == NR_64(open) || number == NR_64(creat) || number == NR_64(openat) ||
-	       number == NR_64(openat2);
+	return IS_CALL(number, compat, open) || IS_CALL(number, compat, creat) ||
+	       IS_CALL(number, compat, openat) || IS_CALL(number, compat, openat2);
 }
 
 /* Before Linux 6.2 this also runs for O_TRUNC, which has just been judged as part of its open. */

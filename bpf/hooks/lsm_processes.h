@@ -16,10 +16,9 @@ static __always_inline void use_callers_arguments(struct scratch *s)
 {
 	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
 	bool compat = is_compat(current_task());
-	__u32 number = READ(regs, orig_ax);
+	__u32 number = call_number(regs);
 
-	s->op.args.vector =
-		register_at(regs, compat, number == (compat ? NR_32(execveat) : NR_64(execveat)) ? 3 : 2);
+	s->op.args.vector = register_at(regs, compat, IS_CALL(number, compat, execveat) ? 3 : 2);
 	s->op.args.width = compat ? 4 : 8;
 }
 

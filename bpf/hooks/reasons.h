@@ -149,7 +149,7 @@ STEP would_notice_stop(void)
 SEC("tp_btf/sys_exit")
 int on_refused(__u64 *ctx)
 {
-	__u64 number = ((struct pt_regs *)ctx[0])->orig_ax;
+	__u64 number = ((struct pt_regs *)ctx[0])->CALL_NUMBER;
 	long result = ctx[1];
 	struct task_struct___tell *self = (struct task_struct___tell *)bpf_get_current_task_btf();
 	/* The fallback has just killed it, and a stop would let it be continued instead. */

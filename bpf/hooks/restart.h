@@ -47,7 +47,10 @@ struct call_site {
  * pinned, since two daemons' programs both run while one takes over from the other.
  */
 MAP(between_calls, ARRAY, __u32, __u64, PID_MAX_LIMIT / 64);
-/* The number of each call that is to be made again. The next interruption at the same site corrects it. */
+/*
+ * For each call that is to be made again, the register that its result overwrote. The next interruption at
+ * the same site corrects it.
+ */
 MAP(interrupted, LRU_HASH, struct call_site, __u64, 8192);
 
 static __always_inline struct member *filtered_member(void)
@@ -81,11 +84,11 @@ static __always_inline bool is_answered_connect(struct pt_regs *regs)
 {
 	struct task_struct *task = current_task();
 	bool compat = is_compat(task);
-	__u32 fd = register_at(regs, compat, 1);
+	__u32 number = regs->CALL_NUMBER, fd = register_at(regs, compat, 1);
 
-	if (compat && regs->orig_ax == NR_32(socketcall) && fd == SYS_CONNECT)
+	if (IS_CALL(number, compat, socketcall) && fd == SYS_CONNECT)
 		bpf_probe_read_user(&fd, sizeof(fd), (void *)register_at(regs, compat, 2));
-	else if (regs->orig_ax != (compat ? NR_32(connect) : NR_64(connect)))
+	else if (!IS_CALL(number, compat, connect))
 		return false;
 
 	struct sock *sk = READ((struct socket *)READ(file_of(task, fd), private_data), sk);
@@ -117,12 +120,13 @@ int on_call_ended(__u64 *ctx)
 	if (result != -EINTR && (result > -ERESTARTSYS || result < -ERESTART_RESTARTBLOCK))
 		return 0;
 
-	struct call_site site = {(__u32)bpf_get_current_pid_tgid(), regs->sp, regs->ip};
+	struct call_site site = {(__u32)bpf_get_current_pid_tgid(), stack_pointer(regs),
+				 regs->INSTRUCTION_POINTER};
 	struct control *control = control_of(member);
-	__u64 number = regs->orig_ax;
+	__u64 overwritten = regs->OVERWRITTEN_BY_RESULT;
 
 	if (control && control->gated && (never_began ? result == -ERESTARTSYS : is_answered_connect(regs)))
-		update_map(&interrupted, &site, &number, BPF_ANY);
+		update_map(&interrupted, &site, &overwritten, BPF_ANY);
 	else
 		bpf_map_delete_elem(&interrupted, &site);
 	return 0;
@@ -140,14 +144,13 @@ __noinline __u64 user_stack_of(__u64 task)
 	bpf_probe_read_kernel(&regs, sizeof(regs), &own_regs);
 	regs += (__u64)READ((struct task_struct___restart *)task, stack) -
 		(__u64)READ((struct task_struct___restart *)self, stack);
-	return READ((struct pt_regs *)regs, sp);
+	return stack_pointer((struct pt_regs *)regs);
 }
 
-/* Returns the number of the call that is to be made again, plus 1; or 0. */
-STEP interrupted_at(__u32 tid, __u64 sp, __u64 ip)
+/* Returns what to restore if the call is to be made again, or NULL. */
+static __always_inline __u64 *interrupted_at(__u32 tid, __u64 sp, __u64 ip)
 {
 	struct call_site site = {tid, sp, ip};
-	__u64 *number = bpf_map_lookup_elem(&interrupted, &site);
 
-	return number ? *number + 1 : 0;
+	return bpf_map_lookup_elem(&interrupted, &site);
 }

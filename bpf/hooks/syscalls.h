@@ -10,7 +10,6 @@
 #include "hooks/calls.h"
 #include "hooks/io_uring.h"
 
-#define X32_BIT 0x40000000
 #define FICLONE 0x40049409
 #define PTRACE_ATTACH 16
 #define PTRACE_SEIZE 0x4206
@@ -158,7 +157,7 @@ int on_return(__u64 *ctx)
 
 	/* A global function takes numbers only, and this copy makes one of the pointer. */
 	bpf_probe_read_kernel(&regs, sizeof(regs), &slot);
-	number = READ((struct pt_regs *)regs, orig_ax) & ~X32_BIT;
+	number = call_number((struct pt_regs *)regs);
 	if (number >= CALL_SLOTS)
 		return 0;
 	*(__u64 *)&call = *(volatile __u64 *)&calls[MASKED(is_compat(task), 1)][INDEX(number, CALL_SLOTS)];

@@ -30,11 +30,12 @@ struct transfer {
 STEP begin_transfer(struct transfer *transfer, __u64 registers)
 {
 	struct pt_regs *regs = (struct pt_regs *)registers;
-	__u64 number = READ(regs, orig_ax), second = READ(regs, si), third = READ(regs, dx);
+	__u64 number = READ(regs, CALL_NUMBER), second = READ(regs, CALL_ARGUMENT_2),
+	      third = READ(regs, CALL_ARGUMENT_3);
 
-	if (!transfer || READ(current_task(), thread_info.status) & TS_COMPAT)
+	if (!transfer || is_compat(current_task()))
 		return false;
-	*transfer = (struct transfer){.fd = READ(regs, di)};
+	*transfer = (struct transfer){.fd = READ(regs, CALL_ARGUMENT_1)};
 	transfer->direction = number == NR_64(read) || number == NR_64(readv) || number == NR_64(recvfrom) ||
 			      number == NR_64(recvmsg);
 	switch (number) {
@@ -44,7 +45,7 @@ STEP begin_transfer(struct transfer *transfer, __u64 registers)
 	case NR_64(recvfrom):
 		transfer->address = second;
 		transfer->size = third;
-		return number != NR_64(recvfrom) || !(READ(regs, r10) & MSG_PEEK);
+		return number != NR_64(recvfrom) || !(READ(regs, CALL_ARGUMENT_4) & MSG_PEEK);
 	case NR_64(readv):
 	case NR_64(writev):
 		transfer->vector = second;

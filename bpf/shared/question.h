@@ -32,8 +32,8 @@ enum question_kind {
 	ASK_SYMLINK,
 	/* Fills `site.sp` with the thread's stack pointer. */
 	ASK_STACK,
-	/* Allowed if the thread's interrupted call at `site` is to be made again. Fills `value` with its
-	 * number. */
+	/* Allowed if the thread's interrupted call at `site` is to be made again. Fills `args` with
+	 * what the result's register must hold for that. */
 	ASK_RESTART,
 };
 

@@ -117,7 +117,8 @@ public:
 
 private:
 	using Mapping = std::shared_ptr<char>;
-	static constexpr size_t PAGE = 4096;
+	// arm64 kernels are built with pages of 4, 16 or 64 KiB.
+	static inline const size_t PAGE = sysconf(_SC_PAGESIZE);
 
 	int fd;
 	size_t size;

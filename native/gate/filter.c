@@ -2,16 +2,17 @@
 #include "filter.h"
 
 #include <errno.h>
-#include <linux/audit.h>
 #include <linux/filter.h>
 #include <stddef.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "architecture.h"
 #include "calls.h"
 #include "seccomp_abi.h"
 
+/* Marks a call of x86-64's third ABI, which is not served. No call on Arm has this bit. */
 #define X32_BIT 0x40000000
 
 static struct sock_filter code[BPF_MAXINSNS];
@@ -85,8 +86,8 @@ int install_filter(bool restarts)
 	unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW;
 
 	load(offsetof(struct seccomp_data, arch));
-	emit_abi(ABI_64, AUDIT_ARCH_X86_64, restarts);
-	emit_abi(ABI_32, AUDIT_ARCH_I386, restarts);
+	emit_abi(ABI_64, AUDIT_ARCH_64, restarts);
+	emit_abi(ABI_32, AUDIT_ARCH_32, restarts);
 	give(SECCOMP_RET_KILL_PROCESS);
 
 	struct sock_fprog program = {length, code};

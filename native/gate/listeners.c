@@ -1,6 +1,5 @@
 #include "listeners.h"
 
-#include <linux/audit.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -8,6 +7,7 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
+#include "architecture.h"
 #include "calls.h"
 #include "seccomp_abi.h"
 #include "taken_calls.h"
@@ -42,7 +42,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static int judge(struct caller *caller, const struct seccomp_notif *notification)
 {
-	bool narrow = notification->data.arch == AUDIT_ARCH_I386;
+	bool narrow = notification->data.arch == AUDIT_ARCH_32;
 	const struct call *call = find_call(narrow ? ABI_32 : ABI_64, notification->data.nr);
 
 	if (!call || !call->judge)

@@ -10,11 +10,11 @@
 #include <sys/fanotify.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "decision.h"
+#include "shared/syscalls.h"
 #include "thread.h"
 #include "watchdog.h"
 
@@ -74,6 +74,9 @@ static unsigned widest_flags(int file)
 	return O_RDONLY;
 }
 
+/* The caller's ABI is not shown. Of the numbers tested below, none opens a file in the other ABI. */
+#define IS_EITHER(number, name) (IS_CALL(number, false, name) || IS_CALL(number, true, name))
+
 /* The event has no flags, so they come from the waiting thread's registers. */
 static unsigned flags_of(pid_t tid, int file)
 {
@@ -87,26 +90,15 @@ static unsigned flags_of(pid_t tid, int file)
 	/* An io_uring worker shows the registers of the thread that made it, with no instruction pointer. */
 	if (!instruction)
 		return widest_flags(file);
-	/* The bare numbers are i386's. No call that opens a file has them on x86-64, nor the other way round.
-	 */
-	switch (number) {
-	case SYS_open:
-	case 5:
+	if (IS_EITHER(number, open))
 		return second & ~OPEN_TO_RUN;
-	case SYS_openat:
-	case 295:
+	if (IS_EITHER(number, openat))
 		return third & ~OPEN_TO_RUN;
-	case SYS_creat:
-	case 8:
+	if (IS_EITHER(number, creat))
 		return O_WRONLY | O_CREAT | O_TRUNC;
-	case SYS_execve:
-	case SYS_execveat:
-	case 11:
-	case 358:
+	if (IS_EITHER(number, execve) || IS_EITHER(number, execveat))
 		return O_RDONLY | OPEN_TO_RUN;
-	default:
-		return widest_flags(file);
-	}
+	return widest_flags(file);
 }
 
 /* The event comes after the open has created its file, and does not say whether it did. */

@@ -11,34 +11,23 @@
 #include <errno.h>
 #include <sys/uio.h>
 
+#include "architecture.h"
 #include "calls.h"
 #include "decision.h"
 #include "seccomp_abi.h"
 
-enum {
-	/* Of both `syscall` and `int $0x80`. */
-	INSTRUCTION_SIZE = 2
-};
-
-/* How far above the stack pointer the saved registers begin, and the indexes of three: see sigcontext.h. */
-struct frame {
-	size_t start, sp, ip, ax;
-};
-
-static struct frame frame_of(const struct caller *caller, const struct call *call)
-{
-	if (caller->pointer_size == sizeof(__u64))
-		return (struct frame){.start = 40, .sp = 15, .ip = 16, .ax = 13};
-	return (struct frame){
-		.start = call->number[ABI_32] == NR_32(rt_sigreturn) ? 160 : 0, .sp = 7, .ip = 14, .ax = 11};
-}
-
-static void rewind_call(struct caller *caller, __u64 registers, struct frame frame, __u64 ip, __u64 number)
+/* `overwritten` is what the result's register held when the call was made. */
+static void rewind_call(struct caller *caller, __u64 registers, struct frame frame, __u64 ip,
+			__u64 overwritten)
 {
 	size_t word = caller->pointer_size;
-	__u64 instruction = ip - INSTRUCTION_SIZE;
-	struct iovec values[] = {{&number, word}, {&instruction, word}};
-	struct iovec places[] = {{(void *)(registers + frame.ax * word), word},
+	__u64 flags;
+
+	if (!read_word(caller, registers, frame.flags, &flags))
+		return;
+	__u64 instruction = ip - call_instruction_size(word == sizeof(__u32), flags);
+	struct iovec values[] = {{&overwritten, word}, {&instruction, word}};
+	struct iovec places[] = {{(void *)(registers + frame.result * word), word},
 				 {(void *)(registers + frame.ip * word), word}};
 
 	/* If the caller no longer waits, that memory may hold something else by now. */
@@ -49,7 +38,8 @@ static void rewind_call(struct caller *caller, __u64 registers, struct frame fra
 /* Always lets the call go on: the code that makes it has nowhere to return to. */
 int judge_sigreturn(struct caller *caller, const struct call *call)
 {
-	struct frame frame = frame_of(caller, call);
+	bool narrow = caller->pointer_size == sizeof(__u32);
+	struct frame frame = frame_of(narrow, call->number[ABI_32] == NR_32(rt_sigreturn));
 	struct question stack = {.kind = ASK_STACK, .tid = caller->tid};
 	struct question restart = {.kind = ASK_RESTART, .tid = caller->tid};
 	__u64 result;
@@ -58,16 +48,15 @@ int judge_sigreturn(struct caller *caller, const struct call *call)
 		return 0;
 	__u64 registers = stack.site.sp + frame.start;
 
-	if (!read_word(caller, registers, frame.ax, &result) || (int)result != -EINTR ||
+	if (!read_word(caller, registers, frame.result, &result) || (int)result != -EINTR ||
 	    !read_word(caller, registers, frame.sp, &restart.site.sp) ||
 	    !read_word(caller, registers, frame.ip, &restart.site.ip))
 		return 0;
 	if (ask(&restart) == ANSWER_ALLOW)
-		rewind_call(caller, registers, frame, restart.site.ip, restart.value);
+		rewind_call(caller, registers, frame, restart.site.ip, restart.args);
 	/* Another handler's return was interrupted. That must be made again even if the kernel has no note.
 	 */
 	else if (restart.site.ip == caller->ip)
-		rewind_call(caller, registers, frame, caller->ip,
-			    call->number[caller->pointer_size == sizeof(__u64) ? ABI_64 : ABI_32]);
+		rewind_call(caller, registers, frame, caller->ip, call->number[narrow ? ABI_32 : ABI_64]);
 	return 0;
 }

@@ -105,7 +105,7 @@ VERB(count, 1)
 
 VERB(creat, 1)
 {
-	return hold(syscall(SYS_creat, arg[0], 0644));
+	return hold(creat(arg[0], 0644));
 }
 
 VERB(truncate, 1)
