@@ -34,7 +34,8 @@ program
   .option('--workspace <dir>', 'what ${workspace} stands for (default: the git top level, or this folder)')
   .option('--user <user>', 'for root: run the command as this user')
   .option('--env <name>', 'pass this variable on too; a final * stands for any ending (repeatable)', collectVariable)
-  .option('--inherit-env', 'pass every variable on')
+  .option('--inherit-env', 'pass every variable on, secrets too')
+  .addOption(new Option('--strict-env', 'pass on only a list of well-known variables').conflicts('inheritEnv'))
   .addOption(
     new Option('--fail-on <what>', 'exit 3 if the command succeeds but met a refusal or lost events').choices([
       'block',

@@ -29,12 +29,21 @@ async function launch(flags: string[], env = {}, uid = USER.uid) {
 }
 const joining = () => ['--socket', `${lab.stateDir}/agentknox.sock`];
 
-test("the command gets its provider's settings, the daemon's keepEnv and its session's id, and the rest is named", async () => {
-  const { seen, stderr, others } = await launch([...joining(), '--agent', 'claude']);
+test("with --strict-env the command gets its provider's settings, keepEnv and its session's id, and the rest is named", async () => {
+  const { seen, stderr, others } = await launch([...joining(), '--strict-env', '--agent', 'claude']);
   expect(others).toEqual(['ANTHROPIC_API_KEY', 'TEAM_COLOUR']);
   expect(stderr).toContain('not passed on: AWS_SECRET_ACCESS_KEY, GITHUB_TOKEN, LD_PRELOAD, PYTHONPATH. --env');
   expect(stderr).not.toContain('dummy');
   expect((await lab.daemon.client.sessions()).map(({ id }) => id)).toEqual([seen.AGENTKNOX_SESSION_ID]);
+});
+
+test('by default the command keeps its settings, and only secrets and injected code stay behind', async () => {
+  const { seen, stderr, others } = await launch(joining(), { NODE_ENV: 'test', DATABASE_URL: 'mysql://me:dummy@db/a' });
+  expect(others).toEqual(['PYTHONPATH', 'TEAM_COLOUR']);
+  expect(seen).toMatchObject({ NODE_ENV: 'test', DATABASE_URL: 'mysql://me@db/a' });
+  expect(stderr).toContain('not passed on: ANTHROPIC_API_KEY, AWS_SECRET_ACCESS_KEY, GITHUB_TOKEN, LD_PRELOAD. --env');
+  expect(stderr).toContain('passed on without the login: DATABASE_URL');
+  expect(stderr).not.toContain('dummy');
 });
 
 test('--inherit-env passes everything, but for a session id that is not its own', async () => {
@@ -46,9 +55,9 @@ test('--inherit-env passes everything, but for a session id that is not its own'
 
 test('with a private daemon and --user, --env and AGENTKNOX_KEEPENV each keep one', async () => {
   const rule = { name: 'any', effect: 'Block', when: { system: { op: 'read', path: '/none' } } };
-  const flags = ['--policy', lab.write('p.yaml', policyText(rule)), '--user', USER.name, '--env', 'PYTHONPATH'];
+  const flags = ['--policy', lab.write('p.yaml', policyText(rule)), '--user', USER.name, '--env', 'LD_PRELOAD'];
   const { seen, others } = await launch(flags, { AGENTKNOX_KEEPENV: 'GITHUB_TOKEN', SUDO_USER: 'someone' }, 0);
-  expect(others).toEqual(['GITHUB_TOKEN', 'PYTHONPATH']);
+  expect(others).toEqual(['GITHUB_TOKEN', 'LD_PRELOAD', 'PYTHONPATH', 'TEAM_COLOUR']);
   expect(Object.keys(seen).filter((name) => /^(SUDO|AGENTKNOX)_/.test(name))).toEqual(['AGENTKNOX_SESSION_ID']);
 });
 

@@ -24,6 +24,7 @@ export interface RunFlags extends GuardFlags {
   user?: string;
   env?: string[];
   inheritEnv?: boolean;
+  strictEnv?: boolean;
   failOn?: 'block';
   report?: string;
   ui?: boolean;
@@ -60,8 +61,9 @@ async function cleaned(request: Launch, guard: Guard, flags: RunFlags): Promise<
   if (flags.inheritEnv) return request;
   const keep = [...(flags.env ?? []), ...(guard.status.keep_env ?? [])];
   const model = { agent: findAgent(request.agent), clouds: await cloudsOf(request) };
-  const { env, dropped } = cleanEnvironment(request.env, model, keep);
+  const { env, dropped, stripped } = cleanEnvironment(request.env, model, keep, flags.strictEnv);
   if (dropped.length > 0) tell(`not passed on: ${dropped.join(', ')}. --env NAME keeps one, --inherit-env all`);
+  if (stripped.length > 0) tell(`passed on without the login: ${stripped.join(', ')}. --env NAME keeps one whole`);
   return { ...request, env };
 }
 

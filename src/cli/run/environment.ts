@@ -2,9 +2,11 @@
 import { cloudSwitches } from '../../agents/cloud-use';
 import { type CloudName, CLOUDS, VENDOR_VARIABLES } from '../../agents/clouds';
 import type { AgentDefinition } from '../../agents/definition';
+import { injectsCode, isNamedAsSecret, withoutSecrets } from './secret-variables';
 
 const words = (...lines: string[]): string[] => lines.join(' ').split(' ');
 
+/** These always pass, as they are. */
 const ORDINARY = words(
   'PATH HOME USER LOGNAME SHELL PWD OLDPWD SHLVL _ LANG LANGUAGE LC_* TZ TMPDIR HOSTNAME CI XDG_*',
   'EDITOR VISUAL PAGER LESS MANPATH SSH_AUTH_SOCK GIT_CONFIG_GLOBAL GIT_EDITOR GIT_AUTHOR_* GIT_COMMITTER_*',
@@ -30,15 +32,41 @@ function providerSettings(agent: AgentDefinition, clouds: CloudName[], env: Node
   ];
 }
 
+export interface Cleaned {
+  env: NodeJS.ProcessEnv;
+  /** The names of the variables that stay behind. */
+  dropped: string[];
+  /** The names of those that go on with a login taken out of a URL. */
+  stripped: string[];
+}
+
+/** These are for `run` itself, or tell how it was started. They are not worth a notice. */
+const OURS = /^(?:AGENTKNOX|SUDO)_/;
+
+/** What a variable that no list names is passed on as. */
+function harmlessValue(name: string, value: string): string | undefined {
+  if (injectsCode(name, value) || isNamedAsSecret(name, value)) return undefined;
+  // Git refuses to run if one of its numbered settings has no value.
+  return withoutSecrets(value) ?? (name.startsWith('GIT_CONFIG_VALUE_') ? '' : undefined);
+}
+
+/** With `strict`, only the listed variables pass. */
 export function cleanEnvironment(
   env: NodeJS.ProcessEnv,
   { agent, clouds }: { agent?: AgentDefinition; clouds: CloudName[] },
   keep: string[],
-): { env: NodeJS.ProcessEnv; dropped: string[] } {
+  strict = false,
+): Cleaned {
   const patterns = [...ORDINARY, ...(agent ? providerSettings(agent, clouds, env) : []), ...keep];
-  const stays = (name: string): boolean =>
+  const isListed = (name: string): boolean =>
     patterns.some((pattern) => (pattern.endsWith('*') ? name.startsWith(pattern.slice(0, -1)) : name === pattern));
-  // Ours have done their job by now, and are not worth a notice.
-  const dropped = Object.keys(env).filter((name) => !stays(name) && !name.startsWith('AGENTKNOX_'));
-  return { env: Object.fromEntries(Object.entries(env).filter(([name]) => stays(name))), dropped: dropped.sort() };
+  const cleaned: Cleaned = { env: {}, dropped: [], stripped: [] };
+  for (const name of Object.keys(env).sort()) {
+    const value = env[name] ?? '';
+    if (OURS.test(name) && !isListed(name)) continue;
+    const passed = isListed(name) ? value : strict ? undefined : harmlessValue(name, value);
+    if (passed !== undefined) cleaned.env[name] = passed;
+    if (passed !== value) cleaned[passed === undefined ? 'dropped' : 'stripped'].push(name);
+  }
+  return cleaned;
 }
