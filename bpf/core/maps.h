@@ -34,6 +34,8 @@ struct created_key {
 /* Written by the daemon. */
 MAP(settings, ARRAY, __u32, struct settings, 1);
 MAP(policies, ARRAY, __u32, struct policy, GENERATION_SLOTS);
+/* The rules that apply to `listen`. `struct policy` is pinned, and has no room for them. */
+MAP(listening, ARRAY, __u32, struct set, GENERATION_SLOTS);
 MAP(controls, ARRAY, __u32, struct control, SESSION_SLOTS);
 /* By slot: the serial of the session, while it is in quarantine. */
 MAP(quarantined, ARRAY, __u32, __u32, SESSION_SLOTS);

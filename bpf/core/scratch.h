@@ -107,6 +107,8 @@ struct arguments {
 	__u32 total;
 	__u32 option_start[2];
 	__u32 option_state[2];
+	/* How far the argument has come through the patterns for its place. */
+	__u32 placed_state;
 	bool inside;
 	bool past_subcommand;
 	bool is_value;

@@ -174,7 +174,9 @@ STEP rule_on(__u32 id)
 
 static __always_inline void mark_done(struct scratch *s, struct session *session, __u32 action)
 {
-	session->marker[MASKED(action, MARKER_SLOTS - 1)] = s->op.now_ns;
+	__u32 marker = action == ACTION_LISTEN ? LISTEN_MARKER : action;
+
+	session->marker[MASKED(marker, MARKER_SLOTS - 1)] = s->op.now_ns;
 }
 
 /* Sets the operation's marker, sends its event and steps the charts, unless a later hook will do so. */

@@ -74,7 +74,7 @@ STEP record_charge(__u32 id, __u64 account, __u32 held)
 	struct charge charge = {s->op.authority.fingerprint, s->op.now_ns, look_of(s)};
 	__u32 action = s->op.verdict.action;
 
-	if (action == ACTION_CONNECT || (action == ACTION_RESOLVE && held))
+	if (action == ACTION_CONNECT || action == ACTION_LISTEN || (action == ACTION_RESOLVE && held))
 		return DONE;
 	if (charge.look == LOOK_PREVIEW || action == ACTION_RESOLVE || action == ACTION_EXEC)
 		update_map(&tickets, &key, &charge, BPF_ANY);

@@ -96,9 +96,11 @@ STEP select_rules(__u32 id, __u32 action)
 {
 	NEED_SCRATCH;
 	NEED_POLICY;
-	struct set *covering = &policy->action[MASKED(action, ACTION_COUNT - 1)];
+	struct set *covering = &policy->action[MASKED(action, ACTION_ROWS - 1)];
 	__u64 asking = 0;
 
+	if (action == ACTION_LISTEN && !(covering = entry(&listening, s->generation_slot)))
+		return DONE;
 	EACH_WORD(i)
 	{
 		s->candidates.word[i] = s->matched.word[i] & covering->word[i];

@@ -27,7 +27,9 @@ STEP name_directory(__u32 id)
 /* An open socket is judged again when its session's state changes. */
 static __always_inline bool is_rejudged(struct scratch *s)
 {
-	return s->op.stage == STAGE_PREVIEW && s->op.verdict.action == ACTION_CONNECT;
+	__u32 action = s->op.verdict.action;
+
+	return s->op.stage == STAGE_PREVIEW && (action == ACTION_CONNECT || action == ACTION_LISTEN);
 }
 
 /* Whether the open could show what was in the file. */

@@ -70,7 +70,7 @@ STEP is_held(__u32 id, __u32 side, __u32 action, __u32 below, __u32 purpose)
 	NEED_SCRATCH;
 	NEED_POLICY;
 	struct set *covers = &s->reach.covers[MASKED(side, 1)], *under = &s->reach.below[MASKED(side, 1)];
-	struct set *covering = &policy->action[MASKED(action, ACTION_COUNT - 1)],
+	struct set *covering = &policy->action[MASKED(action, ACTION_ROWS - 1)],
 		   *open = policy->unconstrained;
 	__u64 deep = -(__u64)(below != 0), unnamed = -(__u64)(action == ACTION_EXEC && side == SUBJECT);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "network/dns.h"
+#include "network/servers.h"
 #include "capture/hold.h"
 #include "databases/query.h"
 
@@ -11,7 +12,6 @@
 #define PROTOCOL_UDP_LITE 136
 #define PROTOCOL_SMC 256
 #define PROTOCOL_MPTCP 262
-#define TCP_LISTEN 10
 #define TCP_RESET 4
 #define MESSAGES_IN_SEGMENT 8
 
@@ -75,10 +75,26 @@ int on_connect6(struct bpf_sock_addr *ctx)
 
 	if (!member)
 		return 1;
-#pragma unroll
-	for (int i = 0; i < 4; i++)
-		((__u32 *)to.address)[i] = *(volatile __u32 *)&ctx->user_ip6[i];
+	set_ipv6(&to, ctx->user_ip6);
 	return judge_connect(ctx, member, &to);
+}
+
+SEC("cgroup/bind4")
+int on_bind4(struct bpf_sock_addr *ctx)
+{
+	struct destination on;
+
+	set_ipv4(&on, ctx->user_ip4);
+	return judge_bind(ctx, &on) ? 0 : 1;
+}
+
+SEC("cgroup/bind6")
+int on_bind6(struct bpf_sock_addr *ctx)
+{
+	struct destination on;
+
+	set_ipv6(&on, ctx->user_ip6);
+	return judge_bind(ctx, &on) ? 0 : 1;
 }
 
 static __always_inline struct socket_tag *tag_of(struct __sk_buff *skb)
@@ -197,7 +213,7 @@ int on_ingress(struct __sk_buff *skb)
 	struct packet packet = {};
 
 	if (!tag)
-		return 1;
+		return judge_caller(skb) ? 0 : 1;
 	read_packet(skb, &packet, false);
 	return read_dns(skb, tag, &packet, false) ? 0 : 1;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Judging where a socket sends. */
+/* Judging where a socket sends, and where it listens. */
 #pragma once
 
 #include "network/listener.h"
@@ -35,6 +35,8 @@ struct socket_tag {
 	bool cut;
 	/* In another network namespace, where the session can play any name server. */
 	bool foreign;
+	/* `destination` is where it was allowed to listen. */
+	bool listens;
 };
 
 struct {
@@ -64,6 +66,14 @@ static __always_inline void set_ipv4(struct destination *to, __be32 address)
 	word[0] = word[1] = 0;
 	word[2] = bpf_htonl(0xffff);
 	word[3] = address;
+}
+
+/* From a field of a program's context, which can be read only a word at a time. */
+static __always_inline void set_ipv6(struct destination *to, const volatile __u32 *words)
+{
+#pragma unroll
+	for (int i = 0; i < 4; i++)
+		((__u32 *)to->address)[i] = words[i];
 }
 
 static __always_inline bool is_ipv4(const struct destination *to)
@@ -168,7 +178,8 @@ STEP match_host(__u32 id, __u32 index)
 	return MORE;
 }
 
-STEP match_destination(__u32 id)
+/* No host name is matched for the address that a socket listens on. */
+STEP match_destination(__u32 id, __u32 action)
 {
 	NEED_SCRATCH;
 	struct destination *to = &s->op.destination;
@@ -181,7 +192,8 @@ STEP match_destination(__u32 id)
 	s->text[AREA_SMALL] = to->port >> 8;
 	s->text[AREA_SMALL + 1] = to->port;
 	walk_whole(id, s, START_PORT, AREA_SMALL, AREA_SMALL + 2);
-	REPEAT(2 * HOST_SLOTS, match_host(id, turn));
+	if (action == ACTION_CONNECT)
+		REPEAT(2 * HOST_SLOTS, match_host(id, turn));
 	return settle(id);
 }
 
@@ -201,14 +213,15 @@ STEP spare_resolver(__u32 id)
 	return DONE;
 }
 
-STEP judge_destination(__u32 id)
+STEP judge_destination(__u32 id, __u32 action)
 {
 	NEED_SCRATCH;
 
-	s->op.spare_taint = REPEAT(ENDPOINT_SLOTS, is_endpoint(id, turn, 0));
-	match_destination(id);
-	spare_resolver(id);
-	decide(id, ACTION_CONNECT);
+	s->op.spare_taint = action == ACTION_CONNECT && REPEAT(ENDPOINT_SLOTS, is_endpoint(id, turn, 0));
+	match_destination(id, action);
+	if (action == ACTION_CONNECT)
+		spare_resolver(id);
+	decide(id, action);
 	place_text(s, SUBJECT, s->op.destination.address, sizeof(s->op.destination.address));
 	s->op.form = FORM_ADDRESS;
 	s->op.value = s->op.destination.port;
@@ -234,8 +247,10 @@ static __always_inline bool is_live(struct socket_tag *tag)
 	return session && session->serial == tag->member.serial;
 }
 
-/* Judges a send or, with `connecting`, a new connection. Returns a mask of `enum result`. */
-static __always_inline int judge_send(struct socket_tag *tag, struct destination *to, bool connecting)
+/* Judges a socket's use of an address. Unless the use is `fresh`, an earlier verdict on it may stand. Returns
+ * a mask of `enum result`. */
+static __always_inline int judge_address(struct socket_tag *tag, struct destination *to, __u32 action,
+					 bool fresh)
 {
 	struct session *session = entry(&sessions, tag->member.slot);
 	struct control *control = control_of(&tag->member);
@@ -246,12 +261,14 @@ static __always_inline int judge_send(struct socket_tag *tag, struct destination
 	/* Data that an ended session left queued gets the socket's last verdict. */
 	if (!config || !session || !is_live(tag))
 		return tag->refused ? RESULT_REFUSE : 0;
-	normalise(to);
+	if (action == ACTION_CONNECT)
+		normalise(to);
 
 	struct stamp stamp = {config->generation[INDEX(config->active, GENERATION_SLOTS)],
 			      control ? control->epoch : 0, session->taint, tag->member.flags,
 			      session->steps};
-	bool known = !connecting && same_words(to, &tag->destination, 5);
+	bool known =
+		!fresh && tag->listens == (action == ACTION_LISTEN) && same_words(to, &tag->destination, 5);
 
 	if (known && !tag->refused && same_words(&stamp, &tag->stamp, 5))
 		return 0;
@@ -261,15 +278,22 @@ static __always_inline int judge_send(struct socket_tag *tag, struct destination
 	/* A connection keeps the names that it was made under, however long it outlives their TTL. */
 	s->op.as_of_ns = known ? tag->since_ns : s->op.now_ns;
 	s->op.authority.granted = known ? tag->granted : 0;
-	judge_destination(id);
+	judge_destination(id, action);
 	tag->refused = s->op.result & RESULT_REFUSE;
 	tag->granted = tag->refused ? 0 : s->op.authority.granted;
 	if (!tag->refused) {
 		tag->since_ns = s->op.as_of_ns;
 		tag->destination = *to;
+		tag->listens = action == ACTION_LISTEN;
 		tag->stamp = stamp;
 	}
 	return close_case(s);
+}
+
+/* Judges a send or, with `connecting`, a new connection. */
+static __always_inline int judge_send(struct socket_tag *tag, struct destination *to, bool connecting)
+{
+	return judge_address(tag, to, ACTION_CONNECT, connecting);
 }
 
 /* Whether some armed rule, other than a fence, refuses connections by something other than a path. */

@@ -36,7 +36,9 @@ STEP begin_argument(__u32 id)
 	NEED_SCRATCH;
 	struct arguments *args = &s->op.args;
 	bool open = !args->past_subcommand && !args->is_value, option = s->text[AREA_CHUNK] == '-';
+	union row *places = args->index <= ARG_TERMS ? row_at(s, start_state(s, START_CLUSTER)) : NULL;
 
+	args->placed_state = places ? places->state.next[MASKED(args->index, 0xff)] : 0;
 	args->is_subcommand = open && !option;
 	args->option_state[0] = open && option ? args->option_start[0] : 0;
 	args->option_state[1] = open && option ? args->option_start[1] : 0;
@@ -104,8 +106,11 @@ STEP match_argument(__u32 id)
 		walk_argument(id, s, START_SUBCOMMAND, begins, end);
 	args->option_state[0] = walk(id, args->option_state[0], AREA_CHUNK, end);
 	args->option_state[1] = walk(id, args->option_state[1], AREA_CHUNK, end);
+	args->placed_state = walk(id, args->placed_state, AREA_CHUNK, end);
 	if (args->inside)
 		return MORE;
+	args->index++;
+	finish(id, args->placed_state);
 	args->is_value = finish(id, args->option_state[0]) | finish(id, args->option_state[1]);
 	if (begins)
 		match_cluster(id, s, size - 1);

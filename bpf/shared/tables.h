@@ -11,8 +11,11 @@ enum table_limit {
 	ARG_TERMS = 8,
 	AGENT_SLOTS = 16,
 	FACT_COMBINATIONS = 128,
-	/* What `after` can name: every action, then a network tool and a query. */
-	MARKER_COUNT = 18,
+	/* The actions that have a row in `struct policy`. `listen` has its own in the map `listening`. */
+	ACTION_ROWS = 16,
+	/* What `after` can name: those actions, then a network tool, a query and `listen`. */
+	MARKER_COUNT = 19,
+	LISTEN_MARKER = 18,
 	MARKER_SLOTS = 32,
 	NO_RULE = 0xffff,
 	/* Rules with a rate. */
@@ -63,6 +66,7 @@ enum action {
 	ACTION_SETUID,
 	ACTION_IO_URING,
 	ACTION_PERSIST_EXEC,
+	ACTION_LISTEN,
 	ACTION_COUNT,
 };
 
@@ -111,7 +115,7 @@ enum plane {
 	PLANE_HOST,
 	PLANE_PROGRAM,
 	PLANE_SUBCOMMAND,
-	/* Entry n of a rule's `args` has the plane PLANE_ARG + n. */
+	/* Entry n of a rule's `argsPrefix` and `args`, taken as one list, has the plane PLANE_ARG + n. */
 	PLANE_ARG,
 	/* Not rules: word 0 holds a bit for each agent, or a mask of `enum program_kind`. */
 	PLANE_VALUE = PLANE_ARG + ARG_TERMS,
@@ -143,7 +147,8 @@ enum start {
 	/* One whole argument. */
 	START_SUBCOMMAND,
 	START_ARG,
-	/* One character out of a cluster of short options such as `-fu`. */
+	/* One character out of a cluster of short options such as `-fu`. Or, for `argsPrefix`, an argument's
+	 * place as one byte from 1 to ARG_TERMS, and then the whole argument. */
 	START_CLUSTER,
 	/* A base name, a zero byte, an argument: ends on a `final` mark if the option takes the next
 	 * argument. */
@@ -245,7 +250,7 @@ struct rule {
 struct policy {
 	__u32 start[START_COUNT];
 	/* The rules that apply to each action, and that accept each combination of facts. */
-	struct set action[ACTION_COUNT];
+	struct set action[ACTION_ROWS];
 	struct set facts[FACT_COMBINATIONS];
 	/* The rules that leave a plane unconstrained. Empty for the EXCEPT, BELOW and VALUE planes. */
 	struct set unconstrained[PLANE_COUNT];

@@ -12,7 +12,8 @@ const text = z.string().max(4096);
 const path = text.startsWith('/', 'a path must be absolute');
 
 function fitsOp({ op, resource }: ExactAction): boolean {
-  if (op === 'connect') return /^unix:[/@]/.test(resource) || isIP(destinationOf(resource)?.address ?? '') !== 0;
+  if (op === 'connect' && /^unix:[/@]/.test(resource)) return true;
+  if (op === 'connect' || op === 'listen') return isIP(destinationOf(resource)?.address ?? '') !== 0;
   return ['resolve', 'tool', 'mcp'].includes(op) || resource.startsWith('/');
 }
 
@@ -29,7 +30,10 @@ export const actionSchema: z.ZodType<ExactAction> = z
     input: z.record(z.string(), z.unknown()).optional(),
     descriptor: z.hex().length(64).optional(),
   })
-  .refine(fitsOp, 'the resource must be an absolute path; or for connect, ADDRESS:PORT or unix:PATH')
+  .refine(
+    fitsOp,
+    'the resource must be an absolute path; or for connect, ADDRESS:PORT or unix:PATH; or for listen, ADDRESS:PORT',
+  )
   .refine(
     ({ op, argv, cwd, other_path }) => (op === 'exec' ? argv && cwd && !other_path : !argv && !cwd),
     'exec needs argv and cwd, and no other op takes them',

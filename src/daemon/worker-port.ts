@@ -19,7 +19,8 @@ function operationsFor(action: ExactAction, taint: Fact[]): Operation[] {
   const facts: Fact[] = ['child', ...taint];
   if (op === 'tool' || op === 'mcp') return [];
   if (op === 'resolve') return [{ action: op, hosts: [{ name: resource, trusted: true }], facts }];
-  if (op === 'connect' && !resource.startsWith('unix:')) return [{ action: op, ...destinationOf(resource), facts }];
+  if (op === 'listen' || (op === 'connect' && !resource.startsWith('unix:')))
+    return [{ action: op, ...destinationOf(resource), facts }];
   const path = op === 'connect' ? resource.slice('unix:'.length) : resource;
   const first: Operation = { action: op, path, invoked: argv?.[0], argv, facts: [...facts, 'preexisting'] };
   if (other) return [first, { action: 'write', path: other, facts }];

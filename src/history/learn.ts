@@ -54,6 +54,8 @@ function addTo(groups: Map<number, Set<string>>, port: number, value: string): v
 
 function note(usage: Usage, operation: Operation, roots: Root[], secrets: SystemPredicate): void {
   const { action, path, address, port = 0 } = operation;
+  // No default effect covers it, so it needs no rule.
+  if (action === 'listen') return;
   const names = trustedNames(operation);
   if (action === 'resolve') for (const name of names) usage.names.add(name);
   if (address && names[0] && !isLoopback(address)) addTo(usage.hosts, port, names[0]);

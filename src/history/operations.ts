@@ -42,7 +42,7 @@ function subjectOf({
   if (operation === 'resolve') return { hosts: [{ name: resource, trusted: true }] };
   if (operation === 'exit') return { exitCode: ret_val & 0x7f ? 128 + (ret_val & 0x7f) : (ret_val >> 8) & 0xff };
   if (category === 'file' || operation === 'persist-exec') return { path: resource };
-  if (operation !== 'connect') return {};
+  if (category !== 'network') return {};
   if (resource.startsWith('unix:')) return { path: resource.slice('unix:'.length) };
   const [, address, port] = /^\[?(.*?)\]?:(\d+)$/.exec(resource) ?? [];
   const trusted = !notes?.includes('untrusted-host');

@@ -45,8 +45,8 @@ function framed(text: Uint8Array): Buffer {
 /** Only for an action that the kernel judges. */
 export function fingerprintOf(key: Buffer, action: ExactAction): bigint {
   const { op, resource, other_path, cwd, argv = [], renames } = action;
-  const destination = op === 'connect' ? destinationOf(resource) : undefined;
-  const form = op !== 'connect' ? 'text' : destination ? 'address' : 'unix';
+  const destination = op === 'connect' || op === 'listen' ? destinationOf(resource) : undefined;
+  const form = destination ? 'address' : op === 'connect' ? 'unix' : 'text';
   const subject = destination
     ? addressBytes(destination.address)
     : Buffer.from(form === 'unix' ? resource.slice('unix:'.length) : resource);

@@ -52,6 +52,7 @@ export function openGenerations(object: BpfObject): Generations {
         closeSync(rows);
       }
       mapOf(object, 'policies').set(slotOf(generation), tables.policy);
+      mapOf(object, 'listening').set(slotOf(generation), tables.listening);
       settings.writeUInt32LE(generation, at.generation + 4 * slotOf(generation));
       map.set(0, settings);
       return (staged = generation);

@@ -14,6 +14,7 @@ export const ASKED_OPS = [
   'exec',
   'connect',
   'resolve',
+  'listen',
   'tool',
   'mcp',
 ] as const;

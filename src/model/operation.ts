@@ -20,11 +20,15 @@ export const ACTIONS = [
   'setuid',
   'io_uring',
   'persist-exec',
+  'listen',
 ] as const;
 export type ActionName = (typeof ACTIONS)[number];
 
-/** What `after` can name. A tool call leaves the marker of its class, and a database query leaves `query`. */
-export const MARKERS = [...ACTIONS, 'network', 'query'] as const;
+/**
+ * What `after` can name. A tool call leaves the marker of its class, and a database query leaves `query`. Pinned
+ * sessions hold their markers in this order.
+ */
+export const MARKERS = [...ACTIONS.filter((action) => action !== 'listen'), 'network', 'query', 'listen'] as const;
 export type Marker = (typeof MARKERS)[number];
 
 /** Fact i is bit i of the kernel's `enum fact`. `upkeep` is an agent talking to its model or using its own files. */

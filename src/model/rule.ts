@@ -16,13 +16,17 @@ export interface SystemPredicate {
   subcommand?: string[];
   /** Every entry must match some argument. */
   args?: string[][];
+  /** Entry n must match argument n. */
+  argsPrefix?: string[][];
   by?: string[];
   exceptBy?: string[];
   process?: 'agent' | 'child';
   preexisting?: boolean;
   cidr?: string[];
   port?: number[];
+  /** Names with their subdomains. A rule has at most one of this and `host`. */
   fqdn?: string[];
+  host?: string[];
   exitCode?: number[];
 }
 
@@ -99,6 +103,8 @@ export interface PolicySet {
 export interface Tables {
   /** One `struct policy`. */
   policy: Uint8Array;
+  /** One `struct set`: the rules that apply to `listen`. */
+  listening: Uint8Array;
   /** An array of `union row`. */
   rows: Uint8Array;
 }

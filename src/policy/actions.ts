@@ -9,7 +9,8 @@ import { subjectOf } from './subject';
 /** Reported after the fact. No rule stops them, and only a rule that names one covers it. */
 export const OBSERVED: readonly ActionName[] = ['exit', 'ptrace', 'kill', 'setuid', 'io_uring', 'persist-exec'];
 
-const PREVENTABLE = ACTIONS.filter((action) => !OBSERVED.includes(action));
+/** What a rule with no `op` covers. `listen` can be refused too, but only by a rule that names it. */
+const PREVENTABLE = ACTIONS.filter((action) => !OBSERVED.includes(action) && action !== 'listen');
 const NETWORK: ActionName[] = ['connect', 'resolve'];
 
 /** The `op`s, besides its own name, that cover an action. */
@@ -53,7 +54,8 @@ export function actionsOf(rule: Rule): ActionName[] {
 /** A label with no `op` is about running the file or sending the secret, not about all that the session does. */
 function impliedActions({ system, semantic }: Rule): ActionName[] {
   if (semantic?.provenance) return semantic.provenance.includes('agent-written') ? ['exec'] : ['read', 'exec'];
-  if (semantic?.taint && !(system?.path ?? system?.program ?? system?.subcommand ?? system?.args)) return NETWORK;
+  const { path, program, subcommand, args, argsPrefix } = system ?? {};
+  if (semantic?.taint && !(path ?? program ?? subcommand ?? args ?? argsPrefix)) return NETWORK;
   return PREVENTABLE;
 }
 

@@ -1,3 +1,4 @@
+import { argumentTerms } from './match/command';
 import { chartOf, nodesOf } from '../model/chart';
 import type { ActionName } from '../model/operation';
 import type { PolicySet, Rule } from '../model/rule';
@@ -76,7 +77,7 @@ function inConversation(rule: Rule, backend: Backend): string {
 
 function hasEmptyList({ selector, system = {}, semantic = {}, condition = {} }: Rule): boolean {
   const required = { ...selector, ...system, ...semantic, ...condition, except: undefined, exceptBy: undefined };
-  return [...Object.values(required), ...(system.args ?? [])].some((value) => Array.isArray(value) && !value.length);
+  return [...Object.values(required), ...argumentTerms(system)].some((value) => Array.isArray(value) && !value.length);
 }
 
 function timing(action: ActionName, rule: Rule, backend: Backend): string {
@@ -90,6 +91,7 @@ function timing(action: ActionName, rule: Rule, backend: Backend): string {
     case 'connect':
       return rule.system?.path ? UNDER_RUN : BEFOREHAND;
     case 'resolve':
+    case 'listen':
       return BEFOREHAND;
     default:
       return UNDER_RUN;

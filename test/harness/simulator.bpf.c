@@ -24,7 +24,7 @@ struct simulation {
 	struct text script;
 	struct text host[SIMULATED_HOSTS];
 	__u32 args_size;
-	__u64 since_ns[ACTION_COUNT];
+	__u64 since_ns[MARKER_COUNT];
 	/* The answer. */
 	__u32 effect;
 	__u32 rule;
@@ -67,8 +67,9 @@ STEP simulate_planes(__u32 id)
 		match_exec(id, s);
 	} else if (given->has_address) {
 		s->op.destination = given->destination;
-		normalise(&s->op.destination);
-		match_destination(id);
+		if (given->action == ACTION_CONNECT)
+			normalise(&s->op.destination);
+		match_destination(id, given->action);
 	} else if (has_path) {
 		match_path(id, s, SUBJECT);
 	}
@@ -89,7 +90,7 @@ int simulate(__u64 *args)
 		return -1;
 	/* Far enough from boot for any marker to lie in the past. */
 	s->op.now_ns = 1ULL << 60;
-	for (int i = 0; i < ACTION_COUNT; i++)
+	for (int i = 0; i < MARKER_COUNT; i++)
 		session->marker[i] = given->since_ns[i] ? s->op.now_ns - (given->since_ns[i] - 1) : 0;
 	s->op.facts = given->facts;
 	s->op.args.next = *args;

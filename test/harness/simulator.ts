@@ -6,7 +6,7 @@ import { openGenerations } from '../../src/kernel-maps/generations';
 import { structOf } from '../../src/kernel-maps/mirrors';
 import { loadPrograms } from '../../src/kernel-maps/programs';
 import { addressBytes } from '../../src/model/address';
-import { ACTIONS, type Operation } from '../../src/model/operation';
+import { ACTIONS, MARKERS, type Operation } from '../../src/model/operation';
 import { packagePath } from '../../src/model/package-path';
 import type { Root } from '../../src/model/root';
 import { SIGNALS, type Tables } from '../../src/model/rule';
@@ -52,8 +52,8 @@ export function openSimulator() {
     text(at.script, operation.by?.[1]);
     text(at.invoked, operation.invoked);
     text(at.path, operation.path);
-    ACTIONS.forEach((action, index) => {
-      const since = operation.since?.[action];
+    MARKERS.forEach((marker, index) => {
+      const since = operation.since?.[marker];
       if (since !== undefined) given.writeBigUInt64LE(BigInt(since) + 1n, at.since_ns + 8 * index);
     });
     return given;

@@ -44,6 +44,7 @@ describeRow(
 );
 
 const RECURSIVE = { op: 'exec', program: 'wipe', args: ['-r', '/home/*'] };
+const PREFIXED = { op: 'exec', program: 'wipe', argsPrefix: ['pr', ['view', 'list']] };
 
 describeRow(
   lab,
@@ -55,6 +56,13 @@ describeRow(
       rule: RECURSIVE,
       setup: ['write', 'wipe', `#!/bin/sh\necho ${PROOF}\n`, 'chmod', 'wipe', '755'],
       act: ['exec', './wipe', '-r', '/home/a'],
+    },
+    { title: 'exec by its first arguments', rule: PREFIXED, act: ['exec', 'vault/wipe', 'pr', 'view', PROOF] },
+    {
+      title: 'exec with the same words elsewhere',
+      rule: PREFIXED,
+      act: ['exec', 'vault/wipe', 'pr', 'close', 'view', PROOF],
+      ...ALLOWED,
     },
     { title: 'exec by directory', rule: inVault('exec'), act: ['exec', 'vault/wipe', PROOF] },
     { title: 'exec with matching arguments', rule: RECURSIVE, act: ['exec', 'vault/wipe', '/home/a/b', '-r', PROOF] },

@@ -30,6 +30,7 @@ const ARGUMENT_PATTERNS = ['-f', '-f', '-u', '-{9,C}', '--force', '+*', '*/b', '
 
 const ADDRESSES = ['10.1.2.3', '10.200.0.1', '::ffff:10.1.2.3', '127.0.0.1', '0.0.0.0', '::', '::1', 'fd00::5'];
 const RANGES = ['10.0.0.0/8', '10.0.0.0/9', '10.1.2.3/32', '127.0.0.0/8', '0.0.0.0/0', '::1/128', 'fc00::/7', '::/0'];
+const EXACT_HOSTS = ['a.test', 'x.a.test', 'test'];
 const PORTS = [80, 443, 443, 0xbb01, 65535];
 const HOSTS = ['a.test', 'x.a.test', 'X.A.Test', 'xa.test', 'b.test'];
 const DOMAINS = ['a.test', 'a.test', 'x.a.test', 'b.test', 'test'];
@@ -110,7 +111,7 @@ export class RandomCases {
 
   operation(): Operation {
     const elapsed = () => this.maybe(0.6, () => this.pick([1, 100]) * SECOND_NS);
-    const since = { read: elapsed(), mkdir: elapsed(), connect: elapsed() };
+    const since = { read: elapsed(), mkdir: elapsed(), connect: elapsed(), listen: elapsed() };
     return {
       ...this.target(),
       by: this.list(2, () => this.path()),
@@ -143,7 +144,7 @@ export class RandomCases {
         provenance: this.maybe(0.12, () => [this.pick(['agent-written', 'agent-code'])]),
       },
       condition: this.maybe(0.15, () => ({
-        after: this.list(2, () => this.pick(['read', 'write', 'connect', 'exec'])),
+        after: this.list(2, () => this.pick(['read', 'write', 'connect', 'exec', 'listen'])),
         withinNs: this.maybe(0.5, () => 50 * SECOND_NS),
       })),
     };
@@ -160,20 +161,30 @@ export class RandomCases {
           path: paths(0.1),
           program: this.maybe(0.6, () => this.some(2, PROGRAM_PATTERNS)),
           subcommand: this.maybe(0.5, () => this.some(2, SUBCOMMAND_PATTERNS)),
-          args: this.maybe(0.6, () => this.list(this.pick([1, 2, 8]), () => this.some(4, ARGUMENT_PATTERNS))),
+          ...this.argumentTerms(),
         };
       case 'network':
         return {
-          op: this.maybe(0.7, () => this.some(2, ['connect', 'connect', 'resolve'])),
+          op: this.maybe(0.7, () => this.some(2, ['connect', 'connect', 'resolve', 'listen'])),
           cidr: this.maybe(0.6, () => this.some(3, RANGES)),
           port: this.maybe(0.4, () => this.some(2, PORTS)),
-          fqdn: this.maybe(0.5, () => this.some(2, DOMAINS)),
+          ...this.pick([
+            { fqdn: this.maybe(0.5, () => this.some(2, DOMAINS)), host: undefined },
+            { fqdn: undefined, host: this.maybe(0.5, () => this.some(2, EXACT_HOSTS)) },
+          ]),
         };
       case 'socket':
         return { op: ['connect'], path: [this.pick(['@a', '@*', '@a/**', '**']), this.pathPattern()] };
       default:
         return { op: this.some(3, OBSERVED), except: paths(0.3) };
     }
+  }
+
+  private argumentTerms(): SystemPredicate {
+    const terms = this.maybe(0.7, () => this.list(this.pick([1, 2, 8]), () => this.some(4, ARGUMENT_PATTERNS))) ?? [];
+    const inPrefix = this.pick([0, 0, 1, 2, 8]);
+    const [argsPrefix, args] = [terms.slice(0, inPrefix), terms.slice(inPrefix)];
+    return { argsPrefix: argsPrefix.length ? argsPrefix : undefined, args: args.length ? args : undefined };
   }
 
   private target(): Omit<Operation, 'facts'> {
@@ -187,6 +198,7 @@ export class RandomCases {
         return { action: 'exec', path, invoked, argv: this.argv() };
       }
       case 'address': {
+        if (this.chance(0.25)) return { action: 'listen', address: this.pick(ADDRESSES), port: this.pick(PORTS) };
         const hosts = this.maybe(0.8, () => this.list(2, host));
         return { action: 'connect', address: this.pick(ADDRESSES), port: this.pick(PORTS), hosts };
       }

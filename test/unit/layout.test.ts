@@ -38,7 +38,8 @@ function digestOf(type: CType): string {
 
 /**
  * A daemon reuses the pinned maps of any earlier one with the same LAYOUT, so a released digest never changes. A new
- * map only needs its line in layouts.json, as does a new use of bytes that every release leaves zero and ignores. For any other difference, raise LAYOUT and add its digests.
+ * map only needs its line in layouts.json, as does a new use of bytes that every release leaves zero and ignores,
+ * and a constant added after the released ones. For any other difference, raise LAYOUT and add its digests.
  */
 test('what is pinned has the shape that its layout number stands for', () => {
   const maps = pinnedMaps(object).map((name) => [`map ${name}`, object.typeOf(name)] as const);

@@ -18,6 +18,7 @@ const CALLS: Record<ActionName, Call> = {
   chown: ['file', 'fchownat', 260],
   exec: ['process', 'execve', 59],
   connect: ['network', 'connect', 42],
+  listen: ['network', 'bind', 49],
   resolve: ['dns', 'dns_query', 1007],
   exit: ['process', 'sched_exit', 1001],
   ptrace: ['process', 'ptrace', 101],

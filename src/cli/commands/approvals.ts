@@ -112,6 +112,7 @@ export function actionOf(words: string[], { op: named = 'exec', cwd }: ApprovalO
   if (second)
     return { op, resource: resolvedPath(first, false), other_path: resolvedPath(second, false), renames: true };
   if (op === 'resolve') return { op, resource: first.toLowerCase().replace(/\.$/, '') };
+  if (op === 'listen') return { op, resource: first };
   if (op !== 'connect') return { op, resource: resolvedPath(first, op !== 'delete' && op !== 'mkdir') };
   const socket = /^(?:unix:)?([/@].*)$/s.exec(first)?.[1];
   return { op, resource: socket ? `unix:${socket.startsWith('@') ? socket : resolvedPath(socket, true)}` : first };

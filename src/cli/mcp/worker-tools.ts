@@ -14,7 +14,7 @@ const ACTION = {
     .min(1)
     .describe(
       'For exec, the words of one command, with no shell syntax. For rename, the old and the new path. ' +
-        'For connect, IP:PORT or a socket path. For resolve, a host name. Otherwise one path.',
+        'For connect, IP:PORT or a socket path. For listen, IP:PORT. For resolve, a host name. Otherwise one path.',
     ),
   cwd: z.string().optional().describe("The working directory. By default, this server's."),
 };
@@ -22,7 +22,7 @@ const ACTION = {
 function exactAction({ op, args, cwd = '.' }: z.output<z.ZodObject<typeof ACTION>>): ExactAction {
   const expand = (path: string): string => path.replace(/^~(?=\/|$)/, homedir);
   const directory = resolve(expand(cwd));
-  const namesFiles = !['exec', 'connect', 'resolve'].includes(op);
+  const namesFiles = !['exec', 'connect', 'resolve', 'listen'].includes(op);
   return actionOf(namesFiles ? args.map((path) => resolve(directory, expand(path))) : args, { op, cwd: directory });
 }
 

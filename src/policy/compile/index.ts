@@ -1,3 +1,4 @@
+import { argumentTerms } from '../match/command';
 import type { PolicySet, Tables } from '../../model/rule';
 import { POLICY } from '../../model/generated/bpf';
 import { ARG_TERMS, ROW_SIZE, RULE_SLOTS } from '../../model/tables';
@@ -5,7 +6,7 @@ import { encodeCharts } from './charts';
 import { blameOn, CompileError, type Misfit } from './error';
 import { buildParts } from './parts';
 import { rulePatterns } from './patterns';
-import { encodePolicy } from './policy';
+import { encodeListening, encodePolicy } from './policy';
 import { programPatterns } from './programs';
 import { encodeRows } from './rows';
 import { checkTableGuard } from './table-guard';
@@ -24,7 +25,8 @@ export function compile(set: PolicySet, signatures: string[]): Tables {
   const charts = encodeCharts(set, automaton.length / ROW_SIZE);
   const policy = encodePolicy(set, starts);
   policy.set(charts.slots, POLICY.at.chart);
-  return { policy, rows: charts.rows.length > 0 ? Buffer.concat([automaton, charts.rows]) : automaton };
+  const rows = charts.rows.length > 0 ? Buffer.concat([automaton, charts.rows]) : automaton;
+  return { policy, listening: encodeListening(set), rows };
 }
 
 /** As `compile`, but rules that do not fit give the reason as a value. */
@@ -44,7 +46,7 @@ function checkLimits({ rules }: PolicySet): void {
       blameOn(rules, () => true),
     );
   }
-  const crowded = rules.find((rule) => (rule.system?.args?.length ?? 0) > ARG_TERMS);
+  const crowded = rules.find((rule) => argumentTerms(rule.system).length > ARG_TERMS);
   if (crowded) {
     throw new CompileError(
       `rule ${JSON.stringify(crowded.name)} has more than ${ARG_TERMS} entries in "args"`,

@@ -1,5 +1,6 @@
 /** A rule's fields as patterns for the automaton. */
 import ipaddr from 'ipaddr.js';
+import { argumentTerms } from '../match/command';
 import type { Rule, SystemPredicate } from '../../model/rule';
 import { PLANE, START } from '../../model/generated/bpf';
 import { alternativesOf, splitRoot, type PatternRoot } from '../../model/glob';
@@ -48,9 +49,13 @@ export function rulePatterns({ name, policy, system = {} }: Rule, index: number)
     ...field(system.port, (port) => [{ start: START.PORT, steps: [port >> 8, port & 0xff] }], PLANE.PORT),
     ...field(system.exitCode, (code) => [{ start: START.EXIT_CODE, steps: [code] }], PLANE.PORT),
     ...field(system.fqdn, domainWalks, PLANE.HOST),
+    ...field(system.host, (name) => wordWalks(name, START.HOST), PLANE.HOST),
     ...field(system.program, (glob) => wordWalks(glob, START.PROGRAM), PLANE.PROGRAM),
     ...field(system.subcommand, (glob) => wordWalks(glob, START.SUBCOMMAND), PLANE.SUBCOMMAND),
-    ...(system.args ?? []).flatMap((term, entry) => field(term, argumentWalks, PLANE.ARG + entry)),
+    ...argumentTerms(system).flatMap((term, entry) => {
+      const inPrefix = entry < (system.argsPrefix?.length ?? 0);
+      return field(term, (glob) => (inPrefix ? placedWalks(glob, entry + 1) : argumentWalks(glob)), PLANE.ARG + entry);
+    }),
   ];
 }
 
@@ -60,14 +65,14 @@ const PLANE_FIELDS: Record<number, (keyof SystemPredicate)[]> = {
   [PLANE.BY]: ['by'],
   [PLANE.ADDRESS]: ['cidr'],
   [PLANE.PORT]: ['port', 'exitCode'],
-  [PLANE.HOST]: ['fqdn'],
+  [PLANE.HOST]: ['fqdn', 'host'],
   [PLANE.PROGRAM]: ['program'],
   [PLANE.SUBCOMMAND]: ['subcommand'],
 };
 
 /** Whether a rule needs a walk to add it to the plane. */
 export function constrains({ system = {} }: Rule, plane: number): boolean {
-  if (plane >= PLANE.ARG && plane < PLANE.VALUE) return system.args?.[plane - PLANE.ARG] !== undefined;
+  if (plane >= PLANE.ARG && plane < PLANE.VALUE) return argumentTerms(system)[plane - PLANE.ARG] !== undefined;
   return PLANE_FIELDS[plane]?.some((field) => system[field] !== undefined) ?? true;
 }
 
@@ -77,7 +82,7 @@ function pathWalks(glob: string, starts: PathStarts): Walk[] {
   return alternativesOf(split.rest, 'path').map((tokens) => ({ start: starts[split.root], steps: globSteps(tokens) }));
 }
 
-/** For a base name or a subcommand. Its `*` may match a slash too, so that `*text*` costs no state after the text. */
+/** For a base name, a subcommand or a host. Its `*` may match a slash too, so that `*text*` costs no state after the text. */
 function wordWalks(glob: string, start: number): Walk[] {
   return alternativesOf(glob, 'argument').map((tokens) => ({ start, steps: globSteps(tokens) }));
 }
@@ -89,6 +94,11 @@ function argumentWalks(glob: string): Walk[] {
     const isShortOption = tokens.length === 1 && first?.kind === 'text' && /^-[A-Za-z0-9]$/.test(first.text);
     return isShortOption ? [whole, { start: START.CLUSTER, steps: whole.steps.slice(1) }] : [whole];
   });
+}
+
+/** For the argument at one place, counted from 1. */
+function placedWalks(glob: string, place: number): Walk[] {
+  return wordWalks(glob, START.CLUSTER).map(({ start, steps }) => ({ start, steps: [place, ...steps] }));
 }
 
 function cidrSteps(cidr: string): Step[] {

@@ -1,9 +1,9 @@
 /** Everything in the tables but the automaton: `struct policy`. */
 import { catalog } from '../../agents/catalog';
 import type { ChartEvent } from '../../model/chart';
-import { ACTIONS, FACTS, MARKERS } from '../../model/operation';
+import { type ActionName, ACTIONS, FACTS, MARKERS } from '../../model/operation';
 import { SIGNALS, type PolicySet, type Rule } from '../../model/rule';
-import { PLANE, POLICY, RULE, RULE_FLAG } from '../../model/generated/bpf';
+import { PLANE, POLICY, RULE, RULE_FLAG, TABLE_LIMIT } from '../../model/generated/bpf';
 import { encodeSet, FACT_COMBINATIONS, SET_BYTES } from '../../model/tables';
 import { EFFECTS, refuses } from '../../model/verdict';
 import { acceptsFacts, actionsOf, markersNamed } from '../actions';
@@ -24,9 +24,10 @@ export function encodePolicy(set: PolicySet, starts: Map<number, number>): Uint8
     return indices.filter((index) => passes[index]);
   };
 
-  // Ports and exit codes share a plane, where either would do for a rule that asks for both.
-  const covered = set.rules.map((rule) => (rule.system?.exitCode && rule.system.port ? [] : actionsOf(rule)));
-  const byAction = ACTIONS.map((action) => where((_, index) => covered[index]?.includes(action)));
+  const covered = set.rules.map(coveredBy);
+  const byAction = ACTIONS.slice(0, TABLE_LIMIT.ACTION_ROWS).map((action) =>
+    where((_, index) => covered[index]?.includes(action)),
+  );
   const byFacts = Array.from({ length: FACT_COMBINATIONS }, (_, mask) => {
     const facts = FACTS.filter((_, bit) => mask & (1 << bit));
     return where((rule) => acceptsFacts(rule, facts));
@@ -58,10 +59,21 @@ export function encodePolicy(set: PolicySet, starts: Map<number, number>): Uint8
   return policy;
 }
 
+/** The entry of the map `listening`. */
+export function encodeListening({ rules }: PolicySet): Uint8Array {
+  return encodeSet(rules.flatMap((rule, index) => (coveredBy(rule).includes('listen') ? index : [])));
+}
+
+/** Ports and exit codes share a plane, where either would do for a rule that asks for both. */
+function coveredBy(rule: Rule): ActionName[] {
+  return rule.system?.exitCode && rule.system.port ? [] : actionsOf(rule);
+}
+
 /** For a rule on exits that asks what ran, a hash of all that decides whether an exec matches it. Otherwise 0. */
 function commandOf(rule: Rule): number {
-  const { path, except, program, subcommand, args } = rule.system ?? {};
-  const patterns = [path, except, program, subcommand, args];
+  const { path, except, program, subcommand, args, argsPrefix } = rule.system ?? {};
+  // Pinned sessions hold these hashes, so a rule with no `argsPrefix` hashes no place for one.
+  const patterns = [path, except, program, subcommand, args, ...(argsPrefix ? [argsPrefix] : [])];
   if (!patterns.some(Boolean) || !actionsOf(rule).includes('exit')) return 0;
   return stableId([...patterns, rule.effect === 'Allow', refuses(rule.effect)]);
 }

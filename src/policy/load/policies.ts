@@ -73,7 +73,7 @@ export function loadPolicies({ paths, builtins, previous, refused, partial }: Lo
   const written = markYielding(placed.map(({ rule }) => rule));
   const rules = [
     ...builtins.filter((rule) => !rule.last),
-    ...(written.some((rule) => rule.system?.fqdn) ? [RESOLVER_SOCKETS] : []),
+    ...(written.some((rule) => rule.system?.fqdn ?? rule.system?.host) ? [RESOLVER_SOCKETS] : []),
     ...written.filter((rule) => rule.origin !== 'default'),
     ...builtins.filter((rule) => rule.last),
     ...written.filter((rule) => rule.origin === 'default'),

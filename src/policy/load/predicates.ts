@@ -31,13 +31,15 @@ const COMMANDS: ActionName[] = ['exec', 'exit'];
 
 /** The only actions that have each of these fields. */
 const CARRIED_BY: Partial<Record<keyof SystemPredicate, ActionName[]>> = {
-  path: ACTIONS.filter((action) => !['resolve', 'ptrace', 'kill', 'setuid', 'io_uring'].includes(action)),
+  path: ACTIONS.filter((action) => !['resolve', 'listen', 'ptrace', 'kill', 'setuid', 'io_uring'].includes(action)),
   program: COMMANDS,
   subcommand: COMMANDS,
   args: COMMANDS,
-  cidr: NETWORK,
-  port: NETWORK,
+  argsPrefix: COMMANDS,
+  cidr: [...NETWORK, 'listen'],
+  port: [...NETWORK, 'listen'],
   fqdn: NETWORK,
+  host: NETWORK,
   exitCode: ['exit'],
 };
 
@@ -73,9 +75,18 @@ function readSystem(
   const list = listsOf(written, place);
   const paths = (key: 'path' | 'except' | 'by' | 'exceptBy'): string[] | undefined =>
     list(key, orList(lists, value.pathPattern))?.flat();
-  const { args = [] } = written;
+  const terms = (key: 'args' | 'argsPrefix'): string[][] | undefined =>
+    written[key]?.length
+      ? written[key].map((term, at) => value.readList(term, place.at(key, at), value.argument) ?? [])
+      : undefined;
+  const { args = [], argsPrefix = [] } = written;
   if (args.length > ARG_TERMS) {
     place.at('args').report('error', `"args" has more than ${ARG_TERMS} entries. Nest a list for any-of`);
+  } else if (args.length + argsPrefix.length > ARG_TERMS) {
+    place.at('argsPrefix').report('error', `"argsPrefix" and "args" have more than ${ARG_TERMS} entries in all`);
+  }
+  if (written.fqdn && written.host) {
+    place.at('host').report('error', 'a rule takes "fqdn" or "host", not both. Write two rules');
   }
   const processes = list('process', value.word('process', PROCESSES));
   const system: SystemPredicate = defined({
@@ -84,9 +95,8 @@ function readSystem(
     except: written.except?.length ? paths('except') : undefined,
     program: list('program', value.programName),
     subcommand: list('subcommand', value.subcommand),
-    args: args.length
-      ? args.map((term, at) => value.readList(term, place.at('args', at), value.argument) ?? [])
-      : undefined,
+    args: terms('args'),
+    argsPrefix: terms('argsPrefix'),
     by: paths('by'),
     exceptBy: written.exceptBy?.length ? paths('exceptBy') : undefined,
     process: new Set(processes).size === 1 ? processes?.[0] : undefined,
@@ -94,6 +104,7 @@ function readSystem(
     cidr: list('cidr', value.cidr),
     port: list('port', orList(PORT_LISTS, value.integer(0, 65535)))?.flat(),
     fqdn: list('fqdn', orList(HOST_LISTS, value.domain))?.flat(),
+    host: list('host', value.host),
     exitCode: list('exitCode', value.integer(0, 255)),
   });
   checkFieldsMeet(system, place);
@@ -121,7 +132,7 @@ function combine(paths: string[] | undefined, directories: string[] | undefined,
 
 /** Reports a field that none of the rule's operations has. */
 function checkFieldsMeet(system: SystemPredicate, place: Place): void {
-  if (system.path && (system.cidr ?? system.port ?? system.fqdn)) {
+  if (system.path && (system.cidr ?? system.port ?? system.fqdn ?? system.host)) {
     return place.report('error', 'this can never match: an operation has a path or a destination, not both');
   }
   let actions = system.op ? actionsNamed(system.op) : ACTIONS;

@@ -97,6 +97,7 @@ const system = z.object({
   program: texts,
   subcommand: texts,
   args: optional(several(several(z.string()))),
+  argsPrefix: optional(several(several(z.string()))),
   by: texts,
   exceptBy: texts,
   process: optional(several(word(PROCESSES))),
@@ -104,6 +105,7 @@ const system = z.object({
   cidr: texts,
   port: texts,
   fqdn: texts,
+  host: texts,
   exitCode: texts,
 });
 

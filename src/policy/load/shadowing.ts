@@ -9,7 +9,7 @@ import { judgesMessages, subjectOf } from '../subject';
 const EXCLUSIONS = ['except', 'exceptBy'];
 
 /** Fields in which an Allow accepts less than any other effect does. */
-const STRICTER_FOR_ALLOW = ['program', 'subcommand', 'args', 'by', 'fqdn'];
+const STRICTER_FOR_ALLOW = ['program', 'subcommand', 'args', 'argsPrefix', 'by', 'fqdn', 'host'];
 
 /** For each rule, an earlier one that takes all that it could match. Errs towards finding none. */
 export function shadowingRules(rules: Rule[]): (Rule | undefined)[] {
@@ -58,6 +58,7 @@ function isRepeat(earlier: Fields, later: Fields): boolean {
 function covers(field: string, wide: unknown, narrow: unknown): boolean {
   if (!Array.isArray(wide) || !Array.isArray(narrow)) return wide === narrow;
   if (field === 'args') return wide.every((term) => narrow.some((other) => covers('', term, other)));
+  if (field === 'argsPrefix') return wide.every((term, at) => covers('', term, narrow[at]));
   if (EXCLUSIONS.includes(field)) return covers('', narrow, wide);
   const takes = (value: unknown): boolean =>
     wide.includes(value) || (field === 'path' && wide.some((pattern) => coversPath(String(pattern), String(value))));

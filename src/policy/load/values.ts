@@ -117,6 +117,11 @@ export const domain: Reader<string> = (text, place) => {
   return valid ? ascii : never(place, text, 'write a host name alone, with no scheme, port, path or wildcard');
 };
 
+export const host: Reader<string> = (text, place) =>
+  /^\*?\./.test(text.trim())
+    ? never(place, text, '"host" is one exact name. Use "fqdn" for a name with its subdomains')
+    : domain(text, place);
+
 /** An IPv4-mapped range becomes IPv4. A malformed one refuses the file. */
 export const cidr: Reader<string> = (text, place) => {
   const [address = '', length = '', ...extra] = text.trim().split('/');

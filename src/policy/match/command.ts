@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { Operation } from '../../model/operation';
-import type { Rule } from '../../model/rule';
+import type { Rule, SystemPredicate } from '../../model/rule';
 import { refuses } from '../../model/verdict';
 import { alternativesOf, matchGlob } from '../../model/glob';
 import { VALUE_OPTIONS } from '../options';
@@ -9,15 +9,21 @@ const MAX_ARGUMENT_BYTES = 128 * 1024;
 const CLUSTER = /^-[A-Za-z0-9]{2,32}$/;
 const valueOptions = new Map(Object.entries(VALUE_OPTIONS));
 
-/** Whether the rule's `program`, `subcommand` and `args` hold. */
+/** The entries that each need an argument, in the order of the kernel's planes. */
+export function argumentTerms({ argsPrefix = [], args = [] }: SystemPredicate = {}): string[][] {
+  return [...argsPrefix, ...args];
+}
+
+/** Whether the rule's `program`, `subcommand`, `argsPrefix` and `args` hold. */
 export function matchesCommand(rule: Rule, operation: Operation): boolean {
-  const { program, subcommand, args } = rule.system ?? {};
-  if (!program && !subcommand && !args?.length) return true;
+  const { program, subcommand, args = [], argsPrefix = [] } = rule.system ?? {};
+  const namesArguments = subcommand !== undefined || args.length + argsPrefix.length > 0;
+  if (!program && !namesArguments) return true;
   if (operation.action !== 'exec' && operation.action !== 'exit') return false;
 
   const names = baseNames(rule.effect === 'Allow' ? [operation.path] : [operation.path, operation.invoked]);
   if (program && !program.some((pattern) => names.some((name) => matchGlob(pattern, name, 'name')))) return false;
-  if (!subcommand && !args?.length) return true;
+  if (!namesArguments) return true;
 
   const argv = operation.argv ?? [];
   const bytes = argv.reduce((sum, argument) => sum + Buffer.byteLength(argument) + 1, 0);
@@ -28,7 +34,10 @@ export function matchesCommand(rule: Rule, operation: Operation): boolean {
     const word = subcommandOf(baseNames([operation.path, operation.invoked]), given);
     if (word === undefined || !subcommand.some((pattern) => matchGlob(pattern, word, 'argument'))) return false;
   }
-  return (args ?? []).every((term) => term.some((pattern) => given.some((text) => matchesArgument(pattern, text))));
+  const holdsAt = (term: string[], text?: string): boolean =>
+    text !== undefined && term.some((pattern) => matchGlob(pattern, text, 'argument'));
+  if (!argsPrefix.every((term, at) => holdsAt(term, given[at]))) return false;
+  return args.every((term) => term.some((pattern) => given.some((text) => matchesArgument(pattern, text))));
 }
 
 function baseNames(paths: (string | undefined)[]): string[] {

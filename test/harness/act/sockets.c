@@ -66,3 +66,32 @@ VERB(arrivals, 0)
 		close(fd);
 	return errno == EAGAIN ? fprintf(out, "%d", count) : -1;
 }
+
+/* Holds a socket that listens wherever the kernel puts it. */
+VERB(listen_unbound, 0)
+{
+	return hold(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0)) < 0 ? -1 : listen(HELD, SOMAXCONN);
+}
+
+/* Prints the held socket's own port. */
+VERB(port, 0)
+{
+	struct sockaddr_in address;
+
+	if (getsockname(HELD, (void *)&address, &(socklen_t){sizeof(address)}))
+		return -1;
+	return fprintf(out, "%d", ntohs(address.sin_port));
+}
+
+/* bind_and_send ADDRESS: sends a datagram to the address that its socket is bound to. */
+VERB(bind_and_send, 1)
+{
+	struct sockaddr_storage address;
+	socklen_t size = parse_address(arg[0], &address);
+
+	if (hold(socket(address.ss_family, SOCK_DGRAM, 0)) < 0)
+		return -1;
+	if (bind(HELD, (void *)&address, size))
+		return errno = EADDRNOTAVAIL, -1;
+	return sendto(HELD, "x", 1, 0, (void *)&address, size);
+}
