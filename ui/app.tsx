@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useEffect, useErrorBoundary } from 'preact/hooks';
 import { describeInvalid } from '../src/model/invalid-policy';
 import { totalLost } from '../src/model/losses';
-import { count, counted } from './format';
+import { count, counted } from '../src/model/wording';
 import { useAnswer, usePulse } from './live';
 import type { Overview } from './overview';
 import { Alerts } from './pages/alerts';

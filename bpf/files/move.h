@@ -263,6 +263,7 @@ static __always_inline void decide_move(__u32 id, struct scratch *s, bool rename
 static __always_inline void judge_move(__u32 id, struct scratch *s, bool renames, __u32 flags)
 {
 	s->op.flags |= renames ? FLAG_RENAMES : 0;
+	s->op.flags |= renames && s->op.object[TARGET].exists ? FLAG_REPLACES : 0;
 	s->op.flags |= flags & RENAME_EXCHANGE ? FLAG_INEXACT : 0;
 	decide_move(id, s, renames);
 	if (flags & RENAME_EXCHANGE && !refuses(s->op.verdict.effect)) {

@@ -61,6 +61,8 @@ enum event_flag {
 	FLAG_SCRIPT = 1024,
 	/* A connect to the same agent in another session, whose serial is in `value`. */
 	FLAG_SHARES = 2048,
+	/* A rename onto a name that was in use. */
+	FLAG_REPLACES = 4096,
 	/* A grant lifted the rule's Ask. The rule applies because its rate was passed. */
 	FLAG_GRANTED = 8192,
 	FLAG_OVER_RATE = 16384,

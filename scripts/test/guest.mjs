@@ -16,7 +16,7 @@ import { jestCommand, testFiles } from './jest.mjs';
  */
 const GUESTS = [
   { kernel: '6.1', cpus: 1, own: ['differential', 'private-daemon', 'reasons', 'semantic-agent', 'upgrade'] },
-  { kernel: '6.12', cpus: 2, preempt: 'full', own: ['deb', 'grants', 'next-backend', 'statecharts'] },
+  { kernel: '6.12', cpus: 2, preempt: 'full', own: ['deb', 'grants', 'next-backend', 'statecharts', 'summary'] },
   { kernel: '7', cpus: 1, own: [], only: ['verifier', 'machine', 'main-job'] },
 ];
 

@@ -6,6 +6,7 @@ import type { ServiceDefinition } from '@grpc/proto-loader';
 import { service as healthService } from 'grpc-health-check';
 import type { EventKind, SessionView } from '../model/events';
 import type { Exception, Explanation, PolicyVersion, RecordedSession, Story } from '../model/history';
+import type { Summary } from '../model/summary';
 import { type Order, ORDER_NAMES, ORDERS } from '../model/orders';
 import type { OwnRefusal, OwnSession, Prediction } from '../model/worker';
 import { checkSocketPath, formatHostPort, parseHostPort } from './address';
@@ -168,6 +169,7 @@ function open(address: string, security: ChannelCredentials) {
     history: {
       sessions: () => askHistory<RecordedSession[]>('RecordedSessions'),
       story: (id: string) => askHistory<Story>('Story', id),
+      summary: (id: string) => askHistory<Summary>('Summary', id),
       explain: (id: string) => askHistory<Explanation>('Explain', id),
       policy: async (version: string) =>
         (await askHistory<PolicyVersion | null>('PolicyVersion', version)) ?? undefined,

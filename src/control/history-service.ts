@@ -45,6 +45,7 @@ export function historyMethods(services: Services, identified: Promise<Caller>):
   const answers: Answers<HistoryCalls> = {
     RecordedSessions: async () => (await visible()).sessions(),
     Story: async ({ id }) => (await visible()).story(id),
+    Summary: async ({ id }) => (await visible()).summary(id),
     Explain: async ({ id }) => (await visible()).explain(id),
     PolicyVersion: ({ id }) => checkOutsider(identified).then(async () => (await visible()).policy(id)),
     Allow: async ({ id }) => allowAlert(services, await identified, id),

@@ -1,12 +1,12 @@
 import type { Alert, SemanticEvent, SyscallEvent } from '../model/events';
+import { namesInRename } from '../model/record-words';
 
 /** What was done or said, in a few words. */
 export function describeEvent(event: SyscallEvent | SemanticEvent): string {
   if ('verdict' in event) {
-    const { operation, resource, argv, other_path: other, hosts, notes } = event;
-    if (other && notes?.includes('renames')) {
-      return operation === 'rename' ? `rename ${resource} to ${other}` : `rename ${other} to ${resource}`;
-    }
+    const { operation, resource, argv, hosts } = event;
+    const names = namesInRename(event);
+    if (names) return `rename ${names.join(' to ')}`;
     const subject = operation === 'exec' && argv ? argv.join(' ') : resource;
     return `${operation} ${subject}${hosts ? ` (${hosts.join(', ')})` : ''}`;
   }

@@ -2,6 +2,7 @@ import { chartOf } from '../model/chart';
 import type { Alert, SessionView, StateChange, SyscallEvent } from '../model/events';
 import type { Explanation, PolicyVersion, RecordedProcess } from '../model/history';
 import { Refusal } from '../model/refusal';
+import { causeOf } from './calls';
 import type { Entry } from './segment';
 import { entryInto, newest, processOf, recentChanges, started, taintCause } from './story';
 
@@ -78,6 +79,8 @@ export async function explanationOf(
   // What is said carries no version, so it has that of the session's latest operation.
   const version = (event ?? (await newest(before, 1, 'syscall'))[0])?.policy_version;
   const rule = ruleOf(event, alerts, await versionNamed(version ?? ''));
+  const cause = await causeOf(subject, entries);
+  const beforeCall = cause ? entries.slice(0, cause.at) : before;
   return {
     event,
     policy_version: version,
@@ -92,12 +95,13 @@ export async function explanationOf(
     lineage: event ? await lineageOf(event, before) : [],
     prompt: (
       await newest(
-        before.filter(({ weight }) => weight === 'key'),
+        beforeCall.filter(({ weight }) => weight === 'key'),
         1,
         'semantic',
         'prompt',
       )
     )[0],
-    tool_call: (await newest(before, 1, 'semantic', 'tool_use'))[0],
+    tool_call: cause?.call,
+    ...(cause?.guessed && { tool_call_guessed: true }),
   };
 }

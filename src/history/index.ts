@@ -9,6 +9,7 @@ import { momentOf } from './moment';
 import { newestAlerts, pageOf } from './query';
 import { readLines } from './segment';
 import { storyOf } from './story';
+import { summaryOf } from './summary';
 import { readVersion } from './versions';
 
 /** A story looks for its charts in this many of the session's policy versions. */
@@ -96,6 +97,10 @@ export function openHistory({ stateDir, walDir, live }: HistorySource): (sees: (
           timeline(log),
           versions.filter((version) => version !== undefined),
         );
+      },
+      async summary(id) {
+        const log = await find(id);
+        return summaryOf(log.session, timeline(log));
       },
       events: async (id, query = {}) => pageOf(timeline(await find(id)), query),
       moment: async (id, event) => momentOf(event, timeline(await find(id))),

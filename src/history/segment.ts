@@ -20,8 +20,13 @@ export interface Entry {
   kind: EventKind;
   /** An alert has that of its event. */
   id?: string;
-  /** A `syscall`'s operation, a `semantic`'s kind, an alert's rule, or the event that caused a state change. */
+  /**
+   * A `syscall`'s operation, a `semantic`'s kind, an alert's rule, the event that caused a state change, or the child
+   * of a fork.
+   */
   detail?: string;
+  /** The id of the tool call that it is, answers, or lists the effects of. */
+  call?: string;
   verdict?: Effect;
   pid?: number;
   weight: Weight;
@@ -72,20 +77,25 @@ function countHit({ hits }: Share, policy_name: string, rule_name: string, last:
   hits.set(key, { policy_name, rule_name, hits: (hits.get(key)?.hits ?? 0) + 1, last });
 }
 
-function summaryOf({ kind, data }: LogRecord): Pick<Entry, 'id' | 'detail' | 'verdict' | 'pid'> | undefined {
+function summaryOf({ kind, data }: LogRecord): Pick<Entry, 'id' | 'detail' | 'call' | 'verdict' | 'pid'> | undefined {
   switch (kind) {
     case 'syscall':
       return { id: data.event_id, detail: data.operation, verdict: data.verdict, pid: data.host_pid };
     case 'alert':
       return { id: data.alert_id, detail: data.rule_name, verdict: data.effect, pid: data.syscall?.host_pid };
     case 'semantic':
-      return { id: data.event_id, detail: data.kind, pid: data.host_pid };
+      return {
+        id: data.event_id,
+        detail: data.kind,
+        call: (data.tool_use ?? data.tool_result)?.id,
+        pid: data.host_pid,
+      };
     case 'state':
       return data.session && { id: data.event_id, detail: data.ref_event };
     case 'action':
-      return { id: data.action_id, pid: data.host_pid };
+      return { id: data.action_id, call: data.tool_use_id, pid: data.host_pid };
     case 'edge':
-      return { pid: data.src_pid };
+      return { detail: data.kind === 'fork' ? data.resource : undefined, pid: data.src_pid };
   }
 }
 
@@ -102,7 +112,7 @@ function index({ path, shares, runs }: Segment, line: string, offset: number, le
   if (!parsed) return;
   const { kind, time, data } = parsed.record;
   const { from, n = 0 } = parsed.record as { from?: number; n?: number };
-  const { id, detail, verdict, pid } = parsed.summary;
+  const { id, detail, call, verdict, pid } = parsed.summary;
   const weight = weightOf(parsed.record);
   const run = runs.at(-1);
   if (run?.[1] === n - 1) run[1] = n;
@@ -112,7 +122,7 @@ function index({ path, shares, runs }: Segment, line: string, offset: number, le
     share = { entries: [], viewOrder: 0, last: time, alerts: 0, versions: new Set(), hits: new Map() };
     shares.set(parsed.session, share);
   }
-  share.entries.push({ path, offset, length, order: from ?? n, kind, id, detail, verdict, pid, weight });
+  share.entries.push({ path, offset, length, order: from ?? n, kind, id, detail, call, verdict, pid, weight });
   share.last = time;
   if (kind === 'state') [share.view, share.viewOrder] = [data.session, from ?? n];
   if (kind === 'syscall') {

@@ -21,6 +21,8 @@ export type Note =
   | 'taint-spared'
   /** `other_path` is the other name of a rename. */
   | 'renames'
+  /** The new name of this rename was in use. The fallback knows that only under `run`. */
+  | 'replaces'
   /** The file is the script that this interpreter was started with. */
   | 'script'
   /** A grant lifted the rule's Ask. */

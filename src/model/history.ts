@@ -2,6 +2,7 @@
 import type { ChartDescription } from './chart';
 import type { Alert, EventKind, Payloads, SemanticEvent, SessionView, StateChange, SyscallEvent, Time } from './events';
 import type { PolicySet, Rule } from './rule';
+import type { Summary } from './summary';
 import type { Effect } from './verdict';
 
 /** One line of the log. */
@@ -134,9 +135,12 @@ export interface Explanation {
   causes: StateChange[];
   /** The acting process, then its ancestors, as far as the log shows them. */
   lineage: RecordedProcess[];
-  /** The latest prompt and tool call before the operation. */
+  /** The latest prompt before the tool call or, with none, before the operation. */
   prompt?: SemanticEvent;
+  /** The call that caused it, by the `action` records. Absent if none did, or while that call has no result yet. */
   tool_call?: SemanticEvent;
+  /** Several calls were in flight, and nothing showed which of them it was. */
+  tool_call_guessed?: true;
 }
 
 /** A policy that lets one kind of operation through. */
@@ -164,6 +168,7 @@ export interface History {
   /** Oldest first. */
   sessions(): Promise<RecordedSession[]>;
   story(id: string): Promise<Story>;
+  summary(id: string): Promise<Summary>;
   /** In order of time. */
   events(id: string, query?: EventQuery): Promise<EventPage>;
   /** `event` is a whole id. */
@@ -180,4 +185,4 @@ export interface History {
 }
 
 /** What `akctl` reads, from a daemon or from the files. */
-export type Recordings = Pick<History, 'sessions' | 'story' | 'lines' | 'explain' | 'policy'>;
+export type Recordings = Pick<History, 'sessions' | 'story' | 'summary' | 'lines' | 'explain' | 'policy'>;

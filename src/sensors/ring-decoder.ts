@@ -28,6 +28,7 @@ const NOTES: [flag: number, Note][] = [
   [FLAG.RESOLVER, 'resolver'],
   [FLAG.TAINT_SPARED, 'taint-spared'],
   [FLAG.RENAMES, 'renames'],
+  [FLAG.REPLACES, 'replaces'],
   [FLAG.SCRIPT, 'script'],
   [FLAG.RUNS_SCRIPT, 'interpreted'],
   [FLAG.GRANTED, 'granted'],

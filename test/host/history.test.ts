@@ -60,6 +60,19 @@ test('inspect shows the tree, the taint with its cause, the transitions and the 
   expect(diagram).toContain(`class ${/state "fresh" as (s\d+)/.exec(diagram)[1]} active`);
 });
 
+test('summary has the net changes, the commands, the host and the refusal', async () => {
+  const { files, commands, hosts, refusals } = await json('summary', work.id);
+  expect(files.items).toEqual([{ path: 'src/a.js', change: 'changed' }]);
+  expect(commands.items.map(({ name }) => name.split(' ')[0]).join(' ')).toBe(
+    'cat sed git ~/bin/npm git mkdir cp mv rm node',
+  );
+  expect(hosts.items).toEqual([{ name: expect.stringMatching(/:4000$/), times: expect.any(Number) }]);
+  expect(refusals.items).toMatchObject([{ rule: 'test-before-commit', alert_id: work.alertOf('test-before-commit') }]);
+  expect(await output('summary', work.id)).toMatch(
+    /\nFiles: 1 changed\n {2}changed +src\/a.js\n\nFolded: .*\n {2}\.git\/ /,
+  );
+});
+
 test('explain names the rule, its file and version, the state and its cause, and says that nothing ran', async () => {
   const shown = await output('explain', work.alertOf('test-before-commit'));
   const { version } = (await lab.daemon.client.status()).policy;

@@ -1,7 +1,8 @@
 import type { JSX } from 'preact';
 import { type ChartDescription, type ChartNode, isActive, nodesOf } from '../../src/model/chart';
 import type { StateChange } from '../../src/model/events';
-import { type Abbreviate, clock } from '../format';
+import type { Abbreviate } from '../../src/model/wording';
+import { clock } from '../format';
 import { Diagram } from './diagram';
 import { type Arrow, regionsOf } from './graph';
 

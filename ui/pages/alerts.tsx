@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { type AlertSearch, PAGE_LIMIT } from '../../src/model/history';
-import { count } from '../format';
+import { count } from '../../src/model/wording';
 import { useAnswer } from '../live';
 import type { Overview } from '../overview';
 import { AlertBrowser } from '../parts/alert-browser';

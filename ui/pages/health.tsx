@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { RECORD_LOSSES } from '../../src/model/losses';
-import { count, when } from '../format';
+import { count } from '../../src/model/wording';
+import { when } from '../format';
 import type { Overview } from '../overview';
 import { Facts } from '../parts/facts';
 import { type Column, Table } from '../parts/table';

@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Alert } from '../../src/model/events';
 import type { AlertSearch } from '../../src/model/history';
-import { describeTrigger } from '../describe';
+import { describeTrigger } from '../../src/model/record-words';
 import { shortId, when } from '../format';
 import { Badge } from './badge';
 import { Choice, Search } from './controls';

@@ -4,8 +4,15 @@ import type { Alert, SyscallEvent } from '../../src/model/events';
 import type { Explanation as Explained } from '../../src/model/history';
 import type { Rule } from '../../src/model/rule';
 import type { Outcome } from '../../src/model/verdict';
-import { describeMessage, describeOperation, describeTrigger, type Description, reasonOf } from '../describe';
-import { type Abbreviate, clock, prose, when } from '../format';
+import {
+  describeMessage,
+  describeOperation,
+  describeTrigger,
+  type Description,
+  reasonOf,
+} from '../../src/model/record-words';
+import { type Abbreviate, prose } from '../../src/model/wording';
+import { clock, when } from '../format';
 import { useAnswer } from '../live';
 import { Badge, toneOf } from './badge';
 import { Facts } from './facts';
@@ -62,7 +69,12 @@ function Background({
           Matches: rule?.definition && <pre>{conditionsOf(rule.definition)}</pre>,
           States: states.map((state) => state.replace(/^session\./, '')).join(', '),
           Prompt: said(prompt),
-          'Tool call': tool_call && <code>{said(tool_call)}</code>,
+          'Tool call': tool_call && (
+            <>
+              <code>{said(tool_call)}</code>{' '}
+              {explained.tool_call_guessed && <small>a guess: several calls were running</small>}
+            </>
+          ),
           Program: event?.operation === 'exec' && <code>{short(event.resource)}</code>,
           Facts: event?.facts?.join(', '),
           Taints: event?.taints?.join(', '),

@@ -1,5 +1,6 @@
 import type { FleetSession } from '../../src/model/fleet';
-import { count, when } from '../format';
+import { count } from '../../src/model/wording';
+import { when } from '../format';
 import { Badge } from './badge';
 import { Standing, Taint } from './standing';
 import type { Column } from './table';

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { count } from '../format';
+import { count } from '../../src/model/wording';
 import { Empty } from './notice';
 
 const STEP = 250;

@@ -1,7 +1,8 @@
 import type { JSX } from 'preact';
 import type { LogRecord } from '../../src/model/history';
-import { describe } from '../describe';
-import { type Abbreviate, prose, when } from '../format';
+import { describe } from '../../src/model/record-words';
+import { type Abbreviate, prose } from '../../src/model/wording';
+import { when } from '../format';
 import { Explanation } from '../parts/explanation';
 import { Facts } from '../parts/facts';
 

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RecordedProcess } from '../../src/model/history';
-import type { Abbreviate } from '../format';
+import type { Abbreviate } from '../../src/model/wording';
 import { Empty } from '../parts/notice';
 import { WindowedList } from '../parts/windowed-list';
 

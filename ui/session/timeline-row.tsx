@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import type { LogRecord } from '../../src/model/history';
-import { refuses } from '../../src/model/verdict';
-import { describe } from '../describe';
-import { type Abbreviate, clock } from '../format';
+import { badgeOf, describe } from '../../src/model/record-words';
+import type { Abbreviate } from '../../src/model/wording';
+import { clock } from '../format';
 import { Badge, toneOf } from '../parts/badge';
 
 const DEEPEST = 7;
@@ -25,18 +25,10 @@ function depthOf({ kind, data }: LogRecord, depths: Props['depths']): number {
   return Math.min(own + (event.operation === 'exec' ? 1 : 2), DEEPEST);
 }
 
-function wordOf({ kind, data }: LogRecord): string | undefined {
-  if (kind === 'alert') return data.outcome;
-  if (kind !== 'syscall') return undefined;
-  if (data.verdict === 'Allow') return data.taints?.[0];
-  const wentThrough = data.outcome === 'happened' || data.outcome === 'dry-run';
-  return wentThrough && refuses(data.verdict) ? data.outcome : data.verdict;
-}
-
 export function TimelineRow({ record, depths, short }: Props): JSX.Element {
   if (!record) return <div class="event" aria-busy="true" />;
   const { label, text } = describe(record);
-  const word = wordOf(record);
+  const word = badgeOf(record);
   const look = record.kind === 'semantic' ? record.data.kind : record.kind;
   return (
     <div class={`event is-${look} ${word ? `marked ${toneOf(word)}` : ''}`}>

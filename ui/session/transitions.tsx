@@ -1,7 +1,8 @@
 import type { JSX } from 'preact';
 import type { StateChange } from '../../src/model/events';
 import type { LogRecord } from '../../src/model/history';
-import { type Abbreviate, clock } from '../format';
+import type { Abbreviate } from '../../src/model/wording';
+import { clock } from '../format';
 import { WindowedList } from '../parts/windowed-list';
 
 interface Props {

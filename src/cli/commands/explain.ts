@@ -49,6 +49,7 @@ function print(explanation: Explanation, stateDir?: string): void {
   const alert = alerts.at(-1);
   const id = alert?.alert_id ?? event?.event_id;
   const what = event ? describeEvent(event) : alert && describeAlert(alert);
+  const guessed = explanation.tool_call_guessed ? ' (a guess: several calls were running)' : '';
   printLines(`${alert?.effect ?? event?.verdict}: ${what}`, '');
   printTable([
     ['ran', ranText(explanation)],
@@ -59,7 +60,7 @@ function print(explanation: Explanation, stateDir?: string): void {
       lineage.map(({ pid, command }, at) => `${at ? 'from ' : ''}${pid} ${shorten(command)}`),
     ),
     ...labelled('last prompt', [prompt?.text && `${clock(prompt.time)} ${shorten(prompt.text)}`]),
-    ...labelled('last tool call', [call && `${clock(call.time)} ${describeCall(call)}`]),
+    ...labelled('tool call', [call && `${clock(call.time)} ${describeCall(call)}${guessed}`]),
     ...ruleRows(explanation),
     ...labelled('facts', [event?.facts?.join(', ')]),
     ...labelled('state then', [states.join(', ') || undefined]),

@@ -2,6 +2,7 @@ import { accessSync, constants, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { findAgent } from '../../agents/catalog';
 import { wasRejected } from '../../model/canary';
+import type { Summary } from '../../model/summary';
 import { findAccount, type Account } from '../../sensors/accounts';
 import { shellWord } from '../privileges';
 import { agentOf, cloudsOf } from '../run/agent';
@@ -13,7 +14,7 @@ import { followSession, type Outcome } from '../run/outcome';
 import { withoutSharedService } from '../run/private-service';
 import { relaySignals } from '../run/relay-signals';
 import { openReport, redactedCommand } from '../run/report';
-import { metRefusal, summarize } from '../run/summary';
+import { metRefusal, summarize, summaryToTell } from '../run/summary';
 
 const REFUSAL_MET = 3;
 const KILLED = 137;
@@ -68,7 +69,11 @@ async function cleaned(request: Launch, guard: Guard, flags: RunFlags): Promise<
 }
 
 /** The outcome is missing if the daemon had gone by the end. */
-async function guarded(guard: Guard, request: Launch, ui = false): Promise<{ status: number; outcome?: Outcome }> {
+async function guarded(
+  guard: Guard,
+  request: Launch,
+  ui = false,
+): Promise<{ status: number; outcome?: Outcome; summary?: Summary }> {
   if (ui) tell(`dashboard: ${(await guard.client.dashboard()).url}`);
   const { child, session, go } = await launch(guard, request);
   const { canary } = guard.status;
@@ -92,7 +97,8 @@ async function guarded(guard: Guard, request: Launch, ui = false): Promise<{ sta
   });
   // Members are killed one by one, so a shell can see its child die and exit 0 before its own turn.
   const killed = outcome ? outcome.session.posture === 'killed' : guard.lost !== undefined;
-  return { status: status === 0 && killed ? KILLED : status, outcome };
+  const summary = outcome && (await summaryToTell(guard.client, session));
+  return { status: status === 0 && killed ? KILLED : status, outcome, summary };
 }
 
 function inspectCommand(session: string, stateDir?: string): string {
@@ -111,12 +117,12 @@ export async function run(command: string[], flags: RunFlags): Promise<number> {
   const request = await requestOf(command, flags);
   const writeReport = flags.report === undefined ? undefined : openReport(flags.report);
   const guard = await findGuard(flags);
-  const { status, outcome } = await cleaned(request, guard, flags)
+  const { status, outcome, summary } = await cleaned(request, guard, flags)
     .then((clean) => guarded(guard, withoutSharedService(clean), flags.ui))
     .finally(() => guard.close());
   if (!outcome) return status === 0 && (flags.failOn || flags.report) ? OWN_FAILURE : status;
 
-  summarize(outcome).forEach(tell);
+  summarize(outcome, summary).forEach(tell);
   // A private daemon's log goes with it, unless it has a state directory.
   if (metRefusal(outcome) && (!guard.lost || flags.stateDir)) {
     tell(`for more: ${inspectCommand(outcome.session.id, flags.stateDir)}`);

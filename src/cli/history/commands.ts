@@ -10,6 +10,9 @@ export function addHistoryCommands(akctl: Command): void {
   const addReader = (usage: string, description: string, run: Parameters<typeof add>[3]): Command =>
     add(akctl, usage, description, run).option(...STATE_DIR);
 
+  addReader('summary <id>', 'what a session did: files, commands, hosts, refusals and tokens', async (options, id) =>
+    (await import('../commands/summary')).summary(id, options),
+  ).option('--all', 'do not shorten the lists');
   addReader('inspect <id>', 'show one session; a prefix of its id is enough', async (options, id) =>
     (await import('../commands/inspect')).inspect(id, options),
   )

@@ -1,5 +1,6 @@
 /** Small pieces of the reports. */
 import type { SemanticEvent, Time } from '../../model/events';
+import { subjectOfCall } from '../../model/record-words';
 
 const WIDTH = 140;
 
@@ -18,9 +19,7 @@ export function clock(time: Time): string {
 
 /** A call's tool, and what it is mostly about. */
 export function describeCall({ tool_use: call }: SemanticEvent): string {
-  const { command, cmd, file_path, path, url, pattern } = call?.input ?? {};
-  const main = command ?? cmd ?? file_path ?? path ?? url ?? pattern ?? call?.input ?? '';
-  return shorten(`${call?.name} ${typeof main === 'string' ? main : JSON.stringify(main)}`.trim());
+  return shorten(`${call?.name} ${subjectOfCall(call)}`.trim());
 }
 
 /** A label for the first of the lines, and none for the others. */

@@ -203,6 +203,7 @@ export interface LaunchRequest {
 export interface HistoryCalls {
   RecordedSessions: { request: HistoryRequest; response: Reply };
   Story: { request: HistoryRequest; response: Reply };
+  Summary: { request: HistoryRequest; response: Reply };
   Explain: { request: HistoryRequest; response: Reply };
   PolicyVersion: { request: HistoryRequest; response: Reply };
   Allow: { request: HistoryRequest; response: Reply };

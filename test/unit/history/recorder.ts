@@ -70,8 +70,23 @@ export function recorder(text = policy([['Alert', 'system: { op: setuid }']]), i
   }
 
   const say = (fields) => add('semantic', { session_id: id, ...fields });
+  const joinCall = (fields) => add('action', { session_id: id, action_id: `ak0-${lines.length}`, ...fields });
   state();
-  return { stateDir, walDir, set: loaded.set, lines, state, act, say, alert, refuse, open, history, replayed };
+  return {
+    stateDir,
+    walDir,
+    set: loaded.set,
+    lines,
+    state,
+    act,
+    say,
+    join: joinCall,
+    alert,
+    refuse,
+    open,
+    history,
+    replayed,
+  };
 }
 
 /** Each example of a difference, as `effect operation`. */

@@ -1,7 +1,8 @@
-/** A record in a few words. */
-import type { Alert, SemanticEvent, SyscallEvent } from '../src/model/events';
-import type { LogRecord } from '../src/model/history';
-import { commandLine, count, prose } from './format';
+/** A record in a few words: what the dashboard shows of it, and so what a search must find. */
+import type { Alert, SemanticEvent, SyscallEvent, ToolUse } from './events';
+import type { LogRecord } from './history';
+import { refuses } from './verdict';
+import { commandLine, count, prose } from './wording';
 
 export interface Description {
   label: string;
@@ -11,11 +12,33 @@ export interface Description {
 /** The inputs that say most about a tool call, whichever agent made it. */
 const TELLING_INPUTS = ['command', 'cmd', 'file_path', 'filePath', 'path', 'url', 'pattern', 'query', 'input'];
 
+/** What a tool call is mostly about: its command, its file or the like. */
+export function subjectOfCall({ input }: Partial<ToolUse> = {}): string {
+  const telling = TELLING_INPUTS.map((key) => input?.[key]).find((value) => value !== undefined && value !== null);
+  if (typeof telling === 'string') return telling;
+  if (Array.isArray(telling) && telling.every((word) => typeof word === 'string')) return commandLine(telling);
+  return input ? JSON.stringify(input) : '';
+}
+
+/** The old and the new name, if the event is a rename. Its `resource` is whichever of them the verdict was about. */
+export function namesInRename(event: SyscallEvent): [from: string, to: string] | undefined {
+  const { operation, resource, other_path: other, notes } = event;
+  if (!other || !notes?.includes('renames')) return undefined;
+  return operation === 'rename' ? [resource, other] : [other, resource];
+}
+
+/** Takes a wait status. */
+export function describeExit(status: number): string {
+  return status & 0x7f ? `signal ${status & 0x7f}` : `status ${status >> 8}`;
+}
+
 export function describeOperation(event: SyscallEvent): Description {
   const { operation: label, resource, argv, other_path, hosts, ret_val } = event;
   if (label === 'exec' && argv?.length) return { label, text: commandLine(argv) };
-  if (label === 'exit') return { label, text: ret_val & 0x7f ? `signal ${ret_val & 0x7f}` : `status ${ret_val >> 8}` };
-  if (other_path) return { label, text: `${resource} (other name: ${other_path})` };
+  if (label === 'exit') return { label, text: describeExit(ret_val) };
+  const names = namesInRename(event);
+  if (names) return { label: 'rename', text: names.join(' → ') };
+  if (other_path) return { label, text: `${resource} (a hard link to ${other_path})` };
   return { label, text: hosts?.length ? `${resource} (${hosts.join(', ')})` : resource };
 }
 
@@ -26,11 +49,8 @@ export function describeMessage(event: SemanticEvent): Description {
       return { label: event.role && event.role !== 'user' ? event.role : 'prompt', text };
     case 'assistant':
       return { label: 'reply', text };
-    case 'tool_use': {
-      const { name = 'tool', input } = event.tool_use ?? {};
-      const telling = TELLING_INPUTS.map((key) => input?.[key]).find((value) => typeof value === 'string');
-      return { label: 'tool', text: `${name}  ${telling ?? (input ? JSON.stringify(input) : '')}` };
-    }
+    case 'tool_use':
+      return { label: 'tool', text: `${event.tool_use?.name ?? 'tool'}  ${subjectOfCall(event.tool_use)}` };
     case 'tool_result':
       return { label: 'result', text };
     case 'mcp':
@@ -79,4 +99,13 @@ export function idOf({ kind, data }: LogRecord): string {
   if (kind === 'alert') return data.alert_id;
   if (kind === 'action') return data.action_id;
   return 'event_id' in data ? data.event_id : '';
+}
+
+/** The word on a record's badge, if it has one. */
+export function badgeOf({ kind, data }: LogRecord): string | undefined {
+  if (kind === 'alert') return data.outcome;
+  if (kind !== 'syscall') return undefined;
+  if (data.verdict === 'Allow') return data.taints?.[0];
+  const wentThrough = data.outcome === 'happened' || data.outcome === 'dry-run';
+  return wentThrough && refuses(data.verdict) ? data.outcome : data.verdict;
 }

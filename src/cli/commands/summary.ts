@@ -1,0 +1,66 @@
+import { describeLosses } from '../../model/losses';
+import {
+  describeCounts,
+  describeFile,
+  describeUse,
+  type Listed,
+  OUTCOME_VERBS,
+  type Summary,
+  type Tally,
+} from '../../model/summary';
+import { type SourceOptions, withRecordings } from '../history/source';
+import { count, shorten } from '../history/words';
+import { printJson, printLines, printTable } from '../output';
+
+const SHOWN = 20;
+
+const repeats = (times: number): string => (times > 1 ? ` (${count(times, 'time')})` : '');
+const tallied = ({ name, times }: Tally): string[] => [shorten(name) + repeats(times)];
+
+function print({ session, files, folded, commands, programs, hosts, refusals, models }: Summary, most: number): void {
+  function section<T>(title: string, { items, total }: Listed<T>, row: (item: T) => string[], note = ''): void {
+    printLines('', `${title}: ${total > 0 ? note || total.toLocaleString('en') : 'none'}`);
+    const shown = items.slice(0, most);
+    if (shown.length > 0) printTable(shown.map((item) => ['', ...row(item)]));
+    const left = (total - shown.length).toLocaleString('en');
+    if (total > shown.length) printLines(`  and ${left} more${items.length > most ? '; --all lists them' : ''}`);
+  }
+
+  const { id, agent, user, workspace, state, posture, start_time, losses, partial, coverage, coverage_cause } = session;
+  printLines(`${agent} session ${id}: ${posture === 'killed' ? posture : state}`);
+  printLines(`started ${start_time} by ${user}${workspace ? ` in ${workspace}` : ''}`);
+  if (losses) printLines(`This summary is incomplete: ${describeLosses(losses)}.`);
+  if (partial) printLines('This summary is incomplete: some events are not in the log, or have rotated away.');
+
+  section('Files', files, (file) => [file.change, describeFile(file)], describeCounts(files));
+  if (folded.total > 0) {
+    const inAll = count(
+      folded.items.reduce((sum, each) => sum + each.files, 0),
+      'file',
+    );
+    section('Folded', folded, ({ path, files }) => [path, count(files, 'file')], `${inAll}, ignored or temporary`);
+  }
+  section('Commands', commands, tallied);
+  if (programs.total > 0) {
+    const names = programs.items.slice(0, most).map(({ name }) => name);
+    printLines(
+      `Programs: ${names.join(', ')}${programs.total > names.length ? ` and ${programs.total - names.length} more` : ''}`,
+    );
+  }
+  section('Hosts', hosts, tallied);
+  section('Refusals', refusals, ({ outcome, operation, times, rule, alert_id }) => [
+    `${OUTCOME_VERBS[outcome]}: ${shorten(operation)}${repeats(times)}`,
+    `rule ${rule}`,
+    alert_id,
+  ]);
+  const unread =
+    coverage === 'full' ? '' : `; not all of its traffic was read${coverage_cause ? `: ${coverage_cause}` : ''}`;
+  printLines('', `Tokens: ${models.length > 0 ? count(models.length, 'model') : 'none seen'}${unread}`);
+  if (models.length > 0) printTable(models.map((use) => ['', use.model, describeUse(use)]));
+}
+
+export async function summary(id: string, options: SourceOptions & { all?: boolean }): Promise<void> {
+  const found = await withRecordings(options, (recordings) => recordings.summary(id));
+  if (options.json) printJson(found);
+  else print(found, options.all ? Infinity : SHOWN);
+}

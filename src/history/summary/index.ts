@@ -1,0 +1,117 @@
+/** One session's records, added up. */
+import pLimit from 'p-limit';
+import type { Alert, SemanticEvent, SyscallEvent } from '../../model/events';
+import type { LogRecord, RecordedSession } from '../../model/history';
+import type { Root } from '../../model/root';
+import { CHANGES, listed, type ModelUse, type RefusedOperation, type Summary } from '../../model/summary';
+import { refuses } from '../../model/verdict';
+import { abbreviator } from '../../model/wording';
+import { describeAlert } from '../describe';
+import { ran } from '../explanation';
+import { type Entry, readLines } from '../segment';
+import { started } from '../story';
+import { Commands } from './commands';
+import { FileChanges } from './file-changes';
+import { fold } from './folding';
+import { Tallies } from './tallies';
+
+const OPERATION_LIMIT = 512;
+
+class Totals {
+  readonly files = new FileChanges();
+  readonly commands = new Commands();
+  readonly hosts = new Tallies();
+  readonly refusals = new Map<string, RefusedOperation>();
+  readonly models = new Map<string, ModelUse>();
+  roots: Root[] = [];
+  /** How many entries have been added, and the last of them. */
+  added = 0;
+  last?: Entry;
+  private askedModel?: string;
+
+  add({ kind, data }: LogRecord): void {
+    if (kind === 'syscall' && ran(data)) this.operation(data);
+    if (kind === 'semantic') this.message(data);
+    if (kind === 'alert' && refuses(data.effect)) this.refusal(data);
+    if (kind === 'action') this.commands.join(data);
+    if (kind === 'edge') this.commands.fork(data.src_pid, Number(data.resource));
+    if (kind === 'state') this.roots = data.profile?.roots ?? this.roots;
+  }
+
+  private operation(event: SyscallEvent): void {
+    const { category, operation, resource, hosts, notes } = event;
+    if (category === 'file') this.files.add(event);
+    if (started(event)) this.commands.exec(event);
+    if (operation !== 'connect' || resource.startsWith('unix:') || notes?.includes('resolver')) return;
+    // glibc connects to port 0 to choose among a name's addresses, and sends nothing.
+    const [, port] = /:([1-9]\d*)$/.exec(resource) ?? [];
+    if (port) this.hosts.add(hosts?.[0] ? `${hosts[0]}:${port}` : resource);
+  }
+
+  private message(event: SemanticEvent): void {
+    this.commands.hear(event);
+    // Not every API names the model in its reply.
+    const model = (this.askedModel = event.model ?? this.askedModel) ?? 'unknown';
+    if (event.kind !== 'usage') return;
+    const use = this.models.get(model) ?? { model, replies: 0, tokens_in: 0, tokens_out: 0 };
+    use.replies++;
+    use.tokens_in += event.tokens_in ?? 0;
+    use.tokens_out += event.tokens_out ?? 0;
+    this.models.set(model, use);
+  }
+
+  private refusal(alert: Alert): void {
+    const { rule_name: rule, outcome, alert_id } = alert;
+    const operation = describeAlert(alert).slice(0, OPERATION_LIMIT);
+    const key = JSON.stringify([rule, outcome, operation]);
+    this.refusals.set(key, { operation, rule, outcome, alert_id, times: (this.refusals.get(key)?.times ?? 0) + 1 });
+  }
+}
+
+/** By a session's first entry, so that a page which follows a live session has each record read once. */
+const kept = new WeakMap<Entry, { totals: Totals; oneAtATime: ReturnType<typeof pLimit> }>();
+
+function counts({ kind, detail }: Entry): boolean {
+  return kind === 'edge' ? detail !== undefined : !(kind === 'syscall' && detail === 'exit');
+}
+
+function totalsOf(all: Entry[]): Promise<Totals> {
+  // A state change can be put before entries that were added already, so only the newest are read, and afresh.
+  const entries = all.filter((entry) => entry.kind !== 'state' && counts(entry));
+  const [first] = entries;
+  const own = (first && kept.get(first)) ?? { totals: new Totals(), oneAtATime: pLimit(1) };
+  if (first) kept.set(first, own);
+  return own.oneAtATime(async () => {
+    const totals = entries[own.totals.added - 1] === own.totals.last ? own.totals : new Totals();
+    // If the reading fails halfway, the next one starts over.
+    own.totals = new Totals();
+    const changes = all.filter(({ kind }) => kind === 'state').slice(-2);
+    for await (const batch of readLines([...entries.slice(totals.added), ...changes])) {
+      for (const [, line] of batch) totals.add(JSON.parse(line) as LogRecord);
+    }
+    return (own.totals = Object.assign(totals, { added: entries.length, last: entries.at(-1) }));
+  });
+}
+
+export async function summaryOf(session: RecordedSession, entries: Entry[]): Promise<Summary> {
+  const { files: changes, commands, hosts, refusals, models, roots } = await totalsOf(entries);
+  const short = abbreviator(roots);
+  const home = roots.find((root) => root.kind === 'home' && !root.as)?.path;
+  const { files, folded } = await fold(changes.net(), session, home);
+  const perChange = CHANGES.map((change) => [change, files.filter((file) => file.change === change).length]);
+  return {
+    session,
+    files: { ...listed(files), counts: Object.fromEntries(perChange) as Summary['files']['counts'] },
+    folded: listed(folded),
+    commands: listed(
+      commands
+        .list()
+        .all()
+        .map(({ name, times }) => ({ name: short(name), times })),
+    ),
+    programs: listed(commands.programs.all().sort((a, b) => b.times - a.times)),
+    hosts: listed(hosts.all()),
+    refusals: listed([...refusals.values()].map((each) => ({ ...each, operation: short(each.operation) }))),
+    models: [...models.values()].map((use) => ({ ...use })),
+  };
+}
