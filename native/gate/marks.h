@@ -10,8 +10,8 @@ int init_marks(void);
 
 /*
  * Makes `paths` the session's marks, with no gap for those that it had already. What is missing, or neither a
- * file nor a directory, is skipped. Returns 0, or the first errno with its path in `failed`; the rest is
- * marked.
+ * file nor a directory, is skipped. A file that later takes the place of a marked one is marked a moment
+ * after. Returns 0, or the first errno with its path in `failed`; the rest is marked.
  */
 int replace_marks(__u64 serial, char *const *paths, size_t count, const char **failed);
 

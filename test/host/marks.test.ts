@@ -1,6 +1,7 @@
-/** The fallback's marks: on files that are deleted while a session lives, and in large trees. */
+/** The fallback's marks: on files that are deleted or replaced while a session lives, and in large trees. */
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readlinkSync, rmSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync, renameSync, rmSync, statSync } from 'node:fs';
+import { orUndefined } from '../../src/model/or-undefined';
 import { sharedLab, until } from '../harness';
 import { readRule, servicePids } from '../harness/enforcer';
 
@@ -27,6 +28,34 @@ test('the gate lets go of a deleted file, which still cannot be reopened through
   rmSync(key);
   await until('the gate to let go', () => !gateHolds(key));
   expect(await session.self('read', '/proc/self/fd/100')).toMatchObject({ result: 'EPERM' });
+});
+
+function isMarked(path: string): boolean {
+  const folder = `/proc/${servicePids(lab, 'gate')[0]}`;
+  const group = readdirSync(`${folder}/fd`).find((fd) =>
+    orUndefined(() => readlinkSync(`${folder}/fd/${fd}`))?.includes('fanotify'),
+  );
+  return readFileSync(`${folder}/fdinfo/${group}`, 'utf8').includes(`fanotify ino:${statSync(path).ino.toString(16)} `);
+}
+
+test('a file that takes the place of a marked one is refused beforehand, each time and for each session', async () => {
+  const login = lab.write('vault/login', 'secret');
+  await lab.policy({ rules: [readRule('no-login', 'Block', login)] });
+  const [first, second] = [await lab.session('detected'), await lab.session('detected')];
+  const saves = [
+    () => renameSync(lab.write('vault/.new', 'renewed'), login),
+    () => (renameSync(login, `${login}~`), lab.write('vault/login', 'edited')),
+    () => renameSync(lab.write('elsewhere/login', 'moved'), login),
+  ];
+  for (const save of saves) {
+    save();
+    await until('the new file to be marked', () => isMarked(login));
+    expect(await first.child('read', login)).toMatchObject({ result: 'EPERM' });
+  }
+  await second.close();
+  expect(await first.child('read', login)).toMatchObject({ result: 'EPERM' });
+  await first.close();
+  await until('the mark to go with its sessions', () => !isMarked(login));
 });
 
 test('every key in a tree with more files than get a mark is refused', async () => {
