@@ -54,7 +54,7 @@ test('a file that takes the place of a marked one is refused beforehand, each ti
   }
   await second.close();
   expect(await first.child('read', login)).toMatchObject({ result: 'EPERM' });
-  await first.close();
+  await lab.killAll();
   await until('the mark to go with its sessions', () => !isMarked(login));
 });
 
