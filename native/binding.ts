@@ -34,6 +34,8 @@ export interface BpfObject {
   setAutoload(program: string, load: boolean): void;
   setAttachType(program: string, type: number): void;
   setMapCreated(map: string, create: boolean): void;
+  /** Fills a section of global variables, before `load`. */
+  setInitialValue(section: string, value: Uint8Array): void;
   /** `load` reuses the map pinned there, or pins a new one. */
   setPinPath(map: string, path: string): void;
   load(): void;

@@ -2,6 +2,7 @@
 /* Every map. All are preallocated, since the programs run where allocation could fail. */
 #pragma once
 
+#include "core/pids.h"
 #include "core/scratch.h"
 
 #define MAP(name, kind, key_type, value_type, entries)                                                       \
@@ -126,7 +127,7 @@ static __always_inline int update_map(void *map, const void *key, const void *va
 
 static __always_inline struct member *current_member(void)
 {
-	return entry(&members, bpf_get_current_pid_tgid() >> 32);
+	return entry(&members, current_pid());
 }
 
 /* What the session's actor has written, or NULL. */

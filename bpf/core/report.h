@@ -14,12 +14,6 @@ enum urgency {
 	URGENCY_STATE
 };
 
-static __always_inline struct upid *upid_at(struct pid *pid, __u64 level)
-{
-	return (void *)pid + bpf_core_field_offset(struct pid, numbers) +
-	       level * bpf_core_type_size(struct upid);
-}
-
 static __always_inline __u32 number_at(struct pid *pid, __u64 level)
 {
 	struct upid *upid = upid_at(pid, level);
@@ -56,6 +50,10 @@ STEP describe_task(__u32 id)
 		DESCRIBE(event, self, LOAD);
 	} else {
 		DESCRIBE(event, task, READ);
+	}
+	if (nested_in) {
+		event->tid = tid_of(task);
+		event->ppid = pid_of(READ(task, real_parent));
 	}
 	event->local_pid = event->pid = s->op.pid;
 	event->local_tid = event->tid;

@@ -83,7 +83,7 @@ static __always_inline struct scratch *open_bare(__u32 *id, struct task_struct *
 	if (s) {
 		prepare(*id);
 		s->op.task = (__u64)task;
-		s->op.pid = READ(task, tgid);
+		s->op.pid = pid_of(task);
 		s->op.mounts = (__u64)READ(task, nsproxy, mnt_ns);
 	}
 	return s;
@@ -96,12 +96,12 @@ static __always_inline struct scratch *open_case(__u32 *id, struct task_struct *
 	struct scratch *s = entry(&scratches, *id = claim());
 
 	if (!s) {
-		send_overload(member->slot, member->serial, READ(task, tgid));
+		send_overload(member->slot, member->serial, pid_of(task));
 		return NULL;
 	}
 	prepare(*id);
 	s->op.task = (__u64)task;
-	s->op.pid = READ(task, tgid);
+	s->op.pid = pid_of(task);
 	s->op.member = *member;
 	s->op.stage = stage;
 	load_session(*id);

@@ -34,7 +34,7 @@ static __always_inline struct charge_key charge_key_of(struct scratch *s, __u64 
 	bool by_process = action == ACTION_EXEC || action == ACTION_RESOLVE;
 
 	return (struct charge_key){account, s->op.member.serial,
-				   by_process ? s->op.pid : READ((struct task_struct *)s->op.task, pid)};
+				   by_process ? s->op.pid : tid_of((struct task_struct *)s->op.task)};
 }
 
 /* Whether this is the interpreter of a script that this same case has already been charged for. */

@@ -32,7 +32,7 @@ static __always_inline bool is_command(const struct member *member)
  * parent is an agent. */
 static __always_inline bool leave_to_parent(struct task_struct *task, const struct pending_reason *note)
 {
-	__u32 parent = READ(task, real_parent, tgid);
+	__u32 parent = pid_of(READ(task, real_parent));
 
 	return is_command(entry(&members, parent)) && !update_map(&pending_reasons, &parent, note, BPF_ANY);
 }

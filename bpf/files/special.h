@@ -18,7 +18,7 @@
 
 static __always_inline bool is_in_session(struct task_struct *task, __u32 serial)
 {
-	struct member *member = entry(&members, READ(task, tgid));
+	struct member *member = entry(&members, pid_of(task));
 
 	return member && member->serial == serial;
 }

@@ -14,7 +14,7 @@ SEC("lsm/file_open")
 int on_canary(__u64 *ctx)
 {
 	__u32 *pid = entry(&canary, 0), flags = READ(ARGUMENT(struct file *, 0), f_flags);
-	bool mine = pid && *pid == bpf_get_current_pid_tgid() >> 32;
+	bool mine = pid && *pid == current_pid();
 
 	return errno_of(mine && (flags & CANARY_FLAGS) == CANARY_FLAGS ? RESULT_REFUSE : 0);
 }

@@ -114,7 +114,7 @@ STEP send_plaintext(struct tls_call *call)
 		REPEAT(PADDING_LIMIT, strip_byte(call));
 	if (call->framing == FRAMING_NONE)
 		return DONE;
-	begin_record(&copy.record, member, bpf_get_current_pid_tgid() >> 32, RECORD_CHUNK);
+	begin_record(&copy.record, member, current_pid(), RECORD_CHUNK);
 	copy.record.stream = call->stream;
 	copy.record.direction = direction_of(call->convention);
 	return call->framing == FRAMING_PLAIN ? copy_out(&copy, call->buffer, call->size) : note_gap(&copy);
@@ -122,10 +122,10 @@ STEP send_plaintext(struct tls_call *call)
 
 static __always_inline struct stream_key call_key(struct pt_regs *regs, __u32 convention)
 {
-	__u64 ids = bpf_get_current_pid_tgid(), goroutine = regs->GOROUTINE;
+	__u64 goroutine = regs->GOROUTINE;
 
-	return (struct stream_key){convention >= CONVENTION_GO_READ ? goroutine : ids, ids >> 32,
-				   direction_of(convention)};
+	return (struct stream_key){convention >= CONVENTION_GO_READ ? goroutine : current_tid(),
+				   current_pid(), direction_of(convention)};
 }
 
 /* Inline, since Linux 6.1 takes no map key from a global function's argument. */

@@ -156,7 +156,7 @@ int on_transfer(__u64 *ctx)
 	if (!(loads || (result > 0 && is_transfer(number))) || !(member = current_member()))
 		return 0;
 
-	__u32 pid = bpf_get_current_pid_tgid() >> 32;
+	__u32 pid = current_pid();
 	struct delivery delivery = {.left = result};
 
 	if (loads) {

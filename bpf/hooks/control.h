@@ -35,13 +35,13 @@ int adopt(struct bpf_iter__task *ctx)
 
 	if (!task || !request || READ(task, flags) & PF_EXITING)
 		return 0;
-	pid = READ(task, tgid);
+	pid = pid_of(task);
 	if ((member = entry(&members, pid))) {
 		if (member->serial == request->serial)
 			add_thread(task);
 		return 0;
 	}
-	parent = entry(&members, READ(task, real_parent, tgid));
+	parent = entry(&members, pid_of(READ(task, real_parent)));
 	if (request->serial ? !parent || parent->serial != request->serial : pid != request->pid)
 		return 0;
 	if (!(s = open_bare(&id, task)))

@@ -55,7 +55,7 @@ int answer(struct question *ctx)
 {
 	__u64 *found = entry(&threads, ctx->tid);
 	struct task_struct *task = (struct task_struct *)(found ? *found : 0);
-	struct member *member = found ? entry(&members, READ(task, tgid)) : NULL;
+	struct member *member = found ? entry(&members, pid_of(task)) : NULL;
 	__u32 id, kind = ctx->kind, value = ctx->value;
 	struct scratch *s;
 

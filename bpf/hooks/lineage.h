@@ -9,6 +9,8 @@
 
 static __always_inline bool is_in_scope(struct settings *config)
 {
+	if (!current_pid())
+		return false;
 	return !config->scope ||
 	       REPEAT(CGROUP_DEPTH, bpf_get_current_ancestor_cgroup_id(turn) == config->scope);
 }
@@ -161,7 +163,7 @@ int on_exec(__u64 *ctx)
 		return 0;
 	}
 	/* An exec from a thread takes over the leader's id. */
-	bpf_map_delete_elem(&threads, &old_tid);
+	remove_thread(old_tid);
 	add_thread(task);
 	if (!(s = open_case(&id, task, member, STAGE_AFTER))) {
 		member->flags = MEMBER_CHILD | MEMBER_DIRTY | (member->flags & ~(MEMBER_PROJECT - 1));
@@ -203,7 +205,7 @@ int on_new_task(__u64 *ctx)
 	struct task_struct *child = (struct task_struct *)ctx[0];
 	struct member *parent = current_member(), *member;
 	struct settings *config = entry(&settings, 0);
-	__u32 id, pid = READ(child, tgid);
+	__u32 id, pid = pid_of(child);
 	bool is_thread = ctx[1] & CLONE_THREAD, overflows;
 	struct scratch *s;
 
@@ -229,13 +231,13 @@ SEC("tp_btf/sched_process_exit")
 int on_exit(__u64 *ctx)
 {
 	struct task_struct *task = current_task();
-	__u32 id, pid = bpf_get_current_pid_tgid() >> 32, tid = bpf_get_current_pid_tgid();
+	__u32 id, pid = current_pid();
 	struct member *member = current_member();
 	struct session *session;
 	struct scratch *s;
 
 	if (member)
-		bpf_map_delete_elem(&threads, &tid);
+		remove_thread(READ(task, pid));
 	if (READ(task, signal, live.counter))
 		return 0;
 	bpf_map_delete_elem(&guarded, &pid);

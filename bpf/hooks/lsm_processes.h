@@ -71,7 +71,7 @@ int on_kill(__u64 *ctx)
 
 	if (!member || !signal)
 		return 0;
-	pid = READ(ARGUMENT(struct task_struct *, 0), tgid);
+	pid = pid_of(ARGUMENT(struct task_struct *, 0));
 	if (entry(&guarded, pid))
 		return guard_number(GUARD_SELF_PROTECTION, ACTION_KILL, pid);
 	/*
@@ -87,7 +87,7 @@ int on_kill(__u64 *ctx)
 SEC("lsm/task_setrlimit")
 int on_setrlimit(__u64 *ctx)
 {
-	__u32 pid = READ(ARGUMENT(struct task_struct *, 0), tgid);
+	__u32 pid = pid_of(ARGUMENT(struct task_struct *, 0));
 
 	return entry(&guarded, pid) ? guard_number(GUARD_SELF_PROTECTION, ACTION_KILL, pid) : 0;
 }
@@ -101,7 +101,7 @@ int on_ptrace(__u64 *ctx)
 
 	if (!member)
 		return 0;
-	pid = READ(target, tgid);
+	pid = pid_of(target);
 	/* `ps` asks for read access to every process, so that is refused without an event. */
 	if (!(ctx[1] & PTRACE_MODE_ATTACH))
 		return errno_of(entry(&guarded, pid) ? overloaded() : 0);

@@ -24,8 +24,7 @@ int on_query(__u64 *ctx)
 	read_peer(&peer, (__u64)READ(socket, sk));
 	if (!(engine = engine_of(&peer)) || !begin_transfer(&transfer, registers))
 		return 0;
-	if (!(scan = open_scan(bpf_get_socket_cookie(sk), ROUTE_CALL, member,
-			       bpf_get_current_pid_tgid() >> 32)))
+	if (!(scan = open_scan(bpf_get_socket_cookie(sk), ROUTE_CALL, member, current_pid())))
 		return 0;
 	scan->found.engine = engine;
 	REPEAT(WINDOW_ROUNDS, scan_call_windows(scan, &transfer));

@@ -120,7 +120,7 @@ STEP is_protocol(__u32 root, __u64 inode, __u32 far)
 		return true;
 #pragma nounroll
 	for (int i = 0; i < ANCESTORS; i++, task = READ(task, real_parent))
-		if (is_protocol_of(READ(task, tgid), inode, far))
+		if (is_protocol_of(pid_of(task), inode, far))
 			return true;
 	return false;
 }
@@ -143,7 +143,7 @@ STEP would_notice_stop(void)
 	if (READ(own, pids[PIDTYPE_PGID]) == READ(above, pids[PIDTYPE_PGID]))
 		return false;
 	/* An agent also makes groups, to kill a command whole. */
-	return READ(own, tty) || is_command(entry(&members, READ(task, real_parent, tgid)));
+	return READ(own, tty) || is_command(entry(&members, pid_of(READ(task, real_parent))));
 }
 
 SEC("tp_btf/sys_exit")
@@ -159,7 +159,7 @@ int on_refused(__u64 *ctx)
 	    !((number == NR_64(wait4) || number == NR_64(waitid)) && result >= 0))
 		return 0;
 
-	__u32 pid = bpf_get_current_pid_tgid() >> 32;
+	__u32 pid = current_pid();
 	struct member *member = entry(&members, pid);
 	struct pending_reason *found = member ? entry(&pending_reasons, pid) : NULL, note;
 	struct session *session = member ? entry(&sessions, member->slot) : NULL;

@@ -63,7 +63,7 @@ static __always_inline struct member *filtered_member(void)
 /* Sets the current thread's bit, and returns what it was. */
 static __always_inline bool set_between_calls(bool between)
 {
-	__u32 tid = bpf_get_current_pid_tgid();
+	__u32 tid = current_tid();
 	__u64 *word = entry(&between_calls, tid / 64), bit = 1ULL << tid % 64;
 
 	if (!word)
@@ -120,8 +120,7 @@ int on_call_ended(__u64 *ctx)
 	if (result != -EINTR && (result > -ERESTARTSYS || result < -ERESTART_RESTARTBLOCK))
 		return 0;
 
-	struct call_site site = {(__u32)bpf_get_current_pid_tgid(), stack_pointer(regs),
-				 regs->INSTRUCTION_POINTER};
+	struct call_site site = {current_tid(), stack_pointer(regs), regs->INSTRUCTION_POINTER};
 	struct control *control = control_of(member);
 	__u64 overwritten = regs->OVERWRITTEN_BY_RESULT;
 

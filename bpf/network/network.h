@@ -56,7 +56,7 @@ static __always_inline void tag_socket(struct socket_tag *tag, struct member *me
 	if (!tag->member.serial)
 		tag->foreign = !session || session->network != (__u64)READ(current_task(), nsproxy, net_ns);
 	tag->member = *member;
-	tag->pid = bpf_get_current_pid_tgid() >> 32;
+	tag->pid = current_pid();
 }
 
 static __always_inline void set_ipv4(struct destination *to, __be32 address)

@@ -37,12 +37,40 @@ static __always_inline void free_session_slot(struct session *session)
 		__sync_fetch_and_add(&count->sessions, -1);
 }
 
+/*
+ * After a thread's exec, the kernel tells its former id only as the first PID namespace numbered it. So a
+ * nested daemon's `threads` has a second entry for each thread: under that number with this bit set, the id.
+ */
+#define OUTERMOST_ID (1U << 31)
+
 static __always_inline long add_thread(struct task_struct *task)
 {
-	__u32 tid = READ(task, pid);
-	__u64 address = (__u64)task;
+	__u32 tid = tid_of(task);
+	__u64 value = tid;
 
-	return update_map(&threads, &tid, &address, BPF_ANY);
+	if (nested_in) {
+		__u32 outermost = READ(task, pid) | OUTERMOST_ID;
+
+		update_map(&threads, &outermost, &value, BPF_ANY);
+	}
+	value = (__u64)task;
+	return update_map(&threads, &tid, &value, BPF_ANY);
+}
+
+/* Takes the thread's id in the kernel's first PID namespace. */
+static __always_inline void remove_thread(__u32 outermost)
+{
+	__u32 tid = outermost;
+
+	if (nested_in) {
+		outermost |= OUTERMOST_ID;
+
+		__u64 *known = entry(&threads, outermost);
+
+		tid = known ? *known : 0;
+		bpf_map_delete_elem(&threads, &outermost);
+	}
+	bpf_map_delete_elem(&threads, &tid);
 }
 
 static __always_inline bool is_full(struct member *member, __u32 slack)

@@ -67,6 +67,14 @@ public:
 		bpf_map__set_autocreate(map(call), call[1].ToBoolean());
 	}
 
+	void setInitialValue(Call call)
+	{
+		auto value = bytes(call[1]);
+
+		checked(call.Env(), bpf_map__set_initial_value(map(call), value.Data(), value.ByteLength()),
+			"initial value");
+	}
+
 	void setPinPath(Call call)
 	{
 		checked(call.Env(), bpf_map__set_pin_path(map(call), text(call[1]).c_str()), "pin path");
@@ -208,6 +216,7 @@ void exportObject(Napi::Env env, Napi::Object exports)
 			BpfObject::InstanceMethod("setAutoload", &BpfObject::setAutoload),
 			BpfObject::InstanceMethod("setAttachType", &BpfObject::setAttachType),
 			BpfObject::InstanceMethod("setMapCreated", &BpfObject::setMapCreated),
+			BpfObject::InstanceMethod("setInitialValue", &BpfObject::setInitialValue),
 			BpfObject::InstanceMethod("setPinPath", &BpfObject::setPinPath),
 			BpfObject::InstanceMethod("load", &BpfObject::load),
 			BpfObject::InstanceMethod("mapFd", &BpfObject::mapFd),

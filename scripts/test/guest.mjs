@@ -15,7 +15,11 @@ import { jestCommand, testFiles } from './jest.mjs';
  * `only` runs just those files, unless others are named, and so is not held to the threat model.
  */
 const GUESTS = [
-  { kernel: '6.1', cpus: 1, own: ['differential', 'private-daemon', 'reasons', 'semantic-agent', 'upgrade'] },
+  {
+    kernel: '6.1',
+    cpus: 1,
+    own: ['differential', 'pid-namespace', 'private-daemon', 'reasons', 'semantic-agent', 'upgrade'],
+  },
   { kernel: '6.12', cpus: 2, preempt: 'full', own: ['deb', 'grants', 'next-backend', 'statecharts', 'summary'] },
   { kernel: '7', cpus: 1, own: [], only: ['verifier', 'machine', 'main-job'] },
 ];

@@ -1,5 +1,5 @@
 /** Opening the BPF object, choosing a backend's programs, and attaching them. */
-import { closeSync, existsSync, openSync, statSync } from 'node:fs';
+import { closeSync, existsSync, openSync } from 'node:fs';
 import { constants } from 'node:os';
 import { type BpfObject, native, type NativeError } from '../../native/binding';
 import { packagePath } from '../model/package-path';
@@ -7,10 +7,10 @@ import type { Backend } from '../model/verdict';
 import { TRANSFERS } from './capture';
 import { cgroupRoot } from './cgroups';
 import { layoutDifferences } from './layout';
+import { preparePids } from './pid-namespace';
 import { REFUSED } from './reason-writer';
 
 const BTF = '/sys/kernel/btf/vmlinux';
-const FIRST_PID_NAMESPACE = 0xeffffffc;
 const FALLBACK_ONLY = ['on_return', 'on_call_begun', 'on_call_ended'];
 /** Hooks that some kernels lack. */
 const OPTIONAL = /^(tp_btf\/io_uring_|lsm\/file_truncate$)/;
@@ -21,9 +21,6 @@ export const CANARY = 'on_canary';
 export function openObject(): BpfObject {
   if (!existsSync(BTF)) {
     throw new Error(`this kernel has no BTF (${BTF} is missing). Boot one built with CONFIG_DEBUG_INFO_BTF=y`);
-  }
-  if (statSync('/proc/self/ns/pid').ino !== FIRST_PID_NAMESPACE) {
-    throw new Error("the daemon must run in the host's PID namespace. In a container, use --pid=host");
   }
   const object = new native.BpfObject(packagePath('build/agentknox.bpf.o'));
   const differences = layoutDifferences(object);
@@ -52,8 +49,10 @@ export function programsFor(object: BpfObject, backend: Backend): string[] {
 /** Loads these programs alone. A refusal is thrown with its cause in the message. */
 export function loadPrograms(object: BpfObject, names: string[]): void {
   for (const name of Object.keys(object.programs())) object.setAutoload(name, names.includes(name));
+  const finishPids = preparePids(object);
   try {
     object.load();
+    finishPids();
   } catch (error) {
     const { errno, message, log = '' } = error as NativeError;
     const cause =
