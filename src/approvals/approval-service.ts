@@ -73,6 +73,16 @@ export class ApprovalService implements Authority {
     if (session) this.ledger.welcome(session);
   }
 
+  /** Puts in force what the user's other runs have granted or revoked, and settles the approvals that this answers. */
+  catchUp(): void {
+    for (const grant of this.ledger.catchUp()) {
+      for (const holder of this.ports.sessions().filter((session) => serves(grant, session))) {
+        const approval = this.inbox.find(holder.id, grant);
+        if (approval?.state === 'pending') this.answer(approval, grant);
+      }
+    }
+  }
+
   dismiss(id: string): void {
     this.inbox.dismiss(id);
     this.ledger.dismiss(id);

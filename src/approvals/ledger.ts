@@ -82,6 +82,32 @@ export class Ledger {
     );
   }
 
+  /** Follows what the user's other runs have granted and revoked. Returns the grants that are new here. */
+  catchUp(): Grant[] {
+    const { key, remembered } = this.ports.store;
+    if (!remembered) return [];
+    const ids = new Set(remembered.ids());
+    for (const [id, { claims, revoked }] of this.entries) {
+      if (claims.workspace && !revoked && !ids.has(id)) this.revoke(id);
+    }
+    const taken = [...ids].filter((id) => !this.entries.has(id));
+    return taken.flatMap((id) => {
+      try {
+        const token = remembered.token(id);
+        const claims = verify(key, token);
+        if (claims.id !== id || !claims.workspace) throw new Error('the file is not this grant');
+        this.entries.set(id, { token, claims, subject: subjectKey(claims), used: 0 });
+      } catch (error) {
+        orWarn(this.ports.log, { grant: id }, 'could not remove a stored grant', () => remembered.remove(id));
+        this.ports.log.warn({ grant: id }, `dropped a stored grant: ${(error as Error).message}`);
+      }
+      const entry = this.entries.get(id);
+      if (!entry) return [];
+      for (const holder of this.ports.sessions()) if (serves(entry.claims, holder)) this.place(holder, entry.claims);
+      return viewOf(entry, 0);
+    });
+  }
+
   /** Oldest first. */
   list(): Grant[] {
     const used = this.kernelCounts();
@@ -108,6 +134,7 @@ export class Ledger {
     // It waits until `place` has found out whose turn it is.
     if (!claims.workspace && !isSaid(claims.action)) entry.parked = true;
     store.write(claims.id, entry);
+    if (claims.workspace) store.remembered?.add(claims.id, token);
     const counts = this.kernelCounts();
     for (const other of peers.filter((peer) => peer.subject === entry.subject)) {
       const { state, used } = viewOf(other, counts.get(other.claims.id));
@@ -177,6 +204,7 @@ export class Ledger {
       for (const holder of served) this.place(holder, entry.claims);
     } finally {
       for (const holder of served) table.rejudge(holder);
+      store.remembered?.remove(id);
       store.write(id, entry);
     }
   }

@@ -13,6 +13,11 @@ export function sign(key: Buffer, claims: Claims): string {
   return sealed(key, PREFIX + Buffer.from(JSON.stringify(claims)).toString('base64url'));
 }
 
+/** What a token says, true or not. */
+export function claimsIn(token: string): Claims {
+  return JSON.parse(Buffer.from(token.slice(PREFIX.length, token.lastIndexOf('.')), 'base64url').toString()) as Claims;
+}
+
 /** The claims of a token that this key signed and whose time has not run out. Nothing is parsed before that is known. */
 export function verify(key: Buffer, token: string): Claims {
   const body = token.slice(0, token.lastIndexOf('.'));
@@ -20,7 +25,7 @@ export function verify(key: Buffer, token: string): Claims {
   if (!body.startsWith(PREFIX) || given.length !== expected.length || !timingSafeEqual(given, expected)) {
     throw new Refusal('forbidden', 'the grant is forged or damaged: this daemon did not sign it');
   }
-  const claims = JSON.parse(Buffer.from(body.slice(PREFIX.length), 'base64url').toString()) as Claims;
+  const claims = claimsIn(token);
   if (Date.parse(claims.expires) <= Date.now()) {
     throw new Refusal('conflict', `grant ${claims.id} expired at ${claims.expires}`);
   }

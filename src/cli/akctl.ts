@@ -45,10 +45,9 @@ add(akctl, 'sessions', 'list sessions', async (options) => (await import('./comm
   .option(...STATE_DIR);
 addHistoryCommands(akctl);
 for (const order of ORDER_NAMES) {
-  add(akctl, `${order} <id>`, ORDERS[order].does, async (options, id: string) => {
-    const session = await (await link()).change(options, (client) => client[order](id));
-    printResult(options, session, `${ORDERS[order].done} ${session.id}`);
-  });
+  add(akctl, `${order} [id]`, ORDERS[order].does, async (options, id) =>
+    (await import('./commands/order')).order(order, id, options),
+  );
 }
 add(akctl, 'ui', 'print a link to the dashboard', async (options) => {
   const dashboard = await (await link()).change(options, (client) => client.dashboard());

@@ -18,11 +18,11 @@ export function addApprovalCommands(akctl: Command): void {
     (await load()).approvals(options),
   ).option('--all', 'include those that are decided, spent or over');
   withTerms(
-    add(akctl, 'approve <id>', 'let a refused action pass when it is tried again', async (options, id) =>
+    add(akctl, 'approve [id]', 'let a refused action pass when it is tried again', async (options, id) =>
       (await load()).approve(id, options),
     ),
   );
-  add(akctl, 'deny <id>', 'refuse an approval, and stop being asked about that action', async (options, id) =>
+  add(akctl, 'deny [id]', 'refuse an approval, and stop being asked about that action', async (options, id) =>
     (await load()).deny(id, options),
   );
   const grant = add(

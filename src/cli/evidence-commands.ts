@@ -1,7 +1,6 @@
 /** akctl's commands for the log's integrity, the audit records and long bodies. */
 import type { Command } from 'commander';
 import { add, LIMIT } from './add-command';
-import { printJson } from './output';
 
 export function addEvidenceCommands(akctl: Command): void {
   add(akctl, 'audit', 'list who changed what, and when', async (options) =>
@@ -19,8 +18,7 @@ export function addEvidenceCommands(akctl: Command): void {
     .option('--state-dir <dir>', "the daemon's state directory")
     .option('--wal-dir <dir>', 'the log, if it is not in the state directory')
     .option('--key <file>', 'the key, if you keep a copy elsewhere');
-  add(log, 'expand <handle>', 'print the whole of a text or input that an event cut short', async (options, handle) => {
-    const { change } = await import('./daemon-link');
-    printJson(await change(options, (client) => client.expand(handle)));
-  });
+  add(log, 'expand <handle>', 'print the whole of a text or input that an event cut short', async (options, handle) =>
+    (await import('./commands/log-expand')).logExpand(handle, options),
+  );
 }

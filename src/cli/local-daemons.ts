@@ -1,21 +1,11 @@
-/** The daemons that may hold a user's approvals: the host's, and the private one of each `agentknox run`. */
-import { existsSync, lstatSync, readdirSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { DEFAULT_SOCKET, PRIVATE_DIR_PREFIX, socketIn } from '../control/address';
+/** The daemons that may hold a user's live sessions: the host's, and the private one of each `agentknox run`. */
+import { DEFAULT_SOCKET } from '../control/address';
 import type { Client } from '../control/client';
-import { type CommonOptions, read } from './daemon-link';
-
-/** Only a directory of root's counts, since anyone can make one with such a name. */
-export function privateSockets(): string[] {
-  return [...new Set(['/tmp', tmpdir()])]
-    .filter(existsSync)
-    .flatMap((parent) =>
-      readdirSync(parent).flatMap((name) => (name.startsWith(PRIVATE_DIR_PREFIX) ? [join(parent, name)] : [])),
-    )
-    .filter((directory) => lstatSync(directory, { throwIfNoEntry: false })?.uid === 0)
-    .map(socketIn);
-}
+import type { PolicyStatus } from '../control/ports';
+import type { SessionView } from '../model/events';
+import { change, type CommonOptions, isUnreachable, liveRuns, read } from './daemon-link';
+import { privateSockets } from './private-sockets';
+import { inThisWorkspace, noneHere } from './workspace';
 
 /** The answer of each, with the options that reach it. With `--addr`, or if no private one answers, there is just one. */
 export async function askEach<T>(
@@ -47,4 +37,37 @@ export async function holderOf(
   if (holders.length > 1)
     throw new Error(`"${prefix}" fits something in ${holders.length} daemons. Give more of the id`);
   return (holders[0] ?? all[0])?.options ?? options;
+}
+
+/** The caller's active sessions in this workspace, oldest first. */
+export async function activeHere(options: CommonOptions): Promise<SessionView[]> {
+  const all = (await askEach(options, (client) => client.sessions())).flatMap(({ answer }) => answer);
+  const here = await inThisWorkspace(all, (session) => session);
+  return here.filter(({ state }) => state === 'active').sort((a, b) => (a.id < b.id ? -1 : 1));
+}
+
+export async function latestActive(options: CommonOptions): Promise<string> {
+  return (await activeHere(options)).at(-1)?.id ?? noneHere('active session');
+}
+
+/** For `catch`, where it is no fault that a daemon is not there. */
+export function unlessDown(error: unknown): undefined {
+  if (!isUnreachable(error)) throw error;
+  return undefined;
+}
+
+/** Resolves once the caller's live runs, but for the one at `except`, have their policy files in force as they are now. */
+export async function reloadRuns(except?: string): Promise<PolicyStatus[]> {
+  const others = (await liveRuns()).filter(({ addr }) => addr !== except);
+  const reloads = others.map(({ addr }) => change({ addr }, (client) => client.reload()).catch(unlessDown));
+  return (await Promise.all(reloads)).filter((status) => status !== undefined);
+}
+
+/** The same for the host daemon too, which comes first. With `--addr`, only for that daemon. */
+export async function reloadAll(options: CommonOptions): Promise<PolicyStatus[]> {
+  const reload = (): Promise<PolicyStatus> =>
+    change({ ...options, addr: options.addr ?? `unix:${DEFAULT_SOCKET}` }, (client) => client.reload());
+  const runs = options.addr === undefined ? await reloadRuns() : [];
+  const host = await (runs.length > 0 ? reload().catch(unlessDown) : reload());
+  return host ? [host, ...runs] : runs;
 }

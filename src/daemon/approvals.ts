@@ -9,6 +9,7 @@ import { openGrantStore } from '../approvals/store';
 import { DEFAULT_SOCKET } from '../control/address';
 import type { ExactAction } from '../model/approval';
 import type { Audit } from '../model/audit';
+import type { UserStore } from '../model/user-store';
 import { keyOf } from '../policy';
 import { findAccount } from '../sensors/accounts';
 import type { Config } from './config';
@@ -44,7 +45,11 @@ function withoutInput(audit: Audit): Audit {
 }
 
 /** Rejects if a decision provider is configured and cannot be loaded. */
-export async function openApprovals(parts: Parts, supervisor: () => Supervisor): Promise<Approvals> {
+export async function openApprovals(
+  parts: Parts,
+  supervisor: () => Supervisor,
+  shared?: UserStore,
+): Promise<Approvals> {
   const { config, kernel, generations, hub, log } = parts;
   const { cedarPolicies, approvers, socketPath } = config;
   let cedar: DecisionProvider | undefined = cedarPolicies ? await openCedar(cedarPolicies) : undefined;
@@ -53,7 +58,7 @@ export async function openApprovals(parts: Parts, supervisor: () => Supervisor):
   const approvalService = new ApprovalService(
     {
       table: kernel.grants,
-      store: openGrantStore(config.stateDir),
+      store: openGrantStore(config.stateDir, shared),
       provider: cedar && { name: cedar.name, decide: (question) => cedar!.decide(question) },
       providerApproves: config.providerApproves,
       approvers,

@@ -115,7 +115,7 @@ export function controlPorts(parts: ControlParts): ControlPorts {
         return supervisor.views();
       },
     }),
-    allow: (explanation) => addException(config.stateDir, generations, explanation),
+    allow: (explanation) => addException(generations, explanation),
     status: () => ({
       ...identity,
       backend: kernel.backend,

@@ -11,6 +11,7 @@ import type { Readings } from '../export/sinks/sink';
 import { keepVersion, versionOf } from '../history/versions';
 import { openKernel, type LoadedKernel } from '../kernel-maps';
 import { orWarn } from '../model/log';
+import type { UserStore } from '../model/user-store';
 import { readHostFacts } from '../sensors/host-facts';
 import { installedPrograms } from '../capture/tls/installed';
 import { readRings } from '../sensors/ring-reader';
@@ -37,6 +38,7 @@ import { loadSinks } from './sinks';
 import { lockStateDir } from './state-lock';
 
 const UPKEEP_MS = 5000;
+const GRANTS_MS = 500;
 
 export interface DaemonOptions {
   config: Config;
@@ -45,6 +47,10 @@ export interface DaemonOptions {
   policyPaths: string[];
   /** A host daemon detects agents and pins its programs. A private one serves one `run`, and does neither. */
   role: 'host' | 'private';
+  /** For a private daemon: the folder of its user's lasting exceptions. */
+  exceptionsDir?: string;
+  /** For a private daemon: the store whose workspace grants it shares with its user's other runs. */
+  grantsOf?: UserStore;
   log: Logger;
 }
 
@@ -68,7 +74,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
   const host = options.role === 'host';
   defer(lockStateDir(config.stateDir));
   openCatalog(config.agentDir, config.stateDir, (err) => log.warn({ err }, 'could not keep the list of agents'));
-  const exceptionsDir = host ? openExceptions(config.stateDir) : undefined;
+  const exceptionsDir = host ? openExceptions(config.stateDir) : options.exceptionsDir;
   const paths = exceptionsDir ? [exceptionsDir, ...policyPaths] : policyPaths;
   const builtins = builtinsFor(config, [...policyPaths, ...(configFile ? [configFile] : [])]);
   const pool = openPool({ log });
@@ -122,7 +128,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
   });
   const fences = openFences(config, options.role, generations);
   const parts = { config, kernel, generations, hub, log };
-  const approvals: Approvals = await openApprovals(parts, () => supervisor);
+  const approvals: Approvals = await openApprovals(parts, () => supervisor, options.grantsOf);
   const sessions = openSessions(parts, pool, journal, approvals.approvalService);
   const supervisor: Supervisor = sessions.supervisor;
   const earlier = journal.read('session');
@@ -168,6 +174,13 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
     generations.reload().catch((error: Error) => log.error({}, `${error.message}. The previous rules stay in force`));
   };
   defer(watchPolicies(paths, () => generations.fingerprint, reload));
+  if (options.grantsOf) {
+    const followGrants = (): void =>
+      orWarn(log, {}, "could not follow the user's other runs", () => approvals.approvalService.catchUp());
+    followGrants();
+    const following = setInterval(followGrants, GRANTS_MS);
+    defer(() => clearInterval(following));
+  }
 
   const local = controlPorts({ ...parts, approvals, fences, sessions, losses });
   const forwarding = host ? startForwarding({ config, configFile, fences, ports: local, hub, log }) : undefined;

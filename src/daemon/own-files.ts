@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { grantKeyIn } from '../approvals/store';
 import { KEY_FILE } from '../export/log-head';
 import { socketFor } from '../control/address';
@@ -27,6 +27,7 @@ export function builtinsFor(config: Config, settingFiles: string[]): Rule[] {
       process.execPath,
       ...PACKAGE_PARTS.map((part) => packagePath(part)),
       ...settingFiles,
+      dirname(config.socketPath),
       config.agentDir,
       signaturesBeside(offsetDBPath),
       ...(config.cedarPolicies ? [config.cedarPolicies] : []),
@@ -37,6 +38,7 @@ export function builtinsFor(config: Config, settingFiles: string[]): Rule[] {
       grantKeyIn(stateDir),
       ...[...tlsKeys, ...headers].filter((path) => path !== undefined),
     ],
+    protectsUsers: true,
     protectedSockets: [config.socketPath],
     workerSocket: socketFor(config.socketPath, 'worker'),
     sensitivePaths: config.sensitivePaths,

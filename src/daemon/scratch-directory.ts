@@ -1,4 +1,4 @@
-/** The temporary state directory of a private daemon. It holds the log and the keys, so it must not outlive the daemon. */
+/** The temporary folder of a private daemon: its sockets and, if it keeps nothing, all its state. It goes with the daemon. */
 import { spawn } from 'node:child_process';
 import { chmodSync, lstatSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -11,8 +11,9 @@ const SETTLED_MS = 60_000;
 /** Tells such a directory from one that somebody gave a like name. */
 const MARK = 'temporary';
 
-/** Waits for its input to close, which the daemon's death does, and removes the directory. */
-const REMOVER = 'trap "" HUP INT TERM; read -r _; exec rm -rf --one-file-system -- "$1"';
+/** Waits for its input to close, which the daemon's death does, and removes the directory if it is still there. */
+const REMOVER =
+  'trap "" HUP INT TERM; read -r _; [ -d "$1" ] || exit; rm -rf --one-file-system -- "$1"; shift; exec "$@"';
 
 /** Removes what is left where a daemon and its remover died together, as at a power cut. */
 function removeAbandoned(parent: string): void {
@@ -31,12 +32,13 @@ function removeAbandoned(parent: string): void {
   }
 }
 
-export function scratchDirectory(): string {
+/** `ifKilled` is a command to run if the daemon dies before it has removed the directory. */
+export function scratchDirectory(ifKilled: string[] = []): string {
   removeAbandoned(tmpdir());
   const directory = mkdtempSync(join(tmpdir(), PRIVATE_DIR_PREFIX));
   chmodSync(directory, 0o755);
   writeFileSync(join(directory, MARK), '');
-  const remover = spawn('/bin/sh', ['-c', REMOVER, 'agentknox-cleanup', directory], {
+  const remover = spawn('/bin/sh', ['-c', REMOVER, 'agentknox-cleanup', directory, ...ifKilled], {
     detached: true,
     env: { PATH: '/usr/bin:/bin' },
     stdio: ['pipe', 'ignore', 'ignore'],

@@ -9,6 +9,7 @@ import { sha256Hex } from '../model/sha256';
 import { readIfThere } from './log-files';
 import { redactSecrets } from './secrets';
 
+export const BODIES_FOLDER = 'bodies';
 const MIB = 1024 * 1024;
 /** As JSON, in characters. */
 export const BODY_LIMIT = 8 * MIB;
@@ -26,7 +27,7 @@ export interface Bodies {
 const digestOf = (bytes: Buffer): string => sha256Hex(bytes).slice(0, 32);
 
 export function openBodies(stateDir: string, log: Log, storeBytes = STORE_BYTES): Bodies {
-  const dir = join(stateDir, 'bodies');
+  const dir = join(stateDir, BODIES_FOLDER);
 
   function write(handle: string, bytes: Buffer): void {
     fs.mkdirSync(dir, { recursive: true, mode: 0o700 });

@@ -1,10 +1,10 @@
 import { type LedgerContent, readLedger } from '../export/loss-ledger';
 import type { SessionView } from '../model/events';
 import { type History, PAGE_LIMIT, type PolicyVersion, type RecordedSession, type RuleHits } from '../model/history';
-import { findByPrefix } from '../model/id-prefix';
 import { Refusal } from '../model/refusal';
 import { explanationOf } from './explanation';
 import { openLogIndex, type SessionLog, timeline } from './log-index';
+import { isEventId, noSuchEvent, pick } from './merge';
 import { momentOf } from './moment';
 import { newestAlerts, pageOf } from './query';
 import { readLines } from './segment';
@@ -55,13 +55,11 @@ function recorded(
   };
 }
 
-function pick(logs: Visible[], prefix: string): Visible {
-  return findByPrefix(logs, prefix, 'the id is empty', ' is in the log. `akctl sessions --all` lists them');
-}
-
-function totalHits(logs: SessionLog[]): RuleHits[] {
+/** One entry for each rule, most hits first. */
+export function sumHits(parts: RuleHits[]): RuleHits[] {
   const totals = new Map<string, RuleHits>();
-  for (const [key, part] of logs.flatMap(({ shares }) => shares.flatMap(({ hits }) => [...hits]))) {
+  for (const part of parts) {
+    const key = JSON.stringify([part.policy_name, part.rule_name]);
     const { hits = 0, last = '' } = totals.get(key) ?? {};
     totals.set(key, { ...part, hits: hits + part.hits, last: last > part.last ? last : part.last });
   }
@@ -119,8 +117,7 @@ export function openHistory({ stateDir, walDir, live }: HistorySource): (sees: (
       async explain(given) {
         const logs = await visible();
         const wanted = given.trim().toLowerCase();
-        // A session's id is hexadecimal, and an event's begins with "ak".
-        if (!wanted.startsWith('ak')) {
+        if (!isEventId(wanted)) {
           const log = pick(logs, wanted);
           const entries = timeline(log);
           const id = entries.findLast(({ kind }) => kind === 'alert')?.id;
@@ -128,10 +125,11 @@ export function openHistory({ stateDir, walDir, live }: HistorySource): (sees: (
           return explanationOf(id, entries, log.view, versionNamed);
         }
         const log = logs.find(({ shares }) => shares.some(({ entries }) => entries.some(({ id }) => id === wanted)));
-        if (!log) throw new Refusal('not-found', `no alert or event "${wanted.slice(0, 64)}" is in the log`);
+        if (!log) return noSuchEvent(wanted);
         return explanationOf(wanted, timeline(log), log.view, versionNamed);
       },
-      hits: async () => totalHits(await visible()),
+      hits: async () =>
+        sumHits((await visible()).flatMap(({ shares }) => shares.flatMap(({ hits }) => [...hits.values()]))),
       async policy(version) {
         const used = (await visible()).some(({ shares }) => shares.some(({ versions }) => versions.has(version)));
         return used ? versionNamed(version) : undefined;

@@ -76,6 +76,8 @@ export interface Rule {
   last?: true;
   /** A built-in rule that refuses without an event. */
   quiet?: true;
+  /** A built-in rule on a tree that is too large and busy to have its files watched one by one. */
+  unwatched?: true;
   /** A built-in rule that closes a TCP port of the guard's own. It does not count as restricting the network. */
   fence?: true;
   /** A built-in rule that leaves the agent its model and its own files. */

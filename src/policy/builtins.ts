@@ -4,6 +4,7 @@ import { anywhere } from '../agents/recognise';
 import { catalog, modelHosts, ofAllAgents } from '../agents/catalog';
 import { CLOUD_NAMES, CLOUDS, type CloudName } from '../agents/clouds';
 import type { Rule, Signal, SystemPredicate } from '../model/rule';
+import { USERS_DIR } from '../model/user-store';
 import type { Effect } from '../model/verdict';
 import { escapeGlob } from '../model/glob';
 import { linkTargets } from './load/links';
@@ -15,6 +16,8 @@ export interface BuiltinSettings {
   protectedSockets: string[];
   /** Absolute files that no session may read. */
   keyFiles?: string[];
+  /** Whether to protect what is kept for each user, and what each user has set. */
+  protectsUsers?: boolean;
   /** The sessions' own socket, which no policy closes to them. */
   workerSocket?: string;
   /** Path patterns. They replace the default ones. */
@@ -87,6 +90,13 @@ export const RESOLVER_SOCKETS: Rule = builtin('resolve-by-packet', {
   system: { op: ['connect'], path: ['/{,var/}run/nscd/socket', '/run/systemd/resolve/io.systemd.Resolve'] },
 });
 
+const USER_STORES: Rule = builtin('protect-kept-runs', {
+  effect: 'Block',
+  unwatched: true,
+  reason: 'A session cannot read or change the logs, exceptions and grants that the guard keeps for its users.',
+  system: { op: ['read', 'write', 'delete', 'chmod', 'chown'], path: [`${USERS_DIR}/*`, `${USERS_DIR}/*/**`] },
+});
+
 const QUARANTINE: Rule = builtin('quarantine', {
   effect: 'Block',
   sparing: true,
@@ -103,6 +113,7 @@ export function builtinRules(settings: BuiltinSettings): Rule[] {
   return [
     ...selfProtection(settings),
     ...(settings.workerSocket ? [reachWorkerSocket(settings.workerSocket)] : []),
+    ...(settings.protectsUsers ? [USER_STORES] : []),
     QUARANTINE,
     ...hideOtherServices(),
     signal('sensitive', 'sensitive-file', { op: ['read'], ...sensitiveFiles(settings.sensitivePaths) }),

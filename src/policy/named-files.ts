@@ -53,7 +53,7 @@ export function findNamedFiles(set: PolicySet, facts: SessionFacts): NamedFiles 
   const searches = set.rules
     .filter((rule) => (rule.effect !== 'Allow' || rule.signal) && applies({ ...rule, condition: undefined }, facts))
     // A quiet rule only spares a program some alerts, which is not worth a watch on other users' folders.
-    .filter((rule) => !rule.quiet)
+    .filter((rule) => !rule.quiet && !rule.unwatched)
     .flatMap((rule) => {
       const routes = (rule.system?.path ?? []).flatMap((pattern) => routesOf(pattern, own));
       return routes.map((route) => ({ route, need: needOf(rule), except: rule.system?.except ?? [] }));

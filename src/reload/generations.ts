@@ -74,8 +74,8 @@ export class Generations {
     this.books = new Map(ports.journal.read('rules').map((book) => [book.generation, book]));
   }
 
-  get paths(): string[] {
-    return this.ports.paths;
+  get exceptionsDir(): string | undefined {
+    return this.ports.exceptionsDir;
   }
 
   /** The generation in force and, during a reload, the staged one. */

@@ -4,6 +4,7 @@ import * as fs from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { stringify } from 'yaml';
 import { packagePath } from '../../src/model/package-path';
+import { USERS_DIR } from '../../src/model/user-store';
 import { connectDaemon, type Daemon, type DaemonOptions, hasDaemon, spawnDaemon } from './daemon';
 import { type Puppet, puppetOf } from './puppet';
 import { type Watched, watchSession } from './session';
@@ -153,9 +154,10 @@ export class Lab {
     await until('the scope to empty', () => this.children.size === 0 && cgroups.every(isEmpty));
   }
 
-  /** Kills every test process, and leaves a home that holds only an empty repository. */
+  /** Kills every test process, forgets past runs, and leaves a home that holds only an empty repository. */
   async reset(): Promise<void> {
     await this.killAll();
+    fs.rmSync(this.inside(USERS_DIR), { recursive: true, force: true, maxRetries: 5 });
     // Node cannot remove a tree that is deeper than PATH_MAX.
     execFileSync('find', [this.home, '-xdev', '-mindepth', '1', '-delete']);
     fs.chownSync(this.home, USER.uid, USER.uid);

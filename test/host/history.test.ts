@@ -130,7 +130,9 @@ test('allow lifts one operation by one program, and neither a locked rule nor se
     `cat ~/notes/a; cat ~/notes/b; head ~/notes/a; akctl allow ${refused.alertOf('no-notes')}`,
   );
   expect([again.stdout, again.status]).toEqual(['text\n', 1]);
-  expect(again.alerts.map(({ rule_name }) => rule_name)).toEqual(['no-notes', 'no-notes', 'protect-own-sockets']);
+  // It also looks for past runs, if the user has had any.
+  const rules = again.alerts.map(({ rule_name }) => rule_name).filter((name) => name !== 'protect-kept-runs');
+  expect(rules).toEqual(['no-notes', 'no-notes', 'protect-own-ports', 'protect-own-sockets']);
 
   expect((await akctl(['allow', refused.alertOf('no-vault')])).stderr).toContain(
     'is locked, and no exception lifts it',

@@ -1,24 +1,51 @@
-import type { Exception, Recordings } from '../../model/history';
+import { describeAlert } from '../../history/describe';
+import type { Exception, Explanation } from '../../model/history';
+import { userStore } from '../../model/user-store';
 import { change } from '../daemon-link';
-import { type SourceOptions, withRecordings } from '../history/source';
+import { findAlert } from '../history/last-refusal';
+import { type Source, type SourceOptions, withSources } from '../history/source';
+import { shorten } from '../history/words';
+import { reloadRuns } from '../local-daemons';
 import { printJson, printLines } from '../output';
 
-async function draft(recordings: Recordings, id: string): Promise<Exception> {
+async function draft(source: Source, explanation: Explanation): Promise<Exception> {
   const { exceptionFor } = await import('../../history/exception');
-  const explanation = await recordings.explain(id);
-  const version = await recordings.policy(explanation.policy_version ?? '');
+  const version = await source.policy(explanation.policy_version ?? '');
   return exceptionFor(explanation, version?.set ?? { version: '', rules: [] });
 }
 
-export async function allow(id: string, options: SourceOptions & { print?: boolean }): Promise<void> {
+/** A run that has ended has no daemon to ask, so the exception goes straight into its user's folder. */
+async function keepForUser(source: Source, explanation: Explanation): Promise<Exception> {
+  const [{ keepException }, { checkPolicies }, { formatDiagnostic }] = await Promise.all([
+    import('../../reload/exceptions'),
+    import('../../policy/check'),
+    import('../../policy'),
+  ]);
+  const errorsIn = (file: string): string[] =>
+    checkPolicies([file])
+      .diagnostics.filter(({ severity }) => severity === 'error')
+      .map(formatDiagnostic);
+  const { exceptions } = userStore(explanation.session.uid);
+  return keepException(exceptions, await draft(source, explanation), (file) => Promise.resolve(errorsIn(file)));
+}
+
+export async function allow(named: string | undefined, options: SourceOptions & { print?: boolean }): Promise<void> {
   if (options.stateDir !== undefined && !options.print) {
     throw new Error('only a daemon puts an exception in force. With --state-dir, add --print to see the policy');
   }
-  const exception = options.print
-    ? await withRecordings(options, (recordings) => draft(recordings, id))
-    : await change(options, (client) => client.history.allow(id));
+  const { exception, alert } = await withSources(options, async (sources) => {
+    const { id, explanation, source } = await findAlert(sources, named);
+    const alert = explanation.alerts.at(-1);
+    if (options.print) return { alert, exception: await draft(source, explanation) };
+    const exception = source.client
+      ? await change(source.options, (client) => client.history.allow(alert?.alert_id ?? id))
+      : await keepForUser(source, explanation);
+    if (source.kind !== 'daemon') await reloadRuns(source.options.addr);
+    return { alert, exception };
+  });
   if (options.json) return printJson(exception);
   printLines(
+    ...(exception.file && alert ? [`# Allowed from now on: ${shorten(describeAlert(alert))}`] : []),
     ...exception.text.trimEnd().split('\n'),
     ...(exception.file ? ['', `In force, from ${exception.file}`] : []),
   );

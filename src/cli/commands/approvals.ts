@@ -2,11 +2,14 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import { ASKED_OPS, type Approval, type ExactAction, type Grant, type Terms } from '../../model/approval';
+import { endedRuns } from '../../model/user-store';
 import { parseDuration } from '../../policy/load/duration';
 import { change, type CommonOptions } from '../daemon-link';
 import { isProgram } from '../is-program';
-import { askEach, holderOf } from '../local-daemons';
+import { activeHere, askEach, holderOf, unlessDown } from '../local-daemons';
 import { printJson, printLines, printResult } from '../output';
+import { rememberedGrants } from '../remembered-grants';
+import { noneHere } from '../workspace';
 
 export interface ApprovalOptions extends CommonOptions {
   all?: boolean;
@@ -59,30 +62,67 @@ function printGrant(granted: Grant, options: CommonOptions): void {
   printResult(options, granted, ...grantLines(granted));
 }
 
+/** What the daemons list, and what is remembered between runs. A user who has had a run needs no daemon for this. */
+async function findGrants(options: CommonOptions) {
+  const local = options.addr === undefined;
+  const asked = askEach(options, (client) => client.approvals());
+  const served = (await (local && endedRuns().length > 0 ? asked.catch(unlessDown) : asked)) ?? [];
+  return { served, remembered: local ? rememberedGrants() : [] };
+}
+
+async function latestPending(options: CommonOptions): Promise<string> {
+  const here = (await activeHere(options)).map(({ id }) => id);
+  const all = (await askEach(options, (client) => client.approvals())).flatMap(({ answer }) => answer.approvals);
+  const pending = all.filter(({ state, session_id }) => state === 'pending' && here.includes(session_id));
+  return pending.sort((a, b) => a.requested.localeCompare(b.requested)).at(-1)?.id ?? noneHere('pending approval');
+}
+
 export async function approvals(options: ApprovalOptions): Promise<void> {
-  const all = await askEach(options, (client) => client.approvals());
+  const { served: all, remembered } = await findGrants(options);
+  const grants = [...remembered.map(({ grant }) => grant), ...all.flatMap(({ answer }) => answer.grants)];
   const shown = {
     approvals: all.flatMap(({ answer }) => answer.approvals).filter(({ state }) => options.all || state === 'pending'),
-    grants: all.flatMap(({ answer }) => answer.grants).filter(({ state }) => options.all || state === 'active'),
+    grants: [...new Map(grants.map((each) => [each.id, each])).values()].filter(
+      ({ state }) => options.all || state === 'active',
+    ),
   };
   if (options.json) return printJson(shown);
   const waiting = shown.approvals.length > 0 ? shown.approvals.flatMap(approvalLines) : ['no pending approvals'];
   printLines(...waiting, ...shown.grants.flatMap(grantLines));
 }
 
-export async function approve(id: string, options: ApprovalOptions): Promise<void> {
+export async function approve(named: string | undefined, options: ApprovalOptions): Promise<void> {
   const terms = termsOf(options);
+  const id = named ?? (await latestPending(options));
   const daemon = await holderOf(id, options, async (client) => (await client.approvals()).approvals);
   printGrant(await change(daemon, (client) => client.approve(id, terms)), options);
 }
 
-export async function deny(id: string, options: CommonOptions): Promise<void> {
+export async function deny(named: string | undefined, options: CommonOptions): Promise<void> {
+  const id = named ?? (await latestPending(options));
   const daemon = await holderOf(id, options, async (client) => (await client.approvals()).approvals);
   const approval = await change(daemon, (client) => client.deny(id));
   printResult(options, approval, ...approvalLines(approval));
 }
 
 export async function revoke(id: string, options: CommonOptions): Promise<void> {
+  const { served, remembered } = await findGrants(options);
+  const wanted = id.trim().toLowerCase();
+  const listed = [...remembered.map(({ grant }) => grant), ...served.flatMap(({ answer }) => answer.grants)];
+  const fitting = new Set(listed.filter((each) => each.id.startsWith(wanted)).map((each) => each.id));
+  const kept = wanted && remembered.find(({ grant }) => fitting.has(grant.id));
+  if (kept) {
+    if (fitting.size > 1) throw new Error(`"${wanted}" fits ${fitting.size} grants`);
+    kept.revoke();
+    // Every live run of the user holds it. They would notice by themselves, but only after a moment.
+    for (const { options: daemon } of served.filter(({ answer }) =>
+      answer.grants.some((each) => fitting.has(each.id)),
+    )) {
+      await change(daemon, (client) => client.revoke(kept.grant.id)).catch(unlessDown);
+    }
+    return printGrant({ ...kept.grant, state: 'revoked' }, options);
+  }
+  if (served.length === 0) throw new Error(`no grant "${wanted.slice(0, 64)}"`);
   const daemon = await holderOf(id, options, async (client) => (await client.approvals()).grants);
   printGrant(await change(daemon, (client) => client.revoke(id)), options);
 }

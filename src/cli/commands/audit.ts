@@ -2,7 +2,8 @@ import { join } from 'node:path';
 import { readAudit } from '../../export/audit-trail';
 import type { AuditRecord } from '../../model/audit';
 import { findAccount } from '../../sensors/accounts';
-import { type CommonOptions, read } from '../daemon-link';
+import type { CommonOptions } from '../daemon-link';
+import { withSources } from '../history/source';
 import { explainUnreadable } from '../log-access';
 import { printJson, printLines, printTable } from '../output';
 
@@ -24,9 +25,15 @@ function describe({ session_id, detail = {} }: AuditRecord): string {
 export async function audit(options: AuditFlags): Promise<void> {
   const { stateDir, action, session } = options;
   const query = { action: action?.toLowerCase(), session: session?.toLowerCase(), limit: options.limit || 100 };
+  const readIn = (folder: string): AuditRecord[] =>
+    explainUnreadable(folder, () => readAudit(join(folder, 'wal'), query));
   const records = stateDir
-    ? explainUnreadable(stateDir, () => readAudit(join(stateDir, 'wal'), query))
-    : await read(options, (client) => client.audit(query));
+    ? readIn(stateDir)
+    : await withSources(options, async (sources) => {
+        const lists = await Promise.all(sources.map(async (log) => log.client?.audit(query) ?? readIn(log.stateDir!)));
+        const all = lists.flat();
+        return lists.length > 1 ? all.sort((a, b) => a.time.localeCompare(b.time)).slice(-query.limit) : all;
+      });
   if (options.json) return printJson(records);
   if (records.length === 0) return printLines('no audit records');
   const names = new Map<number | undefined, string>();

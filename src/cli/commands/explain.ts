@@ -2,7 +2,8 @@ import { stringify } from 'yaml';
 import { describeAlert, describeEvent } from '../../history/describe';
 import type { Explanation } from '../../model/history';
 import { type Outcome, refuses } from '../../model/verdict';
-import { type SourceOptions, withRecordings } from '../history/source';
+import { findAlert } from '../history/last-refusal';
+import { type SourceOptions, withSources } from '../history/source';
 import { clock, describeCall, labelled, shorten } from '../history/words';
 import { printJson, printLines, printTable } from '../output';
 import { shellWord } from '../privileges';
@@ -74,8 +75,8 @@ function print(explanation: Explanation, stateDir?: string): void {
   printLines('', `If this should be allowed: akctl allow ${id}${offline}`);
 }
 
-export async function explain(id: string, options: SourceOptions): Promise<void> {
-  const explanation = await withRecordings(options, (recordings) => recordings.explain(id));
+export async function explain(id: string | undefined, options: SourceOptions): Promise<void> {
+  const { explanation } = await withSources(options, (sources) => findAlert(sources, id));
   if (options.json) printJson(explanation);
   else print(explanation, options.stateDir);
 }

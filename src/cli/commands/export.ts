@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { EVENT_KINDS } from '../../export/record';
 import type { EventKind } from '../../model/events';
 import { printable } from '../../model/printable';
-import { type SourceOptions, withRecordings } from '../history/source';
+import { type SourceOptions, withSession } from '../history/source';
 
 function kindNamed(name: string): EventKind {
   const kind = EVENT_KINDS.find((known) => known === name);
@@ -11,12 +11,15 @@ function kindNamed(name: string): EventKind {
 }
 
 /** Prints a session's records as the log has them, one a line. */
-export async function exportSession(id: string, options: SourceOptions & { kinds?: string }): Promise<void> {
+export async function exportSession(
+  named: string | undefined,
+  options: SourceOptions & { kinds?: string },
+): Promise<void> {
   const kinds = options.kinds
     ?.toLowerCase()
     .match(/[^\s,]+/g)
     ?.map(kindNamed);
-  await withRecordings(options, async (recordings) => {
+  await withSession(named, options, async (id, recordings) => {
     for await (const lines of recordings.lines(id, kinds)) {
       if (!process.stdout.write(`${lines.map(printable).join('\n')}\n`)) await once(process.stdout, 'drain');
     }

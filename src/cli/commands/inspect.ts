@@ -8,7 +8,7 @@ import type { Recordings, Story } from '../../model/history';
 import { describeLosses } from '../../model/losses';
 import { mermaidOf } from '../history/mermaid';
 import { type Process, processRows } from '../history/process-rows';
-import { type SourceOptions, withRecordings } from '../history/source';
+import { type SourceOptions, withSession } from '../history/source';
 import { clock, describeCall, shorten } from '../history/words';
 import { printJson, printLines, printTable } from '../output';
 
@@ -99,9 +99,9 @@ function print(view: View, { json, format }: InspectOptions): void {
 }
 
 /** With `watch`, prints again at each change until the session ends. */
-export function inspect(id: string, options: InspectOptions): Promise<void> {
+export function inspect(named: string | undefined, options: InspectOptions): Promise<void> {
   if (options.watch) for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(0));
-  return withRecordings(options, async (recordings, client) => {
+  return withSession(named, options, async (id, recordings, client) => {
     let view = await viewOf(id, recordings, client);
     for (let shown = ''; ; view = await viewOf(view.session.id, recordings, client)) {
       const state = JSON.stringify(view, (key, value: unknown) => (key === 'records' ? undefined : value));

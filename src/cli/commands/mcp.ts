@@ -5,7 +5,7 @@ import { DEFAULT_SOCKET, type Role, ROLES, socketFor } from '../../control/addre
 import type { Client } from '../../control/client';
 import { packageVersion } from '../../model/version';
 import { change, type CommonOptions } from '../daemon-link';
-import { privateSockets } from '../local-daemons';
+import { privateSockets } from '../private-sockets';
 import { CHANGING_TOOLS, READING_TOOLS } from '../mcp/overseer-tools';
 import type { Tool, Use } from '../mcp/tool';
 import { WORKER_TOOLS } from '../mcp/worker-tools';

@@ -1,10 +1,14 @@
-import { change, type CommonOptions } from '../daemon-link';
+import type { CommonOptions } from '../daemon-link';
+import { reloadAll } from '../local-daemons';
 import { printResult } from '../output';
 
 /** Exits 1 if a file was refused, though the others are in force. */
 export async function reload(options: CommonOptions): Promise<number> {
-  const policy = await change(options, (client) => client.reload());
-  const summary = `policy ${policy.version} is in force: generation ${policy.generation}, rules: ${policy.rules}`;
-  printResult(options, policy, ...policy.diagnostics.map((diagnostic) => diagnostic.text), summary);
-  return policy.diagnostics.some((diagnostic) => diagnostic.severity === 'error') ? 1 : 0;
+  const policies = await reloadAll(options);
+  const diagnostics = policies.flatMap((policy) => policy.diagnostics);
+  const summaries = policies.map(
+    ({ version, generation, rules }) => `policy ${version} is in force: generation ${generation}, rules: ${rules}`,
+  );
+  printResult(options, policies[0], ...new Set(diagnostics.map(({ text }) => text)), ...summaries);
+  return diagnostics.some(({ severity }) => severity === 'error') ? 1 : 0;
 }

@@ -116,15 +116,14 @@ function inspectCommand(session: string, stateDir?: string): string {
 export async function run(command: string[], flags: RunFlags): Promise<number> {
   const request = await requestOf(command, flags);
   const writeReport = flags.report === undefined ? undefined : openReport(flags.report);
-  const guard = await findGuard(flags);
+  const guard = await findGuard(flags, request.user?.uid ?? process.getuid?.() ?? 0);
   const { status, outcome, summary } = await cleaned(request, guard, flags)
     .then((clean) => guarded(guard, withoutSharedService(clean), flags.ui))
     .finally(() => guard.close());
   if (!outcome) return status === 0 && (flags.failOn || flags.report) ? OWN_FAILURE : status;
 
   summarize(outcome, summary).forEach(tell);
-  // A private daemon's log goes with it, unless it has a state directory.
-  if (metRefusal(outcome) && (!guard.lost || flags.stateDir)) {
+  if (metRefusal(outcome) && guard.keepsLog) {
     tell(`for more: ${inspectCommand(outcome.session.id, flags.stateDir)}`);
   }
   const { backend, dry_run } = guard.status;

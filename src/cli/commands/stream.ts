@@ -1,5 +1,7 @@
-import { type CommonOptions, read } from '../daemon-link';
+import type { Client } from '../../control/client';
+import { type CommonOptions, liveRuns, read, readHost } from '../daemon-link';
 import { warnOfUnknownKinds } from '../kinds';
+import { unlessDown } from '../local-daemons';
 import { printLines } from '../output';
 
 export async function stream(options: CommonOptions & { kinds?: string }): Promise<void> {
@@ -7,7 +9,11 @@ export async function stream(options: CommonOptions & { kinds?: string }): Promi
   warnOfUnknownKinds(kinds);
   const interrupt = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => interrupt.abort());
-  await read(options, async (client) => {
+  const follow = async (client: Client): Promise<void> => {
     for await (const event of client.stream(kinds, interrupt.signal)) printLines(event.json);
-  });
+  };
+  const runs = options.addr === undefined ? await liveRuns() : [];
+  if (runs.length === 0) return read(options, follow);
+  const streams = [readHost(options, follow), ...runs.map(({ addr }) => read({ addr }, follow))];
+  await Promise.all(streams.map((each) => each.catch(unlessDown)));
 }

@@ -8,7 +8,7 @@ import {
   type Summary,
   type Tally,
 } from '../../model/summary';
-import { type SourceOptions, withRecordings } from '../history/source';
+import { type SourceOptions, withSession } from '../history/source';
 import { count, shorten } from '../history/words';
 import { printJson, printLines, printTable } from '../output';
 
@@ -59,8 +59,8 @@ function print({ session, files, folded, commands, programs, hosts, refusals, mo
   if (models.length > 0) printTable(models.map((use) => ['', use.model, describeUse(use)]));
 }
 
-export async function summary(id: string, options: SourceOptions & { all?: boolean }): Promise<void> {
-  const found = await withRecordings(options, (recordings) => recordings.summary(id));
+export async function summary(named: string | undefined, options: SourceOptions & { all?: boolean }): Promise<void> {
+  const found = await withSession(named, options, (id, recordings) => recordings.summary(id));
   if (options.json) printJson(found);
   else print(found, options.all ? Infinity : SHOWN);
 }

@@ -10,21 +10,23 @@ export function addHistoryCommands(akctl: Command): void {
   const addReader = (usage: string, description: string, run: Parameters<typeof add>[3]): Command =>
     add(akctl, usage, description, run).option(...STATE_DIR);
 
-  addReader('summary <id>', 'what a session did: files, commands, hosts, refusals and tokens', async (options, id) =>
+  addReader('summary [id]', 'what a session did: files, commands, hosts, refusals and tokens', async (options, id) =>
     (await import('../commands/summary')).summary(id, options),
   ).option('--all', 'do not shorten the lists');
-  addReader('inspect <id>', 'show one session; a prefix of its id is enough', async (options, id) =>
+  addReader('inspect [id]', 'show one session; by default, the latest in this workspace', async (options, id) =>
     (await import('../commands/inspect')).inspect(id, options),
   )
     .option('--watch', 'show it again at each change, until it ends')
     .addOption(new Option('--format <format>', 'mermaid prints its charts').choices(['text', 'mermaid']));
   addReader(
-    'explain <id>',
-    "why an alert or event was decided so; a session's id means its latest alert",
+    'explain [id]',
+    'why an alert or event was decided so; by default, the last refusal in this workspace',
     async (options, id) => (await import('../commands/explain')).explain(id, options),
   );
-  addReader('allow <alert>', 'turn an alert into a narrow, lasting exception', async (options, id) =>
-    (await import('../commands/allow')).allow(id, options),
+  addReader(
+    'allow [alert]',
+    'turn an alert, by default the last refusal here, into a narrow, lasting exception',
+    async (options, id) => (await import('../commands/allow')).allow(id, options),
   ).option('--print', 'only print the exception');
   addReader(
     'replay [id...]',
@@ -41,7 +43,7 @@ export function addHistoryCommands(akctl: Command): void {
   )
     .option(...AGENT)
     .option('--name <name>', "the policy's name", 'learned');
-  addReader('export <id>', "print a session's records, one a line", async (options, id) =>
+  addReader('export [id]', "print a session's records, one a line", async (options, id) =>
     (await import('../commands/export')).exportSession(id, options),
   ).option('--kinds <a,b>', 'only these kinds');
 }

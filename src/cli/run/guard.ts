@@ -15,6 +15,8 @@ export interface Guard {
   status: DaemonStatus;
   /** Resolves if a private daemon goes, after which nothing guards its session. A host daemon's rules outlive it. */
   lost?: Promise<unknown>;
+  /** Whether the session's log can be read once it has ended. */
+  keepsLog: boolean;
   close(): Promise<void>;
 }
 
@@ -37,7 +39,7 @@ export async function joinDaemon(socketPath: string): Promise<Guard | undefined>
   if (!existsSync(socketPath)) return undefined;
   const client = (await clientFactory())(socketPath);
   try {
-    return { client, status: await client.status(), close: () => Promise.resolve(client.close()) };
+    return { client, status: await client.status(), keepsLog: true, close: () => Promise.resolve(client.close()) };
   } catch (error) {
     client.close();
     if ((error as { unreachable?: boolean }).unreachable) return undefined;
@@ -61,11 +63,17 @@ function policyPaths({ policy = [], defaultPolicy = true }: GuardFlags): string[
   return defaultPolicy ? withDefaultPack(named) : named;
 }
 
-/** A private daemon with the named policies and, unless it is left out, the default pack behind them. */
-export async function privateGuard(flags: GuardFlags): Promise<Guard> {
+/**
+ * A private daemon with the named policies and, unless it is left out, the default pack behind them. With no `owner` it
+ * remembers nothing.
+ */
+export async function privateGuard(flags: GuardFlags, owner?: number): Promise<Guard> {
   const { stateDir } = flags;
   const paths = policyPaths(flags);
-  const [daemon, connectTo] = await Promise.all([startPrivate(paths, stateDir && resolve(stateDir)), clientFactory()]);
+  const [daemon, connectTo] = await Promise.all([
+    startPrivate(paths, stateDir && resolve(stateDir), owner),
+    clientFactory(),
+  ]);
   const client = connectTo(daemon.socketPath);
   const close = async (): Promise<void> => {
     client.close();
@@ -76,18 +84,19 @@ export async function privateGuard(flags: GuardFlags): Promise<Guard> {
     const status = await client.status();
     checkPolicies(status);
     if (paths.length === 0) tell('there are no policies, so this run only observes');
-    return { client, status, lost: daemon.gone, close };
+    return { client, status, lost: daemon.gone, keepsLog: daemon.keepsLog, close };
   } catch (error) {
     await close();
     throw error;
   }
 }
 
-export async function findGuard(flags: GuardFlags): Promise<Guard> {
+/** `owner` is the user as whom the command will run. */
+export async function findGuard(flags: GuardFlags, owner: number): Promise<Guard> {
   if (flags.policy || flags.defaultPolicy === false || flags.stateDir !== undefined) {
     if (flags.socket)
       throw new Error('--socket joins a daemon, so it cannot go with --policy, --no-default-policy or --state-dir');
-    return privateGuard(flags);
+    return privateGuard(flags, owner);
   }
   const named = flags.socket ?? process.env.AGENTKNOX_SOCKETPATH;
   const joined = await joinDaemon(named || DEFAULT_SOCKET);
@@ -96,5 +105,5 @@ export async function findGuard(flags: GuardFlags): Promise<Guard> {
   if (joined?.status.policy.rules === 0) tell('the daemon has no policies, so it only observes');
   if (joined?.status.backend === 'fallback' && !joined.status.restarts_calls)
     tell('the gate is of an older version, so a signal can make a call fail. Restart the daemon when no session runs');
-  return joined ?? privateGuard(flags);
+  return joined ?? privateGuard(flags, owner);
 }

@@ -12,6 +12,7 @@ import { firstLine } from './first-line';
 export interface PrivateDaemon {
   socketPath: string;
   warnings: string[];
+  keepsLog: boolean;
   /** Resolves when the daemon has gone, or has been let go. */
   gone: Promise<unknown>;
   /** Resolves once the daemon has cleaned up, or stays on only for the session's background processes. */
@@ -64,11 +65,12 @@ function callerSettings(): Record<string, string> {
   return Object.fromEntries(settings.map(([name, value]) => [name, value ?? '']));
 }
 
-/** Resolves once the daemon is enforcing and serving. */
-export async function startPrivate(policyPaths: string[], stateDir?: string): Promise<PrivateDaemon> {
+/** Resolves once the daemon is enforcing and serving. `owner` is the user whose store it uses. */
+export async function startPrivate(policyPaths: string[], stateDir?: string, owner?: number): Promise<PrivateDaemon> {
   const uid = process.getuid?.();
   const readerGid = stateDir && uid ? await ownGroup(uid) : undefined;
-  const request: PrivateRequest = { policyPaths, stateDir, readerGid, settings: callerSettings() };
+  const user = owner === undefined ? undefined : { uid: owner, gid: await ownGroup(owner) };
+  const request: PrivateRequest = { policyPaths, stateDir, readerGid, user, settings: callerSettings() };
   const lifeline = await (isPrivileged() ? startDirectly : startThroughSudo)(JSON.stringify(request));
   const gone = new Promise((resolve) => lifeline.once('close', resolve));
   const line = await firstLine(lifeline);

@@ -178,7 +178,7 @@ test.each([['help'], ['-h'], ['--help'], ['-help']])('%s prints usage on stderr 
 test.each([
   [[], 'missing'],
   [['sesions'], 'Did you mean sessions'],
-  [['inspect'], "missing required argument 'id'"],
+  [['revoke'], "missing required argument 'id'"],
   [['events', '--limit', 'ten'], 'whole number'],
   [['--addr', 'nowhere', 'sessions'], 'host:port or unix:PATH'],
   [['--tls-ca', 'ca.pem', 'sessions'], 'needs all of'],
