@@ -1,10 +1,6 @@
-/** The page's one way to the daemon. Every string that comes back has been through `printable`. */
-import type { Api } from '../src/control/web/api';
+/** The page's one way to its server. Every string that comes back has been through `printable`. */
+import type { AnswerOf, CallName, RequestOf } from '../src/control/web/api';
 import { printable } from '../src/model/printable';
-
-export type CallName = keyof Api;
-export type RequestOf<Name extends CallName> = NonNullable<Api[Name]['request']>;
-export type AnswerOf<Name extends CallName> = Awaited<ReturnType<Api[Name]['answer']>>;
 
 const TOKEN = new URLSearchParams(location.search).get('token') ?? '';
 
@@ -18,7 +14,9 @@ function harmless(_key: string, value: unknown): unknown {
 export async function call<Name extends CallName>(name: Name, request: RequestOf<Name>): Promise<AnswerOf<Name>> {
   const options = { method: 'POST', headers: { authorization: `Bearer ${TOKEN}` }, body: JSON.stringify(request) };
   const response = await fetch(`/api/${name}`, options).catch(() => {
-    throw new Error('the daemon does not answer. If it was restarted, run `akctl ui` for a new link');
+    throw new Error(
+      'its server does not answer. If that has stopped, `akctl ui` or `akctl fleet ui` prints a new link',
+    );
   });
   const body = await response.text();
   if (!response.ok) throw new Error(printable(body.trim()));

@@ -24,3 +24,7 @@ export function mentions(text: string, ...values: (string | undefined)[]): boole
   const wanted = text.trim().toLowerCase();
   return values.some((value) => value?.toLowerCase().includes(wanted));
 }
+
+/** A session's agent or, if it is none that is known, its command. */
+export const nameOf = ({ agent, command }: { agent: string; command?: string }): string =>
+  agent === 'unknown' ? (command ?? agent) : agent;

@@ -1,9 +1,12 @@
 /** Answers that keep themselves up to date. */
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { type AnswerOf, call, type CallName, type RequestOf } from './api';
+import type { AnswerOf, CallName, RequestOf } from '../src/control/web/api';
+import { call } from './api';
 
 const REST_MS = 250;
 const RETRY_MS = 2000;
+/** The server of `run --ui` ends once no page has asked for some minutes. */
+const HIDDEN_MS = 60_000;
 /** A refresh waits this many times as long as the last one took, which bounds what an open page costs the daemon. */
 const REST_FACTOR = 4;
 
@@ -21,9 +24,10 @@ export function usePulse(): { beat: number; error?: string } {
   const [pulse, setPulse] = useState<{ beat: number; error?: string }>({ beat: 0 });
   useEffect(() => {
     void (async () => {
-      for (let known = -1; ; await pause(REST_MS)) {
+      for (let known = -1, askedAt = 0; ; await pause(REST_MS)) {
         // A browser opens six connections to one server, so a hidden tab must not hold one.
-        if (document.hidden) continue;
+        if (document.hidden && Date.now() - askedAt < HIDDEN_MS) continue;
+        askedAt = Date.now();
         try {
           known = await call('revision', { known });
           setPulse(({ beat }) => ({ beat: beat + 1 }));

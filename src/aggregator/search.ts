@@ -122,6 +122,7 @@ export async function listSessions(database: Database, filter: Filter, nowNs: bi
   const conditions: Condition[] = [
     ['source = ?', label(filter.source)],
     ['agent = ?', label(filter.agent)],
+    ['id = ?', label(filter.session)],
   ];
   const [rest, ...values] = clauses(conditions, 'time_ns DESC', limitOf(filter.limit));
   const rows = await database.all<{ source: string; data: string }>(

@@ -8,10 +8,11 @@ import { formatHostPort, type HostPort } from '../control/address';
 import { trackConnections } from '../control/connections';
 import { loadFleetProtocol } from '../control/fleet-protocol';
 import { listenTcp } from '../control/listeners';
+import type { Place } from '../control/web/listener';
 import { unixNow } from '../model/unix-time';
 import type { Database } from './database';
 import { prune, trim } from './retention';
-import { aggregatorMethods, type Log } from './service';
+import { aggregatorMethods, type Log, openService } from './service';
 
 const PRUNE_MS = 3_600_000;
 const TRIM_MS = 1000;
@@ -32,6 +33,8 @@ export interface AggregatorOptions {
   listen: HostPort;
   /** For mutual TLS. */
   tls?: ServerCredentials;
+  /** Where the fleet's pages are served. The default is loopback. */
+  pagesAt?: Place;
   /** Zero keeps everything. */
   retentionNs: bigint;
   /** Absent or zero for no bound. */
@@ -59,17 +62,19 @@ export async function startAggregator(options: AggregatorOptions): Promise<Aggre
   const health = new HealthImplementation({ '': 'SERVING' });
   const reflection = new ReflectionService(definition);
   const connections = trackConnections();
+  const onError = (error: Error): void => log.error({ error: error.message }, 'cannot accept a connection');
+  const service = openService(database, { ...options.pagesAt, onError });
 
   function serve(socket: Socket): void {
     const server = new Server(OPTIONS);
-    const methods = aggregatorMethods(database, log, tls ? undefined : plainTcpCaller(socket, OVERSEERS));
-    for (const service of services) server.addService(service, methods);
+    const methods = aggregatorMethods(service, log, tls ? undefined : plainTcpCaller(socket, OVERSEERS));
+    for (const each of services) server.addService(each, methods);
     for (const shared of [health, reflection]) shared.addToServer(server);
     connections.hold(socket, server, tls ?? ServerCredentials.createInsecure());
   }
 
   const listener = await listenTcp(formatHostPort(listen), serve, 'Name another with --listen');
-  listener.on('error', (error) => log.error({ error: error.message }, 'cannot accept a connection'));
+  listener.on('error', onError);
   const { address: host, port } = listener.address() as AddressInfo;
 
   const closing = new AbortController();
@@ -105,7 +110,10 @@ export async function startAggregator(options: AggregatorOptions): Promise<Aggre
       closing.abort();
       const finished = new Promise((resolve) => listener.close(resolve));
       connections.drain(GRACE_MS);
-      await Promise.race([Promise.all([finished, ...chores]), pause(GRACE_MS, undefined, { ref: false })]);
+      await Promise.race([
+        Promise.all([finished, service.close(), ...chores]),
+        pause(GRACE_MS, undefined, { ref: false }),
+      ]);
     },
   };
 }

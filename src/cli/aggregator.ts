@@ -1,4 +1,5 @@
 /** The server that a fleet's daemons forward to. */
+import { readFileSync } from 'node:fs';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { Database } from '../aggregator/database';
 import { defaultBound } from '../aggregator/retention';
@@ -6,6 +7,7 @@ import { migrate } from '../aggregator/schema';
 import { startAggregator } from '../aggregator/server';
 import { AGGREGATOR_PORT, formatHostPort, type HostPort, isLoopback, parseHostPort } from '../control/address';
 import { mutualTls } from '../control/listeners';
+import type { Place } from '../control/web/listener';
 import { createLogger, type Logger } from '../daemon/logger';
 import { stopSignal } from '../daemon/signals';
 import { printable } from '../model/printable';
@@ -19,6 +21,7 @@ const TLS_FLAGS = '--tls-cert, --tls-key and --tls-client-ca';
 
 interface Flags {
   listen?: HostPort;
+  uiListen?: HostPort;
   storage: 'sqlite' | 'bolt' | 'postgres';
   boltPath: string;
   postgresDsn?: string;
@@ -49,6 +52,17 @@ function listenAddress({ listen, tlsCert, tlsKey, tlsClientCa, insecure }: Flags
   throw new Error(`${risk}. Give ${TLS_FLAGS} for mutual TLS, or --insecure`);
 }
 
+/** Beyond loopback the pages are served over TLS, with the aggregator's certificate. */
+function pagesPlace({ uiListen, tlsCert, tlsKey, insecure }: Flags): Place {
+  if (!uiListen) return {};
+  const place = { host: uiListen.host, ports: [uiListen.port] };
+  if (isLoopback(uiListen.host)) return place;
+  if (tlsCert && tlsKey) return { ...place, tls: { cert: readFileSync(tlsCert), key: readFileSync(tlsKey) } };
+  if (insecure) return place;
+  const risk = `the dashboard's token would cross the network in the clear at ${formatHostPort(uiListen)}`;
+  throw new Error(`${risk}. Give ${TLS_FLAGS}, or --insecure`);
+}
+
 /** Only the chosen store's library is loaded. */
 async function openStore({ storage, boltPath, postgresDsn = '' }: Flags, log: Logger): Promise<Database> {
   const shared = storage === 'postgres';
@@ -77,10 +91,11 @@ async function serve(flags: Flags): Promise<void> {
   const log = createLogger(LEVELS.find((level) => level === flags.logLevel.toLowerCase()) ?? 'info');
   const listen = listenAddress(flags);
   const tls = mutualTls({ tlsCertFile: flags.tlsCert, tlsKeyFile: flags.tlsKey, tlsClientCAFile: flags.tlsClientCa });
+  const pagesAt = pagesPlace(flags);
   const database = await openStore(flags, log);
   const stop = stopSignal();
   const limits = { retentionNs: BigInt(flags.retention), limitBytes: await boundOf(flags, database) };
-  const aggregator = await startAggregator({ database, listen, tls, ...limits, log });
+  const aggregator = await startAggregator({ database, listen, tls, pagesAt, ...limits, log });
   log.info(
     {
       listen: aggregator.address,
@@ -106,6 +121,11 @@ new Command('agentknox-aggregator')
   .option(
     '--listen <address>',
     `host:port (default: :${AGGREGATOR_PORT} with TLS or --insecure, otherwise 127.0.0.1:${AGGREGATOR_PORT})`,
+    reading('host:port or :port', parseHostPort),
+  )
+  .option(
+    '--ui-listen <address>',
+    'host:port for the dashboard (default: a port on loopback)',
     reading('host:port or :port', parseHostPort),
   )
   .addOption(

@@ -1,5 +1,5 @@
 /** The client. A command's code is loaded only when it runs, so none pays for another's libraries. */
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import { DEFAULT_GRPC_ADDRESS } from '../control/address';
 import { EVENT_KINDS } from '../export/record';
 import { ORDER_NAMES, ORDERS } from '../model/orders';
@@ -12,7 +12,7 @@ import { addEvidenceCommands } from './evidence-commands';
 import { withLongFlags } from './go-flags';
 import { surviveHangUp } from './hang-up';
 import { addCompletion, addHistoryCommands, STATE_DIR } from './history/commands';
-import { printLines, printProblem, printResult } from './output';
+import { printLines, printProblem } from './output';
 import { addPresetCommands } from './preset-commands';
 
 const akctl = new Command('akctl')
@@ -35,8 +35,6 @@ const akctl = new Command('akctl')
   })
   .addHelpText('beforeAll', ({ error }) => (error ? 'akctl: missing or unknown command\n' : ''));
 
-const link = () => import('./daemon-link');
-
 const events = async (options: CommonOptions & { limit: number }): Promise<void> =>
   (await import('./commands/events')).events(options);
 
@@ -49,10 +47,9 @@ for (const order of ORDER_NAMES) {
     (await import('./commands/order')).order(order, id, options),
   );
 }
-add(akctl, 'ui', 'print a link to the dashboard', async (options) => {
-  const dashboard = await (await link()).change(options, (client) => client.dashboard());
-  printResult(options, dashboard, dashboard.url);
-});
+add(akctl, 'ui', 'print a link to the dashboard', async (options) => (await import('./commands/ui')).ui(options))
+  .option(...STATE_DIR)
+  .addOption(new Option('--serve').hideHelp());
 addApprovalCommands(akctl);
 add(akctl, 'alerts', 'print recent alerts', events).option(...LIMIT);
 add(akctl, 'events', 'print recent events of one kind', events)

@@ -15,6 +15,7 @@ export function addFleetCommands(akctl: Command): void {
       .option(...LIMIT);
 
   addQuery('sources', 'list the hosts, and whether each is alive and protected');
+  addQuery('ui', "print a link to the fleet's pages");
   filtered(addQuery('sessions', 'list sessions, the latest to change first'));
   filtered(addQuery('query', 'print events, newest first'))
     .option('--session <id>', 'only of this session; a prefix is enough')

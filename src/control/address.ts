@@ -4,6 +4,11 @@ import { dirname, join } from 'node:path';
 export const DEFAULT_GRPC_ADDRESS = '127.0.0.1:36920';
 export const AGGREGATOR_PORT = 36930;
 export const DEFAULT_AGGREGATOR_ADDRESS = `127.0.0.1:${AGGREGATOR_PORT}`;
+/**
+ * For dashboards that no daemon serves. Every daemon refuses them to its sessions. They lie above the range from which
+ * Linux picks a free port, so that a session's own server never lands on one by chance.
+ */
+export const DASHBOARD_PORTS = Array.from({ length: 32 }, (_, index) => 61920 + index);
 export const DEFAULT_STATE_DIR = '/var/lib/agentknox';
 export const DEFAULT_SOCKET = socketIn(DEFAULT_STATE_DIR);
 

@@ -156,7 +156,7 @@ function open(address: string, security: ChannelCredentials) {
     return parse((await call(name, request, deadlineMs)).data);
   }
 
-  async function askHistory<T>(name: keyof HistoryCalls, id = ''): Promise<T> {
+  async function askHistory<T>(name: Exclude<keyof HistoryCalls, 'Page'>, id = ''): Promise<T> {
     return parse((await call(name, { id }, WORK_DEADLINE_MS)).data);
   }
 
@@ -214,6 +214,9 @@ function open(address: string, security: ChannelCredentials) {
     redeem: (session: string, token: string) => ask('Redeem', { session, token }, WORK_DEADLINE_MS),
     charts: () => ask('Charts'),
     dashboard: () => ask('Dashboard', {}, WORK_DEADLINE_MS),
+    /** One of the dashboard's calls. */
+    page: async <T>(name: string, body: unknown) =>
+      parse<T>((await call('Page', { name, body: jsonBytes(body) }, WORK_DEADLINE_MS)).data),
     /** Resolves once the new generation is in force. */
     reload: () => ask('Reload', {}, WORK_DEADLINE_MS),
     launch: ({ seccompFd, ...rest }: LaunchRequest) =>

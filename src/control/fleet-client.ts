@@ -109,7 +109,7 @@ export function uplinkOver(link: AggregatorLink, source: string): Uplink {
   };
 }
 
-export function fleetOver(link: AggregatorLink): Fleet {
+export function fleetOver(link: Pick<AggregatorLink, 'call'>): Fleet {
   return {
     sources: async () => JSON.parse((await link.call('Hosts', {})).data.toString()) as FleetSource[],
     sessions: async (filter = {}) =>

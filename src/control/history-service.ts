@@ -1,27 +1,13 @@
 import { Readable, type Writable } from 'node:stream';
 import type { handleServerStreamingCall, UntypedServiceImplementation } from '@grpc/grpc-js';
 import type { EventKind } from '../model/events';
-import type { Exception, History } from '../model/history';
+import type { History } from '../model/history';
+import { orUndefined } from '../model/or-undefined';
 import { Refusal } from '../model/refusal';
 import { type Caller, changer, checkOutsider, sees } from './access';
 import type { HistoryCalls, HistoryRequest, Reply } from './protocol';
-import type { Services } from './services';
+import { allowAlert, type Services } from './services';
 import { type Answers, jsonMethods, statusOf } from './unary';
-
-/** Makes a lasting exception for an alert, if the caller may. */
-async function allowAlert({ ports, hub }: Services, caller: Caller, id: string): Promise<Exception> {
-  const { uid: byUid, pid } = changer(caller);
-  const by = { uid: byUid, pid };
-  const explanation = await ports.history((uid) => sees(caller, uid)).explain(id);
-  const { session } = explanation;
-  if (!(await ports.approvals.mayDecide(by.uid, session.uid))) {
-    throw new Refusal('forbidden', `only root or an approver for ${session.user} may make this exception`);
-  }
-  const exception = await ports.allow(explanation);
-  const detail = { alert_id: explanation.alerts[0]?.alert_id, file: exception.file, text: exception.text };
-  hub.audit({ action: 'policy.allow', by, session_id: session.id, uid: session.uid, detail });
-  return exception;
-}
 
 /** The methods of `AgentKnoxHistory` for one connection. */
 export function historyMethods(services: Services, identified: Promise<Caller>): UntypedServiceImplementation {
@@ -49,6 +35,13 @@ export function historyMethods(services: Services, identified: Promise<Caller>):
     Explain: async ({ id }) => (await visible()).explain(id),
     PolicyVersion: ({ id }) => checkOutsider(identified).then(async () => (await visible()).policy(id)),
     Allow: async ({ id }) => allowAlert(services, await identified, id),
+    async Page({ name, body }) {
+      const caller = await identified;
+      changer(caller);
+      const request = orUndefined((): unknown => JSON.parse(body.toString()));
+      if (request === undefined) throw new Refusal('invalid', 'the body is not JSON');
+      return (await import('./web/api')).answerCall({ services, caller }, name, request);
+    },
   };
   return { ...jsonMethods(answers), Lines };
 }

@@ -115,6 +115,8 @@ export interface ControlPorts {
   history(sees: (uid: number) => boolean): History;
   /** The aggregator that the daemon forwards to, if any. Only for a caller that sees every session. */
   fleet?(): Fleet | undefined;
+  /** The exception that `allow` would make. Throws a `Refusal` if there can be none. */
+  draftException(explanation: Explanation): Exception;
   /** Resolves once a lasting exception for the explained alert is in force. */
   allow(explanation: Explanation): Promise<Exception>;
   /** Called for active sessions only. Resolves once the kernel has carried the order out. */

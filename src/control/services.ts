@@ -1,10 +1,11 @@
 /** What the gRPC server and the dashboard both do for a caller. */
 import type { Hub } from '../export/hub';
 import type { SessionView } from '../model/events';
+import type { Exception } from '../model/history';
 import type { Log } from '../model/log';
 import type { Order } from '../model/orders';
 import { Refusal } from '../model/refusal';
-import { type Caller, changer, findSession } from './access';
+import { type Caller, changer, findSession, sees } from './access';
 import type { ControlPorts, DaemonStatus } from './ports';
 
 export interface Services {
@@ -34,4 +35,19 @@ export async function giveOrder(
 export function statusWithLosses({ ports, hub }: Services): DaemonStatus {
   const daemon = ports.status();
   return { ...daemon, log_fault: hub.logFault(), losses: { ...daemon.losses, ...hub.losses() } };
+}
+
+/** Makes a lasting exception for an alert, if the caller may. */
+export async function allowAlert({ ports, hub }: Services, caller: Caller, id: string): Promise<Exception> {
+  const { uid: byUid, pid } = changer(caller);
+  const by = { uid: byUid, pid };
+  const explanation = await ports.history((uid) => sees(caller, uid)).explain(id);
+  const { session } = explanation;
+  if (!(await ports.approvals.mayDecide(by.uid, session.uid))) {
+    throw new Refusal('forbidden', `only root or an approver for ${session.user} may make this exception`);
+  }
+  const exception = await ports.allow(explanation);
+  const detail = { alert_id: explanation.alerts[0]?.alert_id, file: exception.file, text: exception.text };
+  hub.audit({ action: 'policy.allow', by, session_id: session.id, uid: session.uid, detail });
+  return exception;
 }

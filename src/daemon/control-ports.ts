@@ -7,6 +7,7 @@ import type { ControlPorts, Credentials, RuleSummary, SessionDetail } from '../c
 import { readAudit } from '../export/audit-trail';
 import { openBodies } from '../export/bodies';
 import { openHistory } from '../history';
+import { exceptionFor } from '../history/exception';
 import type { Order } from '../model/orders';
 import type { PolicySet, Rule } from '../model/rule';
 import type { Backend } from '../model/verdict';
@@ -115,6 +116,8 @@ export function controlPorts(parts: ControlParts): ControlPorts {
         return supervisor.views();
       },
     }),
+    draftException: (explanation) =>
+      exceptionFor(explanation, generations.live()[0]?.set ?? { version: '', rules: [] }),
     allow: (explanation) => addException(generations, explanation),
     status: () => ({
       ...identity,

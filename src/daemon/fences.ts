@@ -1,6 +1,6 @@
 /** Finds the TCP ports on which a session could read the guard's records, and keeps them closed to sessions. */
 import { networkInterfaces } from 'node:os';
-import { AGGREGATOR_PORT, DEFAULT_GRPC_ADDRESS, isLoopback, parseHostPort } from '../control/address';
+import { AGGREGATOR_PORT, DASHBOARD_PORTS, DEFAULT_GRPC_ADDRESS, isLoopback, parseHostPort } from '../control/address';
 import { orUndefined } from '../model/or-undefined';
 import { fenceRules } from '../policy/fences';
 import type { Generations } from '../reload/generations';
@@ -32,7 +32,7 @@ export function openFences(
   role: 'host' | 'private',
   generations: Pick<Generations, 'extraBuiltins' | 'reload'>,
 ): Fences {
-  const [loopback, external] = [new Set([AGGREGATOR_PORT]), new Set<number>()];
+  const [loopback, external] = [new Set([AGGREGATOR_PORT, ...DASHBOARD_PORTS]), new Set<number>()];
   let addresses: string[] | undefined;
   let dashboard: number | undefined;
 

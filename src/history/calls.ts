@@ -37,3 +37,14 @@ export async function causeOf(subject: SyscallEvent | Alert, entries: Entry[]): 
   const [call] = at < 0 ? [] : await newest(entries.slice(at, at + 1), 1, 'semantic');
   return call && { call, at, guessed: action !== undefined && action.confidence < SURE };
 }
+
+/** Resolves to a test for the call's own records, the operations that it caused, and their alerts. */
+export async function partOfCall(call: string, entries: Entry[]): Promise<(entry: Entry) => boolean> {
+  const actions = await newest(
+    entries.filter((entry) => entry.call === call),
+    Infinity,
+    'action',
+  );
+  const caused = new Set<string | undefined>(actions.flatMap(({ effects }) => effects.map(({ event_id }) => event_id)));
+  return (entry) => (entry.call === call ? entry.kind !== 'action' : caused.has(entry.id));
+}

@@ -6,9 +6,10 @@ import { explanationOf } from './explanation';
 import { openLogIndex, type SessionLog, timeline } from './log-index';
 import { isEventId, noSuchEvent, pick } from './merge';
 import { momentOf } from './moment';
+import { outlineOf } from './outline';
 import { newestAlerts, pageOf } from './query';
 import { readLines } from './segment';
-import { storyOf } from './story';
+import { rootsIn, storyOf } from './story';
 import { summaryOf } from './summary';
 import { readVersion } from './versions';
 
@@ -83,15 +84,20 @@ export function openHistory({ stateDir, walDir, live }: HistorySource): (sees: (
         .sort((a, b) => (a.id < b.id ? -1 : 1));
     }
     const find = async (id: string): Promise<Visible> => pick(await visible(), id);
+    const outlined = async (log: Visible): Promise<RecordedSession> => ({ ...log.session, ...(await outlineOf(log)) });
 
     return {
-      sessions: async () => (await visible()).map(({ session }) => session),
+      async sessions() {
+        const all: RecordedSession[] = [];
+        for (const log of await visible()) all.push(await outlined(log));
+        return all;
+      },
       async story(id) {
         const log = await find(id);
         const names = [...new Set(log.shares.flatMap(({ versions }) => [...versions]))].slice(-VERSIONS_TRIED);
         const versions = await Promise.all(names.map(versionNamed));
         return storyOf(
-          log.session,
+          await outlined(log),
           timeline(log),
           versions.filter((version) => version !== undefined),
         );
@@ -112,7 +118,10 @@ export function openHistory({ stateDir, walDir, live }: HistorySource): (sees: (
         const shares = logs.flatMap((log) => log.shares).filter(({ alerts }) => alerts > 0);
         const entries = shares.flatMap((share) => share.entries.filter(({ kind }) => kind === 'alert'));
         entries.sort((a, b) => a.order - b.order);
-        return newestAlerts(entries, count, search, new Map(logs.map(({ view }) => [view.id, view.user])));
+        return newestAlerts(entries, count, search, async (id) => {
+          const log = logs.find((each) => each.id === id);
+          return { user: log?.view.user, roots: log ? await rootsIn(timeline(log)) : [] };
+        });
       },
       async explain(given) {
         const logs = await visible();

@@ -4,6 +4,7 @@ import { type FileHandle, open } from 'node:fs/promises';
 import type { EventKind, SessionView, Time } from '../model/events';
 import type { LogRecord, RuleHits, Weight } from '../model/history';
 import { orUndefined } from '../model/or-undefined';
+import { namesInRename } from '../model/record-words';
 import type { Effect } from '../model/verdict';
 import { weightOf } from './weight';
 
@@ -80,7 +81,12 @@ function countHit({ hits }: Share, policy_name: string, rule_name: string, last:
 function summaryOf({ kind, data }: LogRecord): Pick<Entry, 'id' | 'detail' | 'call' | 'verdict' | 'pid'> | undefined {
   switch (kind) {
     case 'syscall':
-      return { id: data.event_id, detail: data.operation, verdict: data.verdict, pid: data.host_pid };
+      return {
+        id: data.event_id,
+        detail: namesInRename(data) ? 'rename' : data.operation,
+        verdict: data.verdict,
+        pid: data.host_pid,
+      };
     case 'alert':
       return { id: data.alert_id, detail: data.rule_name, verdict: data.effect, pid: data.syscall?.host_pid };
     case 'semantic':

@@ -3,6 +3,7 @@ import { SESSION_CHART } from '../../statecharts/describe';
 import { chartOf } from '../model/chart';
 import type { EventKind, Payloads, StateChange, SyscallEvent } from '../model/events';
 import type { PolicyVersion, RecordedProcess, RecordedSession, Story } from '../model/history';
+import type { Root } from '../model/root';
 import { type Entry, readRecords } from './segment';
 
 const CHANGES_KEPT = 1000;
@@ -31,7 +32,7 @@ export function processOf({ host_pid, host_ppid, argv, resource, time, event_id 
   return { pid: host_pid, ppid: host_ppid, command, started: time, event_id };
 }
 
-async function processesIn(entries: Entry[]): Promise<RecordedProcess[]> {
+async function processesIn(entries: Entry[]): Promise<Pick<Story, 'processes' | 'processes_omitted'>> {
   const events = entries.filter(({ kind, detail }) => kind === 'syscall' && (detail === 'exec' || detail === 'exit'));
   const kept = [...events.slice(0, 1), ...events.slice(1).slice(-PROCESS_EVENTS_KEPT)];
   const processes: RecordedProcess[] = [];
@@ -49,7 +50,15 @@ async function processesIn(entries: Entry[]): Promise<RecordedProcess[]> {
       running.set(process.pid, process);
     }
   }
-  return processes;
+  const earlier = events.slice(1, -PROCESS_EVENTS_KEPT).filter(({ detail }) => detail === 'exec');
+  const omitted = new Set(earlier.map(({ pid }) => pid));
+  for (const { pid } of processes) omitted.delete(pid);
+  return { processes, processes_omitted: omitted.size };
+}
+
+/** The newest record of the session's roots. */
+export async function rootsIn(entries: Entry[]): Promise<Root[]> {
+  return (await newest(entries, 2, 'state')).findLast(({ profile }) => profile)?.profile?.roots ?? [];
 }
 
 /** The change that last entered this state. */
@@ -85,7 +94,7 @@ export async function storyOf(session: RecordedSession, entries: Entry[], versio
     charts: [SESSION_CHART, ...own.map(({ name, root }) => ({ name, root }))],
     changes,
     tainted_by: await taintCause(entries),
-    processes: await processesIn(entries),
+    ...(await processesIn(entries)),
     tool_calls: await newest(entries, RECENT, 'semantic', 'tool_use'),
     alerts: await newest(entries, RECENT, 'alert'),
   };

@@ -8,6 +8,12 @@ export interface ApprovalsPage {
   rights: Rights;
 }
 
+export const NO_APPROVALS: ApprovalsPage = {
+  approvals: [],
+  grants: [],
+  rights: { approve: {}, deny: [], reopen: [], revoke: [] },
+};
+
 /** A way in, for one user. */
 export interface DashboardLink {
   /** It holds the token. */
@@ -17,6 +23,8 @@ export interface DashboardLink {
 
 /** Whom the token stands for. */
 export interface Viewer {
+  /** Who serves the page. `akctl` serves a user's runs, whether they are live or have ended. */
+  server: 'daemon' | 'akctl' | 'aggregator';
   uid: number;
   sees_all: boolean;
   /** There is an aggregator, and this user may read it. */

@@ -100,7 +100,7 @@ export interface Fleet {
   /** By name. */
   sources(): Promise<FleetSource[]>;
   /** The latest to change first. */
-  sessions(filter?: Pick<FleetFilter, 'source' | 'agent' | 'limit'>): Promise<FleetSession[]>;
+  sessions(filter?: Pick<FleetFilter, 'source' | 'agent' | 'session' | 'limit'>): Promise<FleetSession[]>;
   query(filter: FleetFilter): Promise<FleetPage>;
 }
 

@@ -12,6 +12,10 @@ export interface RecordedSession extends SessionView {
   /** Records that the log still holds, of all kinds. */
   records: number;
   alerts: number;
+  /** What its first process ran. */
+  command?: string;
+  /** How that process ended, as a wait status. */
+  exit?: number;
   /** Some of its records have rotated away or cannot be read, or it ended with no daemon to record that. */
   partial?: true;
 }
@@ -28,9 +32,14 @@ export interface EventFilter {
   kinds?: EventKind[];
   /** Keeps the `syscall` and `alert` records with one of these effects. */
   verdicts?: Effect[];
+  /** Keeps the `syscall` records with one of these operations, and the `semantic` ones of these kinds. */
+  operations?: string[];
   atLeast?: Weight;
+  /** This process and all that it started. */
   pid?: number;
-  /** Occurs in one of the record's text values, in any letter case. */
+  /** A tool call's id: keeps the call, its result and what it caused. */
+  call?: string;
+  /** Occurs in what the dashboard shows of the record or in one of its text values, in any letter case. */
   text?: string;
 }
 
@@ -84,6 +93,8 @@ export interface Story {
   tainted_by?: StateChange;
   /** The processes of the latest 2,000 execs and exits, and the first one. */
   processes: RecordedProcess[];
+  /** How many earlier ones that leaves out. */
+  processes_omitted: number;
   /** Up to 20. */
   tool_calls: SemanticEvent[];
   /** Up to 20. */

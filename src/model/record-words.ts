@@ -103,8 +103,10 @@ export function idOf({ kind, data }: LogRecord): string {
 
 /** The word on a record's badge, if it has one. */
 export function badgeOf({ kind, data }: LogRecord): string | undefined {
-  if (kind === 'alert') return data.outcome;
+  // What was asked about may have been approved since.
+  if (kind === 'alert') return data.approval_id && data.outcome === 'refused' ? 'asked' : data.outcome;
   if (kind !== 'syscall') return undefined;
+  if (data.notes?.includes('granted')) return 'approved';
   if (data.verdict === 'Allow') return data.taints?.[0];
   const wentThrough = data.outcome === 'happened' || data.outcome === 'dry-run';
   return wentThrough && refuses(data.verdict) ? data.outcome : data.verdict;

@@ -42,6 +42,10 @@ export interface RefusedOperation {
   times: number;
   /** The latest. */
   alert_id: string;
+  /** The approval that an Ask rule raised for it. */
+  approval_id?: string;
+  /** It was asked about, and went ahead afterwards. */
+  approved?: true;
 }
 
 export interface ModelUse {
@@ -92,3 +96,7 @@ export const OUTCOME_VERBS: Record<Outcome, string> = {
   happened: 'could not stop',
   'dry-run': 'would refuse',
 };
+
+export function verbOf({ outcome, approved }: RefusedOperation): string {
+  return approved ? 'approved' : OUTCOME_VERBS[outcome];
+}

@@ -9,6 +9,8 @@ import { PATIENCE_MS } from '../harness/until';
 
 export const BROWSER_FLAGS = ['--disable-background-networking', '--disable-gpu', '--no-proxy-server', '--no-pings'];
 
+export const WINDOW = { width: 1440, height: 1000 };
+
 export async function launchBrowser(lab: Lab): Promise<Browser> {
   const { file, args, env } = inSite(lab.site, ['chromium'], { cgroup: 'service', env: { HOME: '/tmp/browser' } });
   const executablePath = join(lab.site.dir, 'browser.sh');
@@ -29,7 +31,7 @@ export interface Tab extends Page {
 }
 
 export async function openTab(browser: Browser, url: string, options: BrowserContextOptions = {}): Promise<Tab> {
-  const page = await browser.newPage({ viewport: { width: 1440, height: 1000 }, locale: 'en-US', ...options });
+  const page = await browser.newPage({ viewport: WINDOW, locale: 'en-US', ...options });
   const faults: string[] = [];
   page.setDefaultTimeout(PATIENCE_MS);
   page.on('pageerror', (error) => faults.push(error.message));

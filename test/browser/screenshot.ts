@@ -23,10 +23,12 @@ async function main(): Promise<void> {
     async function photograph(): Promise<void> {
       const browser = await launchBrowser(lab);
       const { id } = await agent.session();
-      const page = await openTab(browser, `${url}#/sessions/${id}`, { viewport: { width: 1440, height: 1200 } });
+      const page = await openTab(browser, `${url}#/sessions/${id}`, { viewport: { width: 1440, height: 1260 } });
       await page.getByRole('option').filter({ hasText: 'git commit' }).filter({ hasText: 'Block' }).first().click();
       await page.getByText('How the state came about').waitFor();
       await page.locator('[data-state="tests.stale"][aria-current=true]').waitFor();
+      await page.getByRole('button', { name: 'Allow it' }).waitFor();
+      await page.getByRole('region', { name: 'Files' }).getByText('cart.js').waitFor();
       await page.screenshot({ path: packagePath('docs/dashboard.png') });
       await browser.close();
     }

@@ -3,6 +3,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import type { Browser } from 'playwright-core';
 import { dashboardUrl, launchBrowser, openTab } from '../browser';
+import { authorityIn } from '../fleet/certificates';
 import { privateLab, until, USER } from '../harness';
 import { begin, blockRead, execute, type Running } from '../harness/commands';
 
@@ -66,7 +67,7 @@ test("the digest is the one that policy check prints, whatever the files' folder
   expect(await asRoot('akctl', 'policy', 'check', copy)).toMatch(new RegExp(`^digest: (?!${digest})`, 'm'));
 });
 
-test("the hosts, their sessions and their alerts show, and so does the aggregator's absence", async () => {
+test('the hosts, their sessions and their alerts show', async () => {
   const key = lab.write('key', 'secret');
   const session = await lab.session('run');
   await session.command('cat', key);
@@ -100,7 +101,79 @@ test("the hosts, their sessions and their alerts show, and so does the aggregato
   await page.getByLabel('Search alerts').fill(`no-key ${shownId}`);
   await page.getByRole('option', { name: /no-key.*build-7/ }).click();
   await page.getByRole('complementary').filter({ hasText: key }).getByText('Ask first.').waitFor();
+  expect(page.faults).toEqual([]);
+  await page.close();
+});
 
+test('the aggregator serves the pages itself; an alert has its user, folder and process, and leads to its session', async () => {
+  const session = await lab.session('run');
+  await session.command('cat', `${lab.home}/key`);
+  const url = new URL((await asRoot('akctl', 'fleet', 'ui')).trim());
+  const page = await openTab(browser, url.href);
+  await page.getByRole('row', { name: /^build-7 / }).waitFor();
+  expect(await page.getByRole('navigation').getByRole('link').allInnerTexts()).toEqual(['Fleet']);
+  await page.getByRole('button', { name: 'Alerts' }).click();
+  await page.getByLabel('Search alerts').fill(session.id);
+  await page.getByRole('option', { name: new RegExp(session.id.slice(0, 18)) }).click();
+  const facts = new RegExp(`User${USER.name}Folder${lab.workspace}Process\\d+ /usr/bin/cat`);
+  await page.getByRole('complementary').filter({ hasText: facts }).waitFor();
+  await page.getByRole('link', { name: 'Show its session' }).click();
+  await page.getByRole('heading', { name: new RegExp(`on build-7 active ${session.id}`) }).waitFor();
+  await page.getByRole('row', { name: /exec cat \S+key/ }).waitFor();
+  expect(page.faults).toEqual([]);
+  await page.close();
+
+  const post = (token: string, name: string) => [
+    'curl',
+    '-sS',
+    '-d',
+    '{}',
+    '-H',
+    `Authorization: Bearer ${token}`,
+    `${url.origin}/api/${name}`,
+  ];
+  const token = url.searchParams.get('token');
+  expect(await asRoot(...post('guess', 'fleetSources'))).toContain('Run `akctl fleet ui`');
+  expect(await asRoot(...post(token, 'order'))).toContain('no such call');
+  expect((await session.command(post(token, 'fleetSources'))).result).toBe('exit 7');
+  expect((await execute(lab, ['akctl', 'fleet', 'ui'])).stderr).toContain('only root, the group agentknox');
+});
+
+test('beyond loopback the pages are served over TLS, under the name that the reader dialled', async () => {
+  const { server, issue } = authorityIn(lab.mkdir('tls'));
+  const places = ['--listen', ':36931', '--ui-listen', ':36932', '--bolt-path', '/tmp/second.db'];
+  const files = ['--tls-cert', server.cert, '--tls-key', server.key, '--tls-client-ca', server.ca];
+  const argv = [join(lab.site.dir, 'product/bin/agentknox-aggregator'), ...places, ...files];
+  const second = begin(lab, ['sh', '-c', 'exec "$@" 2>&1', 'sh', ...argv], { uid: 0, cgroup: 'service' });
+  await second.printed(/"msg":"ready"/);
+  const reader = Object.entries(issue('/OU=agentknox-reader/CN=one')).flatMap(([name, path]) => [
+    `--tls-${name}`,
+    path,
+  ]);
+  const url = new URL(await asRoot('akctl', '--addr', 'localhost:36931', ...reader, 'fleet', 'ui'));
+  expect(url.origin).toBe('https://localhost:36932');
+  const post = [
+    'curl',
+    '-sS',
+    '--cacert',
+    server.ca,
+    '-d',
+    '{}',
+    '-H',
+    `Authorization: Bearer ${url.searchParams.get('token')}`,
+  ];
+  const from = (origin: string) => asRoot(...post, '-H', `Origin: ${origin}`, `${url.origin}/api/fleetSources`);
+  expect([await from(url.origin), await from('https://elsewhere.test')]).toEqual([
+    '[]',
+    expect.stringContaining("another site's page"),
+  ]);
+  second.child.kill();
+  expect((await second.finished).status).toBe(0);
+});
+
+test("a daemon's fleet page says when the aggregator has gone", async () => {
+  const page = await openTab(browser, `${await dashboardUrl(lab, { uid: 0 })}#/fleet`);
+  await page.getByRole('row', { name: /^build-7 / }).waitFor();
   aggregator.child.kill();
   await page.getByRole('alert').filter({ hasText: ADDRESS }).waitFor();
   expect(page.faults).toEqual([]);

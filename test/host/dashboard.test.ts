@@ -2,10 +2,11 @@
 import * as fs from 'node:fs';
 import type { Browser } from 'playwright-core';
 import { packagePath } from '../../src/model/package-path';
-import { dashboardUrl, launchBrowser, openTab, type Tab } from '../browser';
+import { claude, startAgent } from '../agents';
+import { dashboardUrl, launchBrowser, openTab, type Tab, WINDOW } from '../browser';
 import { OTHER_USER, sharedLab, until, USER } from '../harness';
 import { asks } from '../harness/approvals';
-import { begin, blockRead, execute } from '../harness/commands';
+import { blockRead, execute } from '../harness/commands';
 
 const lab = sharedLab();
 const SHIPPED = ['test-before-commit', 'repeated-denials'];
@@ -38,6 +39,7 @@ const visit = (...route: string[]) => page.goto(`${url}#/${route.join('/')}`);
 const button = (name: string) => page.getByRole('button', { name, exact: true });
 const timeline = () => page.getByRole('listbox', { name: 'Timeline' });
 const row = (text: string | RegExp) => timeline().getByRole('option').filter({ hasText: text });
+const list = (name: string) => page.getByRole('region', { name });
 const lit = (state: string) => page.locator(`[data-state="${state}"][aria-current=true]`).waitFor();
 const shows = (role: 'complementary' | 'main', text: string | RegExp) =>
   page.getByRole(role).filter({ hasText: text }).waitFor();
@@ -67,6 +69,12 @@ test('a session appears by itself, and its block is counted, explained and added
   expect(await cells.allTextContents()).toEqual(expect.arrayContaining(['Block', when, '1']));
 
   await page.getByRole('link', { name: 'Health' }).click();
+  const fix = (await execute(lab, ['agentknox', 'doctor'])).stdout.match(/^gap +BPF-LSM .*\n +(.*)/m)[1];
+  await page
+    .getByRole('region', { name: 'Protection' })
+    .filter({ hasText: /Refused beforehandUnder agentknox run: .*Only reported.*deletes, renames.*The fix/ })
+    .filter({ hasText: fix })
+    .waitFor();
   await page
     .getByRole('table', { name: 'Lost events' })
     .getByRole('row', { name: /^urgent/ })
@@ -164,8 +172,148 @@ test('quarantine, release and kill take effect, and a kill asks first', async ()
   await page.getByRole('dialog').getByRole('button', { name: 'Kill' }).click();
   expect(await session.ended()).toMatchObject({ posture: 'killed' });
   await lit('session.lifecycle.ended');
-  await page.getByText(`kill ordered by uid ${USER.uid}`).first().waitFor();
+  await page
+    .getByRole('alert')
+    .filter({ hasText: `was killed: kill ordered by uid ${USER.uid}` })
+    .waitFor();
 });
+
+describe('a session that has ended', () => {
+  const SCRIPT = `read line <src/index.ts; for n in $(seq 1010); do /bin/true; done; echo 1 >first; mv first second
+    ln second linked; sh -c 'cat ~/key; /usr/bin/git commit -m "a b"; true'; exit 3`;
+  const search = (text: string) => page.getByLabel('Search events').fill(text);
+  const rows = (...texts: RegExp[]) =>
+    until(
+      () => `the rows ${texts.join()}`,
+      async () => {
+        const shown = await timeline().locator('.event:not(.is-state)').allTextContents();
+        return shown.length === texts.length && texts.every((text, at) => text.test(shown[at]));
+      },
+    );
+  let id: string;
+
+  beforeAll(async () => {
+    const script = `echo $AGENTKNOX_SESSION_ID; echo edit >>src/index.ts; ${SCRIPT}`;
+    id = (await execute(lab, ['agentknox', 'run', '--', 'sh', '-c', script])).stdout.trim();
+  }, 120_000);
+
+  test('its row has its command and exit status and is a link all over, and Back keeps the search', async () => {
+    await visit('sessions');
+    await page.getByLabel('Search sessions').fill('mv first second');
+    await until('one row', async () => (await page.locator('tbody tr').count()) === 1);
+    const listed = page.getByRole('row', { name: /^sh -c .* ended status 3 / });
+    await listed.getByRole('cell', { name: USER.name, exact: true }).click();
+    await page.getByRole('heading', { name: new RegExp(`^sh -c .*status 3.*${id}`) }).waitFor();
+    await page.goBack();
+    await listed.waitFor();
+    expect(await page.getByLabel('Search sessions').inputValue()).toBe('mv first second');
+    expect(await page.locator('tbody tr').count()).toBe(1);
+  });
+
+  test('on a laptop, the summary and the newest events are both in the window', async () => {
+    await page.setViewportSize({ width: 1366, height: 650 });
+    await visit('sessions', id);
+    await list('Files')
+      .filter({ hasText: /2 created, 1 changed.*linked.*second.*src\/index.ts/ })
+      .waitFor();
+    await list('Refusals').filter({ hasText: 'refused read ~/key' }).waitFor();
+    await until('the last row in view', async () => {
+      const box = await timeline().getByRole('option').last().boundingBox();
+      const { y, height } = await timeline().boundingBox();
+      return box.y + box.height <= y + height + 1 && y + height <= 650;
+    });
+    expect(await timeline().getByRole('option').last().getAttribute('aria-posinset')).toBe(
+      await timeline().getByRole('option').last().getAttribute('aria-setsize'),
+    );
+    await page.setViewportSize(WINDOW);
+  });
+
+  test('a search finds what is on the screen, and the filter keeps one operation', async () => {
+    await visit('sessions', id);
+    await search(`git commit -m 'a b'`);
+    await rows(/exec.*git commit -m 'a b'Block/);
+    await search('read ~/key');
+    await rows(/read~\/keyBlock/);
+    await search('refused');
+    await rows(/read~\/key/, /alertkeep-the-key.*refused/, /exec.*git commit/, /alerttest-before-commit.*refused/);
+    await search('');
+    await page.getByLabel('Operation').selectOption('rename');
+    await rows(/rename~\/project\/first → ~\/project\/second/);
+    await page.getByLabel('Operation').selectOption('write');
+    await row(/write~\/project\/linked \(a hard link to ~\/project\/second\)/).waitFor();
+
+    await visit('alerts');
+    await page.getByLabel('Search alerts').fill(`~/key ${id}`);
+    await until(
+      'one alert',
+      async () => (await page.getByRole('listbox', { name: 'Alerts' }).getByRole('option').count()) === 1,
+    );
+  });
+
+  test("the process list says what it leaves out, and a process's view has its children", async () => {
+    await visit('sessions', id);
+    await shows('complementary', /\d+ earlier processes are not listed/);
+    const processes = page.getByRole('listbox', { name: 'Processes' });
+    await processes.press('End');
+    await processes.getByRole('option', { name: /^sh -c cat / }).click();
+    await row(/exec.*mv first/).waitFor({ state: 'detached' });
+    await search('~/key');
+    await row(/read~\/keyBlockcat/).waitFor();
+  });
+
+  test('a link to a read shows it, and labels the charts with its moment', async () => {
+    const { records } = await lab.daemon.client.page('events', { id, operations: ['read'], text: 'src/index.ts' });
+    await visit('sessions', id, records[0].data.event_id);
+    await page.reload();
+    await shows('complementary', 'read ~/project/src/index.ts');
+    await page
+      .locator('.statecharts > summary')
+      .filter({ hasText: /at the selected event, .*lifecycle.active/ })
+      .waitFor();
+  });
+
+  test('a refusal can be allowed from its explanation, which first shows the exception', async () => {
+    await visit('sessions', id);
+    await list('Refusals')
+      .getByRole('button', { name: /read ~\/key/ })
+      .click();
+    await button('Allow it').click();
+    await page
+      .getByRole('dialog')
+      .filter({ hasText: /path: ~\/key/ })
+      .getByRole('button', { name: 'Allow it' })
+      .click();
+    const file = await page.locator('.notice:focus code').textContent();
+    expect((await execute(lab, ['agentknox', 'run', '--', 'sh', '-c', 'cat ~/key; true'])).stdout).toBe('secret');
+    fs.rmSync(file);
+    await lab.daemon.client.reload();
+  });
+});
+
+test("a background job's read is blamed on the call that began it, and a later call shows only its own programs and files", async () => {
+  const recipe = claude();
+  const job = '(until [ -e go ]; do sleep 0.1; done; cat ~/key; : >done) >/dev/null 2>&1 &';
+  const later = 'ls src >listing; : >go; until [ -e done ]; do sleep 0.1; done';
+  const agent = await startAgent(lab, recipe, [recipe.shell(job), recipe.shell(later)], ['agentknox', 'run', '--']);
+  const { id } = await agent.session();
+  await agent.results;
+  await visit('sessions', id);
+  await list('Tokens')
+    .filter({ hasText: /mock \d+ in, \d+ out/ })
+    .waitFor();
+  await list('Hosts')
+    .filter({ hasText: new URL(agent.model.url).port })
+    .waitFor();
+  await row(/read~\/keyBlock/).click();
+  await shows('complementary', /Tool callBash +\(until .* cat ~\/key/);
+
+  await row(/^\S+toolBash +ls src/).click();
+  await page.getByRole('list', { name: 'Programs' }).getByRole('button', { name: 'ls src', exact: true }).waitFor();
+  expect(await page.getByRole('list', { name: 'Files changed' }).textContent()).toContain('write ~/project/listing');
+  expect(await page.getByRole('complementary').textContent()).not.toContain('~/key');
+  await button("Show only this call's events").click();
+  await row(/read~\/keyBlock/).waitFor({ state: 'detached' });
+}, 120_000);
 
 describe('approvals', () => {
   const approval = (word: string) => page.getByRole('article').filter({ hasText: word });
@@ -192,6 +340,26 @@ describe('approvals', () => {
     await page.getByRole('table', { name: 'Denied or expired' }).filter({ hasText: 'first' }).waitFor();
     expect(await passes()).toBe(false);
     expect((await lab.daemon.client.approvals()).approvals.filter(({ state }) => state === 'pending')).toEqual([]);
+  });
+
+  test('a refusal leads to its approval, and the focus stays on the card after Approve', async () => {
+    const { session, card, passes } = await asked('linked');
+    await visit('sessions', session.id);
+    await row(/alert.*echoes.*asked/).click();
+    await page.getByRole('link', { name: 'Go to its approval' }).click();
+    await card.locator('.decision:focus').waitFor();
+    await page.setViewportSize({ width: 360, height: 640 });
+    const { x, width } = await page.locator('nav .count.urgent').boundingBox();
+    expect(x + width).toBeLessThanOrEqual(360);
+    await page.setViewportSize(WINDOW);
+    await card.getByRole('button', { name: 'Approve' }).and(page.locator(':enabled')).press('Enter');
+    await card.locator('.decision:focus').filter({ hasText: 'approved' }).waitFor();
+
+    expect(await passes()).toBe(true);
+    await visit('sessions', session.id);
+    await list('Refusals')
+      .filter({ hasText: /approved +exec \S*echo linked/ })
+      .waitFor();
   });
 
   test('a decided card keeps its place, so a second click approves nothing, and a denial can be undone', async () => {
@@ -277,19 +445,3 @@ test.each(['detected', 'run'] as const)(
     expect(await session.alert('protect-dashboard')).toMatchObject({ outcome: 'refused' });
   },
 );
-
-test('run --ui prints a link to its private daemon, and the page says when that has gone', async () => {
-  const flags = ['--no-default-policy', '--policy', lab.policyDir, '--user', USER.name, '--ui'];
-  const script = 'cat ~/key; echo "$1"; read line';
-  const running = begin(
-    lab,
-    ['sh', '-c', 'exec "$@" 2>&1', 'sh', 'agentknox', 'run', ...flags, 'sh', '-c', script, 'sh', '-own'],
-    { uid: 0 },
-  );
-  const [, link] = await running.printed(/^agentknox: dashboard: (\S+)$[^]*^-own$/m);
-  const tab = await openTab(browser, `${link}#/alerts`);
-  await tab.getByRole('option').filter({ hasText: 'keep-the-key' }).waitFor();
-  running.child.stdin.end('\n');
-  expect((await running.finished).status).toBe(0);
-  await tab.getByRole('status').filter({ hasText: 'Disconnected' }).waitFor();
-});

@@ -1,18 +1,17 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
-import { type AlertSearch, PAGE_LIMIT } from '../../src/model/history';
+import { PAGE_LIMIT } from '../../src/model/history';
 import { count } from '../../src/model/wording';
 import { useAnswer } from '../live';
 import type { Overview } from '../overview';
-import { AlertBrowser } from '../parts/alert-browser';
+import { AlertBrowser, useAlertSearch } from '../parts/alert-browser';
 import { Explanation } from '../parts/explanation';
 import { Problem } from '../parts/notice';
 import { href } from '../route';
 
 export function Alerts({ overview: { sessions } }: { overview: Overview }): JSX.Element {
   const total = sessions.reduce((sum, { alerts }) => sum + alerts, 0);
-  const [search, setSearch] = useState<AlertSearch>({});
-  const { data, error } = useAnswer('alerts', { limit: PAGE_LIMIT, ...search }, total);
+  const search = useAlertSearch();
+  const { data, error } = useAnswer('alerts', { limit: PAGE_LIMIT, ...search.request }, total);
   const users = new Map(sessions.map(({ id, user }) => [id, user]));
   return (
     <>
@@ -21,7 +20,7 @@ export function Alerts({ overview: { sessions } }: { overview: Overview }): JSX.
       {data && (
         <AlertBrowser
           alerts={data.toReversed()}
-          onSearch={setSearch}
+          search={search}
           note={
             data.length === PAGE_LIMIT && total > PAGE_LIMIT
               ? `The newest ${count(PAGE_LIMIT)} of ${count(total)}`
@@ -33,7 +32,7 @@ export function Alerts({ overview: { sessions } }: { overview: Overview }): JSX.
               <a class="aside-link" href={href('sessions', alert.session_id, alert.alert_id)}>
                 Show in its session
               </a>
-              <Explanation of={alert} />
+              <Explanation of={alert} version={sessions.find(({ id }) => id === alert.session_id)?.records} />
             </>
           )}
         />

@@ -50,8 +50,8 @@ function grantColumns({ revoke }: Rights): Column<Grant>[] {
  * The cards, in the order in which they appeared. One that is decided keeps its place until it is cleared, so that the
  * next never slides under the pointer.
  */
-function useCards(approvals: Approval[]): [cards: Approval[], clear: () => void] {
-  const shown = useRef(new Set<string>());
+function useCards(approvals: Approval[], sought?: string): [cards: Approval[], clear: () => void] {
+  const shown = useRef(new Set(sought ? [sought] : []));
   const [, redraw] = useState(0);
   for (const { id, state } of approvals) if (state === 'pending') shown.current.add(id);
   const byId = new Map(approvals.map((approval) => [approval.id, approval]));
@@ -62,8 +62,9 @@ function useCards(approvals: Approval[]): [cards: Approval[], clear: () => void]
   return [[...shown.current].flatMap((id) => byId.get(id) ?? []), clear];
 }
 
-export function Approvals({ overview: { approvals, grants, rights, viewer } }: { overview: Overview }): JSX.Element {
-  const [cards, clear] = useCards(approvals);
+export function Approvals({ overview, sought }: { overview: Overview; sought?: string }): JSX.Element {
+  const { approvals, grants, rights, viewer } = overview;
+  const [cards, clear] = useCards(approvals, sought);
   const pending = approvals.filter(({ state }) => state === 'pending');
   const ungranted = approvals.filter(({ state }) => state === 'denied' || state === 'expired');
   return (
@@ -72,7 +73,13 @@ export function Approvals({ overview: { approvals, grants, rights, viewer } }: {
         Approvals <small>An Ask rule refused these. Once you approve, the agent's retry passes.</small>
       </h1>
       {cards.map((approval) => (
-        <PendingApproval key={approval.id} approval={approval} rights={rights} readOnly={viewer.read_only} />
+        <PendingApproval
+          key={approval.id}
+          approval={approval}
+          rights={rights}
+          readOnly={viewer.read_only}
+          sought={approval.id === sought}
+        />
       ))}
       {cards.length > pending.length && (
         <div class="actions">

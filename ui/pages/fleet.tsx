@@ -1,22 +1,23 @@
 /** What the aggregator knows of every host. */
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import type { Alert } from '../../src/model/events';
 import type { FleetSession, FleetSource } from '../../src/model/fleet';
-import type { AlertSearch } from '../../src/model/history';
 import { notesOn } from '../../src/model/host-health';
 import { totalLost } from '../../src/model/losses';
 import { count } from '../../src/model/wording';
 import { mentions, shortId, when } from '../format';
 import { useAnswer } from '../live';
 import type { Overview } from '../overview';
-import { AlertBrowser } from '../parts/alert-browser';
+import { AlertBrowser, useAlertSearch } from '../parts/alert-browser';
 import { Badge } from '../parts/badge';
 import { Choice, Search } from '../parts/controls';
 import { AlertSummary } from '../parts/explanation';
 import { Facts } from '../parts/facts';
 import { Problem } from '../parts/notice';
+import { usePages } from '../parts/pages';
 import { SESSION_COLUMNS } from '../parts/session-columns';
 import { type Column, Table } from '../parts/table';
+import { href, useChoice, useParam } from '../route';
 
 const VIEWS = ['Hosts', 'Sessions', 'Alerts'] as const;
 const LIMIT = 500;
@@ -48,10 +49,10 @@ const SESSIONS: Column<FleetSession>[] = [
   { name: 'Host', cell: ({ source }) => <b>{source}</b> },
   {
     name: 'Session',
-    cell: ({ session: { agent, id } }) => (
-      <span title={id}>
+    cell: ({ source, session: { agent, id } }) => (
+      <a class="row-link" href={href('fleet', source, id)} title={id}>
         {agent} <code class="faint">{shortId(id)}</code>
-      </span>
+      </a>
     ),
   },
   ...SESSION_COLUMNS.map((column) => ({ ...column, cell: ({ session }: FleetSession) => column.cell(session) })),
@@ -65,7 +66,7 @@ interface Props {
 
 function FleetSessions({ source, beat }: Props): JSX.Element {
   const { data, error } = useAnswer('fleetSessions', { source, limit: LIMIT }, beat);
-  const [text, setText] = useState('');
+  const [text, setText] = useParam('q');
   const rows = data?.filter(({ session: { id, agent, user, workspace } }) =>
     mentions(text, id, agent, user, workspace),
   );
@@ -75,7 +76,7 @@ function FleetSessions({ source, beat }: Props): JSX.Element {
       <section class="card">
         <div class="toolbar">
           <span class="faint">The {LIMIT} that changed last, at most</span>
-          <Search label="Search sessions" onChange={setText} />
+          <Search label="Search sessions" value={text} onChange={setText} />
         </div>
         {rows && (
           <Table
@@ -91,39 +92,34 @@ function FleetSessions({ source, beat }: Props): JSX.Element {
   );
 }
 
-function FleetAlerts({ source, beat }: Props): JSX.Element {
-  const [pages, setPages] = useState<string[]>([]);
-  const [search, setSearch] = useState<AlertSearch>({});
-  const { data, error, loading } = useAnswer(
-    'fleetAlerts',
-    { source, limit: LIMIT, page: pages.at(-1), ...search },
-    beat,
+function AlertDetail({ alert }: { alert: Alert & { source: string } }): JSX.Element {
+  const { source, session_id: id, alert_id } = alert;
+  const { data, loading } = useAnswer('fleetSession', { source, id });
+  return (
+    <>
+      <AlertSummary alert={alert} session={loading ? undefined : data?.session} />
+      <a href={href('fleet', source, id)}>Show its session</a>
+      <h4>For the whole explanation, on {source}</h4>
+      <Facts of={{ Run: <code>akctl explain {alert_id}</code> }} />
+    </>
   );
-  const older = loading ? undefined : data?.next;
+}
+
+function FleetAlerts({ source, beat }: Props): JSX.Element {
+  const search = useAlertSearch();
+  const pages = usePages(JSON.stringify(search.request));
+  const request = { source, limit: LIMIT, page: pages.page, ...search.request };
+  const { data, error, loading } = useAnswer('fleetAlerts', request, beat);
   return (
     <>
       <Problem error={error} />
-      {(data ?? search.text) !== undefined && (
+      {(data ?? error) !== undefined && (
         <AlertBrowser
           alerts={data?.alerts ?? []}
-          onSearch={(next) => {
-            setPages([]);
-            setSearch(next);
-          }}
+          search={search}
           place={(alert) => alert.source}
-          note={
-            <span class="actions">
-              {pages.length > 0 && <button onClick={() => setPages(pages.slice(0, -1))}>Newer</button>}
-              {older && <button onClick={() => setPages([...pages, older])}>Older</button>}
-            </span>
-          }
-          detail={(alert) => (
-            <>
-              <AlertSummary alert={alert} />
-              <h4>For the whole explanation, on {alert.source}</h4>
-              <Facts of={{ Run: <code>akctl explain {alert.alert_id}</code> }} />
-            </>
-          )}
+          note={pages.buttons(loading ? undefined : data?.next)}
+          detail={(alert) => <AlertDetail alert={alert} />}
         />
       )}
     </>
@@ -132,14 +128,15 @@ function FleetAlerts({ source, beat }: Props): JSX.Element {
 
 export function Fleet({ overview: { beat } }: { overview: Overview }): JSX.Element {
   const { data: hosts, error } = useAnswer('fleetSources', {}, beat);
-  const [view, setView] = useState<(typeof VIEWS)[number]>('Hosts');
-  const [source, setSource] = useState<string>();
+  const [view, setView] = useChoice('show', VIEWS, 'Hosts');
+  const [chosen, setSource] = useParam('host');
+  const source = chosen || undefined;
   return (
     <>
       <div class="heading">
         <h1>Fleet</h1>
         <div class="actions">
-          <select aria-label="Host" onChange={(event) => setSource(event.currentTarget.value || undefined)}>
+          <select aria-label="Host" value={chosen} onChange={(event) => setSource(event.currentTarget.value)}>
             <option value="">All hosts</option>
             {hosts?.map((host) => (
               <option key={host.source}>{host.source}</option>

@@ -1,16 +1,15 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
-import type { RuleSummary } from '../../src/control/ports';
+import type { DaemonStatus, RuleSummary } from '../../src/control/ports';
 import type { RuleHits } from '../../src/model/history';
 import { Charts } from '../chart/charts';
 import { count, counted } from '../../src/model/wording';
 import { mentions, when } from '../format';
 import { useAnswer } from '../live';
-import type { Overview } from '../overview';
 import { Badge } from '../parts/badge';
 import { Choice, Search } from '../parts/controls';
 import { Notice, Problem } from '../parts/notice';
 import { type Column, Table } from '../parts/table';
+import { useChoice, useParam } from '../route';
 
 type Row = RuleSummary & Partial<RuleHits> & { place: number };
 
@@ -36,16 +35,16 @@ const COLUMNS: Column<Row>[] = [
   { name: 'Last hit', cell: ({ last }) => last && when(last) },
 ];
 
-export function Policies({ overview: { status, beat } }: { overview: Overview }): JSX.Element {
+export function Policies({ status, beat }: { status: DaemonStatus; beat: number }): JSX.Element {
   const { data, error } = useAnswer('policies', {}, beat);
-  const [filter, setFilter] = useState<Filter>('Policies');
-  const [text, setText] = useState('');
+  const [filter, setFilter] = useChoice('show', Object.keys(FILTERS) as Filter[], 'Policies');
+  const [text, setText] = useParam('q');
   const { version, rules, files, diagnostics } = status.policy;
   const hits = new Map(data?.hits.map((entry) => [`${entry.policy_name}\n${entry.rule_name}`, entry]));
   const rows = data?.rules
     .map((rule, place) => ({ ...rule, place, ...hits.get(`${rule.policy_name}\n${rule.name}`) }))
     .filter(FILTERS[filter])
-    .filter((rule) => mentions(text, rule.name, rule.policy_name, rule.effect));
+    .filter((rule) => mentions(text, rule.name, rule.policy_name, rule.effect, rule.when, ...rule.selector));
   const charts = data?.charts.filter(({ builtIn }) => !builtIn) ?? [];
 
   return (
@@ -66,7 +65,7 @@ export function Policies({ overview: { status, beat } }: { overview: Overview })
       <section class="card">
         <div class="toolbar">
           <Choice label="Show" options={Object.keys(FILTERS) as Filter[]} value={filter} onChange={setFilter} />
-          <Search label="Search rules" onChange={setText} />
+          <Search label="Search rules" value={text} onChange={setText} />
         </div>
         {rows && (
           <Table

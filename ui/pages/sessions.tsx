@@ -1,15 +1,14 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
 import type { RecordedSession } from '../../src/model/history';
 import { totalLost } from '../../src/model/losses';
 import { count } from '../../src/model/wording';
-import { mentions, shortId } from '../format';
+import { mentions, nameOf, shortId } from '../format';
 import type { Overview } from '../overview';
 import { Choice, Search } from '../parts/controls';
 import { Tiles } from '../parts/facts';
 import { SESSION_COLUMNS } from '../parts/session-columns';
 import { type Column, Table } from '../parts/table';
-import { href } from '../route';
+import { href, useChoice, useParam } from '../route';
 
 const FILTERS = {
   All: () => true,
@@ -22,9 +21,9 @@ type Filter = keyof typeof FILTERS;
 const COLUMNS: Column<RecordedSession>[] = [
   {
     name: 'Session',
-    cell: ({ id, agent }) => (
-      <a class="row-link" href={href('sessions', id)}>
-        {agent} <code class="faint">{shortId(id)}</code>
+    cell: (session) => (
+      <a class="row-link" href={href('sessions', session.id)} title={session.command}>
+        <span class="clip">{nameOf(session)}</span> <code class="faint">{shortId(session.id)}</code>
       </a>
     ),
   },
@@ -34,13 +33,15 @@ const COLUMNS: Column<RecordedSession>[] = [
 
 export function Sessions({ overview }: { overview: Overview }): JSX.Element {
   const { sessions, viewer } = overview;
-  const [filter, setFilter] = useState<Filter>('All');
-  const [text, setText] = useState('');
+  const [filter, setFilter] = useChoice('show', Object.keys(FILTERS) as Filter[], 'All');
+  const [text, setText] = useParam('q');
   const active = sessions.filter(FILTERS.Active);
   const rows = [...sessions.filter((session) => !FILTERS.Active(session)), ...active]
     .reverse()
     .filter(FILTERS[filter])
-    .filter(({ id, agent, user, workspace }) => mentions(text, id, agent, user, workspace));
+    .filter(({ id, agent, command, user, workspace, state, posture }) =>
+      mentions(text, id, agent, command, user, workspace, state, posture),
+    );
 
   return (
     <>
@@ -50,13 +51,17 @@ export function Sessions({ overview }: { overview: Overview }): JSX.Element {
           'Active sessions': count(active.length),
           'Operations refused': count(sessions.reduce((sum, { blocks }) => sum + blocks, 0)),
           'Active and tainted': count(active.filter(FILTERS.Tainted).length),
-          'Events lost': count(totalLost(overview.status.losses)),
+          'Events lost': count(
+            overview.status && viewer.server === 'daemon'
+              ? totalLost(overview.status.losses)
+              : sessions.reduce((sum, { losses }) => sum + totalLost(losses), 0),
+          ),
         }}
       />
       <section class="card">
         <div class="toolbar">
           <Choice label="Show" options={Object.keys(FILTERS) as Filter[]} value={filter} onChange={setFilter} />
-          <Search label="Search sessions" onChange={setText} />
+          <Search label="Search sessions" value={text} onChange={setText} />
         </div>
         <Table
           label="Sessions"

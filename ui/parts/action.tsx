@@ -1,4 +1,4 @@
-import type { JSX } from 'preact';
+import type { ComponentChildren, JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import { Problem } from './notice';
 
@@ -8,7 +8,7 @@ interface Props {
   /** Why it cannot be done. */
   forbidden?: string;
   /** Asked first. */
-  question?: string;
+  question?: ComponentChildren;
   run(): Promise<unknown>;
 }
 
@@ -43,7 +43,7 @@ export function Action({ label, class: look, forbidden, question, run }: Props):
         {label}
       </button>
       <dialog ref={dialog} aria-label={label}>
-        {error ? <Problem error={error} /> : <p>{question}</p>}
+        {error ? <Problem error={error} /> : <div>{question}</div>}
         <div class="actions">
           <button onClick={() => dialog.current?.close()}>{error ? 'Close' : 'Cancel'}</button>
           {question && !error && (

@@ -5,9 +5,9 @@ export type Tone = 'good' | 'warn' | 'bad' | 'info' | 'plain';
 /** Effects, outcomes, coverage and standing. */
 const TONES = new Map(
   Object.entries({
-    good: ['Allow', 'active', 'full'],
+    good: ['Allow', 'active', 'full', 'approved'],
     info: ['Audit', 'dry-run'],
-    warn: ['Alert', 'Ask', 'happened', 'degraded', 'quarantined', 'tainted', 'sensitive', 'user-unseen'],
+    warn: ['Alert', 'Ask', 'asked', 'happened', 'degraded', 'quarantined', 'tainted', 'sensitive', 'user-unseen'],
     bad: ['Block', 'Kill', 'refused', 'killed', 'tampered', 'dead', 'unprotected'],
   }).flatMap(([tone, words]) => words.map((word) => [word, tone as Tone])),
 );

@@ -19,13 +19,20 @@ export function Choice<T extends string>({ label, options, value, onChange }: Ch
   );
 }
 
-export function Search({ label, onChange }: { label: string; onChange(text: string): void }): JSX.Element {
+interface SearchProps {
+  label: string;
+  value: string;
+  onChange(text: string): void;
+}
+
+export function Search({ label, value, onChange }: SearchProps): JSX.Element {
   return (
     <input
       type="search"
       aria-label={label}
       aria-keyshortcuts="/"
       placeholder={label}
+      value={value}
       maxLength={1024}
       onInput={(event) => onChange(event.currentTarget.value)}
     />

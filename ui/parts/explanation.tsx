@@ -1,9 +1,10 @@
 /** Why an operation fared as it did. */
 import type { JSX } from 'preact';
 import type { Alert, SyscallEvent } from '../../src/model/events';
+import type { FleetSession } from '../../src/model/fleet';
 import type { Explanation as Explained } from '../../src/model/history';
 import type { Rule } from '../../src/model/rule';
-import type { Outcome } from '../../src/model/verdict';
+import { type Outcome, refuses } from '../../src/model/verdict';
 import {
   describeMessage,
   describeOperation,
@@ -16,6 +17,7 @@ import { clock, when } from '../format';
 import { useAnswer } from '../live';
 import { Badge, toneOf } from './badge';
 import { Facts } from './facts';
+import { NextStep } from './next-step';
 import { Problem } from './notice';
 
 const OUTCOMES: Record<Outcome, string> = {
@@ -56,11 +58,13 @@ function Background({
   short: Abbreviate;
 }): JSX.Element {
   const { event, rule, lineage, prompt, tool_call, causes, states, policy_version = 'unknown' } = explained;
+  const alert = explained.alerts.at(-1);
   const said = (message: Explained['prompt']): string | undefined =>
     message && short(describeMessage(message).text).slice(0, CONTEXT_LENGTH);
   return (
     <>
       {rule?.reason && <p class="reason">{prose(rule.reason)}</p>}
+      {alert && refuses(alert.effect) && <NextStep alert={alert} />}
       <Facts
         of={{
           Rule: rule ? <b>{rule.name}</b> : 'None matched',
@@ -104,12 +108,14 @@ function Background({
 interface Props {
   of: Alert | SyscallEvent;
   short?: Abbreviate;
+  /** It is explained again when this changes, since its tool call is known only once that has a result. */
+  version?: number;
 }
 
-export function Explanation({ of, short = (text) => text }: Props): JSX.Element {
+export function Explanation({ of, short = (text) => text, version }: Props): JSX.Element {
   const [id, effect, { label, text }] =
     'alert_id' in of ? [of.alert_id, of.effect, describeTrigger(of)] : [of.event_id, of.verdict, describeOperation(of)];
-  const { data, error, loading } = useAnswer('explain', { id });
+  const { data, error, loading } = useAnswer('explain', { id }, version);
   return (
     <>
       <Verdict effect={effect} outcome={of.outcome} what={{ label, text: short(text) }} />
@@ -119,13 +125,24 @@ export function Explanation({ of, short = (text) => text }: Props): JSX.Element 
   );
 }
 
-/** An alert from the record alone, with nothing asked of the daemon. */
-export function AlertSummary({ alert }: { alert: Alert }): JSX.Element {
+/** An alert from the record alone, with nothing asked of its host. */
+export function AlertSummary({ alert, session }: { alert: Alert; session?: FleetSession['session'] }): JSX.Element {
+  const { syscall } = alert;
+  const folder = syscall?.cwd ?? session?.workspace;
   return (
     <>
       <Verdict effect={alert.effect} outcome={alert.outcome} what={describeTrigger(alert)} />
       <p class="reason">{reasonOf(alert)}</p>
-      <Facts of={{ Rule: <b>{alert.rule_name}</b>, Policy: alert.policy_name, Time: when(alert.time) }} />
+      <Facts
+        of={{
+          Rule: <b>{alert.rule_name}</b>,
+          Policy: alert.policy_name,
+          User: session?.user ?? (syscall && `uid ${syscall.uid}`),
+          Folder: folder && <code>{folder}</code>,
+          Process: syscall && <code>{`${syscall.host_pid} ${syscall.by?.join(' ') ?? syscall.exe_path}`}</code>,
+          Time: when(alert.time),
+        }}
+      />
     </>
   );
 }

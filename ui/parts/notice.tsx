@@ -1,9 +1,24 @@
 import type { ComponentChildren, JSX } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Tone } from './badge';
 
-export function Notice({ tone, children }: { tone: Tone; children: ComponentChildren }): JSX.Element {
+interface Props {
+  tone: Tone;
+  /** For one that takes the place of the button that was pressed. */
+  focus?: boolean;
+  children: ComponentChildren;
+}
+
+export function Notice({ tone, focus, children }: Props): JSX.Element {
+  const element = useRef<HTMLParagraphElement>(null);
+  useLayoutEffect(() => void (focus && element.current?.focus()), []);
   return (
-    <p class={`notice ${tone}`} role={tone === 'bad' ? 'alert' : undefined}>
+    <p
+      ref={element}
+      class={`notice ${tone}`}
+      role={tone === 'bad' ? 'alert' : undefined}
+      tabIndex={focus ? -1 : undefined}
+    >
       {children}
     </p>
   );

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Approval, Rights, Terms } from '../../src/model/approval';
 import { call } from '../api';
 import { commandLine, counted, prose } from '../../src/model/wording';
@@ -23,26 +23,36 @@ interface Props {
   rights: Rights;
   /** Why the viewer can change nothing, if that is so. */
   readOnly?: string;
+  /** A link has led to this one. */
+  sought?: boolean;
 }
 
-function Decision({ approval: { id, state, decided_by }, rights, readOnly }: Props): JSX.Element {
+function Decision({ approval: { id, state, decided_by }, rights, readOnly, sought }: Props): JSX.Element {
   const [chosen, setChosen] = useState<string>();
   const [place, steady] = useSteady<HTMLDivElement>();
   const offered = TERMS.filter(([, { scope }]) => rights.approve[id]?.includes(scope));
   const [label, terms] = offered.find(([name]) => name === chosen) ?? offered[0] ?? [];
   const forbidden = steady ? undefined : 'This request has just moved';
+  // A decision takes its button away, and the keyboard's place would go with it.
+  const pressed = useRef(false);
+  useLayoutEffect(() => {
+    if (pressed.current && document.activeElement === document.body) place.current?.focus({ preventScroll: true });
+    pressed.current = false;
+  }, [state]);
+  useLayoutEffect(() => void (sought && place.current?.focus()), [sought]);
+  const row = { class: 'actions decision', ref: place, tabIndex: -1, onClick: () => void (pressed.current = true) };
 
   // Undo is at the far end, where a second click on Deny does not land.
   if (state !== 'pending') {
     return (
-      <div class="actions decision" ref={place}>
+      <div {...row}>
         <Badge word={state} /> {decided_by && `by ${decided_by}`}
         {rights.reopen.includes(id) && <Action label="Undo" class="undo" run={() => call('reopen', { id })} />}
       </div>
     );
   }
   return (
-    <div class="actions decision" ref={place}>
+    <div {...row}>
       {terms && (
         <>
           <Action label="Approve" class="primary" forbidden={forbidden} run={() => call('approve', { id, terms })} />
@@ -72,7 +82,7 @@ export function PendingApproval(props: Props): JSX.Element {
   const code = (text?: string): JSX.Element | undefined => (text ? <pre>{text}</pre> : undefined);
 
   return (
-    <article class="card approval" aria-label={`${agent} asks: ${approval.summary}`}>
+    <article class="card approval" aria-current={props.sought} aria-label={`${agent} asks: ${approval.summary}`}>
       <h2 class="toolbar">
         {agent} asks
         <small>

@@ -20,6 +20,14 @@ interface Props<Row> {
   empty: ComponentChildren;
 }
 
+/** A click anywhere in a row follows the row's link, unless it was on a control or has selected text. */
+function followLink({ target, currentTarget, ctrlKey, metaKey }: MouseEvent): void {
+  const link = (currentTarget as Element).querySelector<HTMLAnchorElement>('a.row-link');
+  if (!link || (target as Element).closest('a, button') || getSelection()?.isCollapsed === false) return;
+  if (ctrlKey || metaKey) open(link.href);
+  else link.click();
+}
+
 export function Table<Row>({ label, columns, rows, keyOf, empty }: Props<Row>): JSX.Element {
   const [shown, setShown] = useState(STEP);
   if (rows.length === 0) return <Empty>{empty}</Empty>;
@@ -37,7 +45,7 @@ export function Table<Row>({ label, columns, rows, keyOf, empty }: Props<Row>): 
         </thead>
         <tbody>
           {rows.slice(0, shown).map((row) => (
-            <tr key={keyOf(row)}>
+            <tr key={keyOf(row)} onClick={followLink}>
               {columns.map((column) => (
                 <td key={column.name} class={column.class}>
                   {column.cell(row)}

@@ -69,7 +69,7 @@ export function WindowedList(props: Props): JSX.Element {
     const wanted = selected * rowHeight;
     const nearest = Math.min(Math.max(scrollTop, wanted + rowHeight - clientHeight), wanted);
     scrollTo(Math.abs(nearest - scrollTop) > rowHeight ? wanted - clientHeight / 2 : nearest);
-  }, [selected]);
+  }, [selected, height]);
 
   const inView = Math.floor(top / rowHeight);
   const page = Math.floor(height / rowHeight);

@@ -1,4 +1,4 @@
-import type { JSX } from 'preact';
+import type { ComponentChildren, JSX } from 'preact';
 import type { LogRecord } from '../../src/model/history';
 import { describe } from '../../src/model/record-words';
 import { type Abbreviate, prose } from '../../src/model/wording';
@@ -9,6 +9,10 @@ import { Facts } from '../parts/facts';
 interface Props {
   record: LogRecord;
   short: Abbreviate;
+  /** Changes when the session has new records. */
+  version: number;
+  /** Shown right below what the record says. */
+  children?: ComponentChildren;
 }
 
 function factsOf({ kind, data }: LogRecord): Record<string, string | JSX.Element | undefined> {
@@ -30,14 +34,16 @@ function factsOf({ kind, data }: LogRecord): Record<string, string | JSX.Element
   };
 }
 
-function Body({ record, short }: Props): JSX.Element {
-  if (record.kind === 'syscall' || record.kind === 'alert') return <Explanation of={record.data} short={short} />;
+function Body({ record, short, version, children }: Props): JSX.Element {
+  if (record.kind === 'syscall' || record.kind === 'alert')
+    return <Explanation of={record.data} short={short} version={version} />;
   const { label, text } = describe(record);
   return (
     <>
       <pre class="subject">
         <b>{label}</b> {short(text)}
       </pre>
+      {children}
       <Facts of={{ ...factsOf(record), Time: when(record.time) }} />
     </>
   );

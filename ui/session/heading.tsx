@@ -5,7 +5,7 @@ import { describeLosses } from '../../src/model/losses';
 import type { Order } from '../../src/model/orders';
 import { call } from '../api';
 import { type Abbreviate, count } from '../../src/model/wording';
-import { duration, when } from '../format';
+import { duration, nameOf, when } from '../format';
 import { Action } from '../parts/action';
 import { Badge } from '../parts/badge';
 import { Facts } from '../parts/facts';
@@ -47,12 +47,16 @@ function Orders({ session, viewer }: Props): JSX.Element {
 
 export function Heading({ session, viewer, story, short }: Props & { story: Story; short: Abbreviate }): JSX.Element {
   const active = session.state === 'active';
+  const kill = story.changes.find((change) => change.session.posture === 'killed');
   const lasted = (active ? Date.now() : Date.parse(session.end_time)) - Date.parse(session.start_time);
   return (
     <>
       <div class="heading">
         <h1>
-          {session.agent} <Standing session={session} />{' '}
+          <span class="name clip" title={session.command}>
+            {short(nameOf(session))}
+          </span>{' '}
+          <Standing session={session} />{' '}
           <small>
             <code>{session.id}</code>
           </small>
@@ -78,6 +82,7 @@ export function Heading({ session, viewer, story, short }: Props & { story: Stor
           ),
         }}
       />
+      {kill && <Notice tone="bad">This session was killed: {short(kill.cause)}</Notice>}
       {session.losses && <Notice tone="bad">This record is incomplete: {describeLosses(session.losses)}.</Notice>}
       {session.partial && (
         <Notice tone="info">Some events of this session are not in the log, or have rotated out.</Notice>

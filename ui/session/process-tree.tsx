@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RecordedProcess } from '../../src/model/history';
-import type { Abbreviate } from '../../src/model/wording';
-import { Empty } from '../parts/notice';
+import { type Abbreviate, count } from '../../src/model/wording';
+import { Empty, Notice } from '../parts/notice';
 import { WindowedList } from '../parts/windowed-list';
 
 const DEEPEST = 12;
@@ -34,12 +34,14 @@ export function treeOf(processes: RecordedProcess[]): { rows: Branch[]; depths: 
 
 interface Props {
   rows: Branch[];
+  /** How many earlier processes have no row. */
+  omitted: number;
   short: Abbreviate;
   pid?: number;
   onSelect(pid: number | undefined): void;
 }
 
-export function ProcessTree({ rows, short, pid, onSelect }: Props): JSX.Element {
+export function ProcessTree({ rows, omitted, short, pid, onSelect }: Props): JSX.Element {
   const [chosen, setChosen] = useState<string>();
   const candidates = rows.flatMap(({ process }, at) => (process.pid === pid ? [at] : []));
   const row = ({ process, depth }: Branch): JSX.Element => (
@@ -52,6 +54,11 @@ export function ProcessTree({ rows, short, pid, onSelect }: Props): JSX.Element 
   if (rows.length === 0) return <Empty>The log shows no process being started.</Empty>;
   return (
     <>
+      {omitted > 0 && (
+        <Notice tone="info">
+          {count(omitted)} earlier processes are not listed. The timeline has them all, under the operation exec.
+        </Notice>
+      )}
       <WindowedList
         label="Processes"
         total={rows.length}
@@ -64,7 +71,7 @@ export function ProcessTree({ rows, short, pid, onSelect }: Props): JSX.Element 
           onSelect(process?.pid);
         }}
       />
-      <footer>Select a process to see only its events.</footer>
+      <footer>Select a process to see only its events and its children's.</footer>
     </>
   );
 }

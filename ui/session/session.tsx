@@ -1,67 +1,74 @@
 import type { JSX } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
+import { useEffect, useMemo, useState } from 'preact/hooks';
 import type { LogRecord, RecordedSession, Story } from '../../src/model/history';
-import { Charts } from '../chart/charts';
 import { idOf } from '../../src/model/record-words';
 import { abbreviator } from '../../src/model/wording';
+import { Charts } from '../chart/charts';
 import { clock } from '../format';
 import { useAnswer } from '../live';
 import type { Overview } from '../overview';
 import { Choice } from '../parts/controls';
 import { Empty, Problem } from '../parts/notice';
-import { href } from '../route';
+import { usePart } from '../route';
+import { CallEffects } from './call-effects';
 import { EventDetail } from './event-detail';
 import { Heading } from './heading';
+import { useNarrowing } from './narrowing';
 import { ProcessTree, treeOf } from './process-tree';
+import { Summary } from './summary';
 import { Timeline } from './timeline';
 import { Transitions } from './transitions';
 
 const PANELS = ['Event', 'Processes', 'Transitions'] as const;
+/** The place of the event in `#/sessions/<id>/<event>`. */
+const EVENT_PART = 2;
 
 interface Props {
   id: string;
-  /** The event to open at. */
-  event?: string;
   overview: Overview;
 }
 
-function Told({ story, session, event, overview }: Props & { story: Story; session: RecordedSession }): JSX.Element {
-  const [selectedId, setSelectedId] = useState(event);
-  const [record, setRecord] = useState<LogRecord>();
-  const [panel, setPanel] = useState<(typeof PANELS)[number]>(event ? 'Event' : 'Processes');
-  const [pid, setPid] = useState<number>();
+function Told({ story, session, overview }: Props & { story: Story; session: RecordedSession }): JSX.Element {
+  const [selectedId, setSelectedId] = usePart(EVENT_PART);
+  const [picked, setPicked] = useState<LogRecord>();
+  const [panel, setPanel] = useState<(typeof PANELS)[number]>(selectedId ? 'Event' : 'Processes');
+  const narrowing = useNarrowing(story.tool_calls.length > 0);
+  // An event that the address or the summary names may have no row in the timeline's present view.
+  const isPicked = picked !== undefined && idOf(picked) === selectedId;
+  const named = useAnswer(
+    'events',
+    selectedId && !isPicked ? { id: session.id, around: selectedId, limit: 1 } : undefined,
+  );
+  const record = isPicked ? picked : named.data?.records.find((each) => idOf(each) === selectedId);
   const moment = useAnswer('moment', selectedId ? { id: session.id, event: selectedId } : undefined);
   const tree = useMemo(() => treeOf(story.processes), [story]);
   const short = abbreviator(story.changes.findLast(({ profile }) => profile)?.profile?.roots ?? []);
   const { states, changes } = moment.data ?? story;
+  const call = record?.kind === 'semantic' ? (record.data.tool_use ?? record.data.tool_result)?.id : undefined;
+  const present = session.state === 'active' ? 'now' : 'at the end';
 
   function select(chosen: LogRecord | undefined): void {
-    const id = chosen && idOf(chosen);
-    setRecord(chosen);
-    setSelectedId(id);
-    history.replaceState(null, '', href('sessions', session.id, ...(id ? [id] : [])));
+    setPicked(chosen);
+    setSelectedId(chosen && idOf(chosen));
   }
+
+  function open(event: string): void {
+    setSelectedId(event);
+    setPanel('Event');
+  }
+
+  useEffect(() => {
+    if (selectedId && !isPicked) setPanel('Event');
+  }, [selectedId]);
 
   return (
     <>
       <Heading session={session} story={story} viewer={overview.viewer} short={short} />
-      <details open class="statecharts">
-        <summary>
-          Statecharts{' '}
-          <small>
-            {record && `at the selected event, ${clock(record.time)}`}
-            {!record && (session.state === 'active' ? 'now' : 'at the end')}
-          </small>
-        </summary>
-        <Problem error={moment.error} />
-        <Charts charts={story.charts} states={states} changes={changes} short={short} />
-      </details>
+      <Summary session={session} onSearch={narrowing.searchFor} onSelect={open} />
       <div class="split">
         <Timeline
-          {...{ session, short, pid, selectedId }}
+          {...{ session, short, narrowing, selectedId }}
           depths={tree.depths}
-          conversed={story.tool_calls.length > 0}
-          onAllProcesses={() => setPid(undefined)}
           onSelect={(chosen) => {
             select(chosen);
             if (chosen) setPanel('Event');
@@ -70,23 +77,49 @@ function Told({ story, session, event, overview }: Props & { story: Story; sessi
         <aside class="card" aria-label="Details">
           <div class="toolbar">
             <Choice label="Panel" options={PANELS} value={panel} onChange={setPanel} />
-            {record && <button onClick={() => select(undefined)}>Deselect</button>}
+            {selectedId && <button onClick={() => select(undefined)}>Deselect</button>}
           </div>
-          {panel === 'Event' && record && <EventDetail record={record} short={short} />}
-          {panel === 'Event' && !record && <Empty>Select an event to see it, and the state at that moment.</Empty>}
-          {panel === 'Processes' && <ProcessTree rows={tree.rows} short={short} pid={pid} onSelect={setPid} />}
+          {panel === 'Event' && record && (
+            <EventDetail record={record} short={short} version={session.records}>
+              {call && (
+                <CallEffects key={call} {...{ session, call, short }} onSelect={open} onNarrow={narrowing.setCall} />
+              )}
+            </EventDetail>
+          )}
+          {panel === 'Event' && !selectedId && <Empty>Select an event to see it, and the state at that moment.</Empty>}
+          {panel === 'Event' && <Problem error={named.error} />}
+          {panel === 'Processes' && (
+            <ProcessTree
+              rows={tree.rows}
+              omitted={story.processes_omitted}
+              short={short}
+              pid={narrowing.pid}
+              onSelect={narrowing.setPid}
+            />
+          )}
           {panel === 'Transitions' && (
             <Transitions changes={story.changes} short={short} selectedId={selectedId} onSelect={select} />
           )}
         </aside>
       </div>
+      <details open class="statecharts">
+        <summary class="clip">
+          Statecharts{' '}
+          <small>
+            {moment.data ? `at the selected event${record ? `, ${clock(record.time)}` : ''}` : present}:{' '}
+            {states.map((state) => state.replace(/^session\./, '')).join(', ')}
+          </small>
+        </summary>
+        <Problem error={moment.error} />
+        <Charts charts={story.charts} states={states} changes={changes} short={short} />
+      </details>
     </>
   );
 }
 
 export function Session(props: Props): JSX.Element {
   const session = props.overview.sessions.find(({ id }) => id === props.id);
-  const { data, error } = useAnswer('story', { id: props.id }, session?.records);
+  const { data, error } = useAnswer('story', { id: props.id }, session && `${session.records} ${session.state}`);
   return (
     <>
       <Problem error={error} />

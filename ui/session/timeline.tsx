@@ -1,6 +1,6 @@
 /** A session's records in order. The daemon filters and pages them, and only the rows in view are asked for. */
 import type { JSX } from 'preact';
-import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { EventFilter, LogRecord, RecordedSession } from '../../src/model/history';
 import { call } from '../api';
 import { idOf } from '../../src/model/record-words';
@@ -9,20 +9,12 @@ import { useAnswer } from '../live';
 import { Choice, Search } from '../parts/controls';
 import { Empty, Problem } from '../parts/notice';
 import { WindowedList } from '../parts/windowed-list';
+import { type Narrowing, OPERATIONS, VIEW_NAMES } from './narrowing';
 import { TimelineRow } from './timeline-row';
-
-const VIEWS = {
-  Summary: { atLeast: 'key' },
-  Activity: { atLeast: 'effect' },
-  Alerts: { kinds: ['alert'] },
-  Everything: { kinds: ['semantic', 'syscall', 'alert', 'state', 'action'] },
-} satisfies Record<string, EventFilter>;
-type View = keyof typeof VIEWS;
 
 /** A page starts at a multiple of this, and reaches well past both edges of the tallest window. */
 const STRIDE = 50;
 const PAGE = 5 * STRIDE;
-const TYPING_MS = 200;
 
 interface Props {
   session: RecordedSession;
@@ -35,7 +27,7 @@ interface Props {
 function Rows({ session, filter, depths, short, selectedId, onSelect }: Props & { filter: EventFilter }): JSX.Element {
   const query = { id: session.id, ...filter };
   const [first, setFirst] = useState(0);
-  const [atEnd, setAtEnd] = useState(session.state === 'active');
+  const [atEnd, setAtEnd] = useState(true);
   const [cursor, setCursor] = useState<number>();
   /** The row that `onSelect` was last told of. */
   const reported = useRef<{ at?: number; id?: string }>({});
@@ -95,37 +87,29 @@ function Rows({ session, filter, depths, short, selectedId, onSelect }: Props & 
   );
 }
 
-export function Timeline({
-  pid,
-  conversed,
-  onAllProcesses,
-  ...props
-}: Props & { pid?: number; conversed: boolean; onAllProcesses(): void }): JSX.Element {
-  const [view, setView] = useState<View>(conversed ? 'Summary' : 'Activity');
-  const [typed, setTyped] = useState('');
-  const [text, setText] = useState('');
-  useEffect(() => {
-    const timer = setTimeout(() => setText(typed.trim()), TYPING_MS);
-    return () => clearTimeout(timer);
-  }, [typed]);
-  // Someone who asks for a text or a process wants its reads too.
-  const narrowed = text !== '' || pid !== undefined;
-  const filter: EventFilter = {
-    ...VIEWS[narrowed && view !== 'Alerts' ? 'Everything' : view],
-    pid,
-    text: text || undefined,
-  };
-
+export function Timeline({ narrowing, ...props }: Props & { narrowing: Narrowing }): JSX.Element {
+  const { filter, view, setView, typed, setTyped, operation, setOperation, pid, setPid, call, setCall } = narrowing;
   return (
     <section class="card">
       <div class="toolbar">
-        <Choice label="Show" options={Object.keys(VIEWS) as View[]} value={view} onChange={setView} />
+        <Choice label="Show" options={VIEW_NAMES} value={view} onChange={setView} />
+        <select aria-label="Operation" value={operation} onChange={(event) => setOperation(event.currentTarget.value)}>
+          <option value="">All operations</option>
+          {[...OPERATIONS.keys()].map((name) => (
+            <option key={name}>{name}</option>
+          ))}
+        </select>
         {pid !== undefined && (
-          <button title="Show all processes" onClick={onAllProcesses}>
+          <button title="Show all processes" onClick={() => setPid(undefined)}>
             Process {pid} ×
           </button>
         )}
-        <Search label="Search events" onChange={setTyped} />
+        {call && (
+          <button title="Show all calls" onClick={() => setCall('')}>
+            One tool call ×
+          </button>
+        )}
+        <Search label="Search events" value={typed} onChange={setTyped} />
       </div>
       <Rows key={JSON.stringify(filter)} filter={filter} {...props} />
     </section>

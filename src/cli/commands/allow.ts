@@ -1,4 +1,5 @@
 import { describeAlert } from '../../history/describe';
+import type { Alert } from '../../model/events';
 import type { Exception, Explanation } from '../../model/history';
 import { userStore } from '../../model/user-store';
 import { change } from '../daemon-link';
@@ -29,11 +30,17 @@ async function keepForUser(source: Source, explanation: Explanation): Promise<Ex
   return keepException(exceptions, await draft(source, explanation), (file) => Promise.resolve(errorsIn(file)));
 }
 
-export async function allow(named: string | undefined, options: SourceOptions & { print?: boolean }): Promise<void> {
+type Options = SourceOptions & { print?: boolean };
+
+/** With `print`, the exception is only drafted. */
+export async function makeException(
+  named: string | undefined,
+  options: Options,
+): Promise<{ exception: Exception; alert?: Alert }> {
   if (options.stateDir !== undefined && !options.print) {
     throw new Error('only a daemon puts an exception in force. With --state-dir, add --print to see the policy');
   }
-  const { exception, alert } = await withSources(options, async (sources) => {
+  return withSources(options, async (sources) => {
     const { id, explanation, source } = await findAlert(sources, named);
     const alert = explanation.alerts.at(-1);
     if (options.print) return { alert, exception: await draft(source, explanation) };
@@ -43,6 +50,10 @@ export async function allow(named: string | undefined, options: SourceOptions & 
     if (source.kind !== 'daemon') await reloadRuns(source.options.addr);
     return { alert, exception };
   });
+}
+
+export async function allow(named: string | undefined, options: Options): Promise<void> {
+  const { exception, alert } = await makeException(named, options);
   if (options.json) return printJson(exception);
   printLines(
     ...(exception.file && alert ? [`# Allowed from now on: ${shorten(describeAlert(alert))}`] : []),

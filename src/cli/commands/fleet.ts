@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { DEFAULT_AGGREGATOR_ADDRESS } from '../../control/address';
-import { fleetOver, linkTo } from '../../control/fleet-client';
+import { DEFAULT_AGGREGATOR_ADDRESS, formatHostPort, isLoopback, parseHostPort } from '../../control/address';
+import { type AggregatorLink, fleetOver, linkTo } from '../../control/fleet-client';
+import type { DashboardLink } from '../../model/dashboard';
 import type { Fleet, FleetRecord } from '../../model/fleet';
 import { notesOn } from '../../model/host-health';
 import { totalLost } from '../../model/losses';
@@ -8,7 +9,7 @@ import { unixNanos, unixNow } from '../../model/unix-time';
 import { parseDuration } from '../../policy/load/duration';
 import { type CommonOptions, tlsFiles } from '../daemon-link';
 import { warnOfUnknownKinds } from '../kinds';
-import { printJson, printLines, printTable } from '../output';
+import { printJson, printLines, printProblem, printResult, printTable } from '../output';
 
 const SUMMARY_LENGTH = 120;
 
@@ -17,12 +18,31 @@ type Filters = Partial<
 >;
 type Options = CommonOptions & Filters & { limit?: number };
 
-async function ask<T>(options: CommonOptions, use: (fleet: Fleet) => Promise<T>): Promise<T> {
+async function linked<T>(options: CommonOptions, use: (link: AggregatorLink) => Promise<T>): Promise<T> {
   const link = linkTo(options.addr ?? DEFAULT_AGGREGATOR_ADDRESS, tlsFiles(options));
   try {
-    return await use(fleetOver(link));
+    return await use(link);
   } finally {
     link.close();
+  }
+}
+
+function ask<T>(options: CommonOptions, use: (fleet: Fleet) => Promise<T>): Promise<T> {
+  return linked(options, (link) => use(fleetOver(link)));
+}
+
+export async function ui(options: Options): Promise<void> {
+  const { data } = await linked(options, (link) => link.call('FleetDashboard', {}));
+  const link = JSON.parse(data.toString()) as DashboardLink;
+  const url = new URL(link.url);
+  const host = parseHostPort(options.addr ?? '')?.host || '127.0.0.1';
+  const onLoopback = isLoopback(url.hostname.replace(/[[\]]/g, ''));
+  // The aggregator does not know by which name it is reached, and its certificate is for that name.
+  if (!onLoopback)
+    url.host = formatHostPort({ host, port: Number(url.port || (url.protocol === 'https:' ? 443 : 80)) });
+  printResult(options, { ...link, url: url.href }, url.href);
+  if (onLoopback && !isLoopback(host)) {
+    printProblem(`that is on the aggregator's loopback. Forward it: ssh -L ${url.port}:${url.host} ${host}`);
   }
 }
 

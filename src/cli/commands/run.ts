@@ -6,6 +6,7 @@ import type { Summary } from '../../model/summary';
 import { findAccount, type Account } from '../../sensors/accounts';
 import { shellWord } from '../privileges';
 import { agentOf, cloudsOf } from '../run/agent';
+import { dashboardLink } from '../run/dashboard-link';
 import { cleanEnvironment } from '../run/environment';
 import { findGuard, type Guard, type GuardFlags } from '../run/guard';
 import { launch, type Launch } from '../run/launcher';
@@ -72,9 +73,9 @@ async function cleaned(request: Launch, guard: Guard, flags: RunFlags): Promise<
 async function guarded(
   guard: Guard,
   request: Launch,
-  ui = false,
+  { ui, stateDir }: RunFlags,
 ): Promise<{ status: number; outcome?: Outcome; summary?: Summary }> {
-  if (ui) tell(`dashboard: ${(await guard.client.dashboard()).url}`);
+  if (ui) tell(`dashboard: ${await dashboardLink(guard, stateDir)}`);
   const { child, session, go } = await launch(guard, request);
   const { canary } = guard.status;
   if (wasRejected(canary)) tell(`${canary.detail}. The fallback guards this session, and stops less`);
@@ -118,7 +119,7 @@ export async function run(command: string[], flags: RunFlags): Promise<number> {
   const writeReport = flags.report === undefined ? undefined : openReport(flags.report);
   const guard = await findGuard(flags, request.user?.uid ?? process.getuid?.() ?? 0);
   const { status, outcome, summary } = await cleaned(request, guard, flags)
-    .then((clean) => guarded(guard, withoutSharedService(clean), flags.ui))
+    .then((clean) => guarded(guard, withoutSharedService(clean), flags))
     .finally(() => guard.close());
   if (!outcome) return status === 0 && (flags.failOn || flags.report) ? OWN_FAILURE : status;
 

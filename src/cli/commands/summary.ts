@@ -4,9 +4,9 @@ import {
   describeFile,
   describeUse,
   type Listed,
-  OUTCOME_VERBS,
   type Summary,
   type Tally,
+  verbOf,
 } from '../../model/summary';
 import { type SourceOptions, withSession } from '../history/source';
 import { count, shorten } from '../history/words';
@@ -48,10 +48,10 @@ function print({ session, files, folded, commands, programs, hosts, refusals, mo
     );
   }
   section('Hosts', hosts, tallied);
-  section('Refusals', refusals, ({ outcome, operation, times, rule, alert_id }) => [
-    `${OUTCOME_VERBS[outcome]}: ${shorten(operation)}${repeats(times)}`,
-    `rule ${rule}`,
-    alert_id,
+  section('Refusals', refusals, (each) => [
+    `${verbOf(each)}: ${shorten(each.operation)}${repeats(each.times)}`,
+    `rule ${each.rule}`,
+    each.alert_id,
   ]);
   const unread =
     coverage === 'full' ? '' : `; not all of its traffic was read${coverage_cause ? `: ${coverage_cause}` : ''}`;

@@ -3,15 +3,13 @@ import { existsSync } from 'node:fs';
 import { release } from 'node:os';
 import type { DaemonStatus } from '../../control/ports';
 import { cgroupRoot, probeBackend } from '../../kernel-maps';
-import { wasRejected } from '../../model/canary';
 import { describeInvalid } from '../../model/invalid-policy';
 import { isPrivileged, withSudo } from '../privileges';
 import { findOnPath } from '../is-program';
 import type { Diagnosis } from './diagnosis';
-import { lsmFix, readLsmSources, securityModules } from './lsm';
+import { backendFix, lsmFix, readLsmSources, securityModules } from '../../control/lsm';
 
 const BTF = '/sys/kernel/btf/vmlinux';
-const REJECTION_FIX = ["Upgrade AgentKnox, or boot an earlier kernel. The daemon's log has the verifier's words."];
 
 function kernelFinding(): Diagnosis {
   const [major = 0, minor = 0] = release().split('.').map(Number);
@@ -42,7 +40,7 @@ function backendOf({ backend, canary }: Pick<DaemonStatus, 'backend' | 'canary'>
       level: 'gap',
       subject: 'BPF-LSM',
       text: `writes, deletes and renames are refused beforehand only under \`agentknox run\` (${canary.detail})`,
-      fix: wasRejected(canary) ? REJECTION_FIX : lsmFix(readLsmSources()),
+      fix: backendFix(canary),
     },
   ];
 }

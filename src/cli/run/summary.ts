@@ -37,7 +37,7 @@ export function metRefusal({ session, alerts }: Outcome): boolean {
   return session.blocks > 0 || alerts.some(({ effect, outcome }) => refuses(effect) && outcome !== 'dry-run');
 }
 
-function linesFor([first, ...rest]: [Alert, ...Alert[]]): string[] {
+function linesFor([first, ...rest]: [Alert, ...Alert[]], approved: boolean): string[] {
   const operation = describeAlert(first);
   const shown = operation.length > OPERATION_WIDTH ? `${operation.slice(0, OPERATION_WIDTH)}...` : operation;
   const more = rest.length > 0 ? ` (and ${rest.length} more)` : '';
@@ -45,7 +45,7 @@ function linesFor([first, ...rest]: [Alert, ...Alert[]]): string[] {
   const isCall = first.semantic?.tool_use && !first.semantic.tool_use.hosted && first.outcome === 'happened';
   const line = isCall
     ? `saw: ${shown}${more}; it went ahead but for any effect listed as refused`
-    : `${OUTCOME_VERBS[first.outcome]}: ${shown}${more}`;
+    : `${approved ? 'approved' : OUTCOME_VERBS[first.outcome]}: ${shown}${more}`;
   return [line, `  by rule ${describeRule(first)}`].map(printable);
 }
 
@@ -73,12 +73,17 @@ function workIn({ files, folded, commands, hosts, models }: Summary): string[] {
 
 /** What the session did, two lines for each refusing rule that was met, and a word on what still runs. */
 export function summarize({ session, alerts, alerts_omitted, kill_cause }: Outcome, summary?: Summary): string[] {
+  const approved = new Set(summary?.refusals.items.map((each) => each.approved && each.approval_id));
+  const isApproved = ({ approval_id: id }: Alert): boolean => id !== undefined && approved.has(id);
   const groups = new Map<string, [Alert, ...Alert[]]>();
   for (const alert of alerts.filter(({ effect }) => refuses(effect))) {
-    const key = kindOf(alert);
+    const key = `${kindOf(alert)} ${isApproved(alert)}`;
     if (!groups.get(key)?.push(alert)) groups.set(key, [alert]);
   }
-  const lines = [...(summary ? workIn(summary) : []), ...[...groups.values()].slice(0, RULES_SHOWN).flatMap(linesFor)];
+  const lines = [
+    ...(summary ? workIn(summary) : []),
+    ...[...groups.values()].slice(0, RULES_SHOWN).flatMap((group) => linesFor(group, isApproved(group[0]))),
+  ];
   if (groups.size > RULES_SHOWN) lines.push(`${groups.size - RULES_SHOWN} more rules were met; see --report`);
   if (alerts_omitted) lines.push(`${alerts_omitted} more alerts are not counted above, and are not in the report`);
   if (session.losses) lines.push(`the record of this session is incomplete: ${describeLosses(session.losses)}`);

@@ -10,6 +10,7 @@ export interface FleetCalls {
   Search: { request: SearchRequest; response: SearchResponse };
   Hosts: { request: SourcesRequest; response: FleetReply };
   Sessions: { request: FleetSessionsRequest; response: FleetReply };
+  FleetDashboard: { request: SourcesRequest; response: FleetReply };
 }
 
 export interface IngestRequest {
@@ -83,6 +84,7 @@ export interface FleetSessionsRequest {
   source: string;
   agent: string;
   limit: number;
+  session: string;
 }
 
 export interface FleetReply {
@@ -207,6 +209,12 @@ export interface HistoryCalls {
   Explain: { request: HistoryRequest; response: Reply };
   PolicyVersion: { request: HistoryRequest; response: Reply };
   Allow: { request: HistoryRequest; response: Reply };
+  Page: { request: PageRequest; response: Reply };
+}
+
+export interface PageRequest {
+  name: string;
+  body: Buffer;
 }
 
 export interface HistoryRequest {

@@ -5,7 +5,6 @@ import { text } from 'node:stream/consumers';
 import { packagePath } from '../../model/package-path';
 import { Refusal, refusalFrom, type RefusalReason } from '../../model/refusal';
 import type { Caller } from '../access';
-import { API, type Call, type Context, readOnly } from './api';
 import type { Tokens } from './tokens';
 
 const BODY_LIMIT = 16 * 1024;
@@ -39,26 +38,33 @@ const HTTP_STATUS: Partial<Record<RefusalReason, number>> = {
   'too-large': 413,
 };
 
-export interface Site extends Omit<Context, 'caller'> {
+export interface Site {
+  /** Makes one of the calls. */
+  answer(name: string, caller: Caller, body: unknown): Promise<unknown>;
+  /** The one that prints a new link. */
+  command: string;
   tokens: Tokens;
+  scheme: 'http' | 'https';
+  /** It listens beyond loopback, where it cannot know its own names. */
+  anyName: boolean;
 }
 
 type Content = [type: string, body: string | Buffer];
 
 /** Host stops a name that was rebound to loopback, and Origin another site's page. */
-function checkProvenance({ headers: { host, origin }, socket: { localPort } }: IncomingMessage): void {
-  if (host !== `127.0.0.1:${localPort}` && host !== `localhost:${localPort}`) {
+function checkProvenance(site: Site, { headers: { host, origin }, socket: { localPort } }: IncomingMessage): void {
+  if (!site.anyName && !['127.0.0.1', 'localhost', '[::1]'].some((name) => host === `${name}:${localPort}`)) {
     throw new Refusal('forbidden', `the dashboard answers only as 127.0.0.1:${localPort}`);
   }
-  if (origin !== undefined && origin !== `http://${host}`) {
+  if (origin !== undefined && origin !== `${site.scheme}://${host}`) {
     throw new Refusal('forbidden', "the dashboard does not answer another site's page");
   }
 }
 
-function holderOf(tokens: Tokens, token: string | null | undefined): Caller {
+function holderOf({ tokens, command }: Site, token: string | null | undefined): Caller {
   const caller = tokens.holder(token ?? '');
   if (caller) return caller;
-  throw new Refusal('unauthenticated', 'the token is missing, wrong or expired. Run `akctl ui` for a new link');
+  throw new Refusal('unauthenticated', `the token is missing, wrong or expired. Run \`${command}\` for a new link`);
 }
 
 async function bodyOf(request: IncomingMessage): Promise<unknown> {
@@ -73,20 +79,14 @@ async function bodyOf(request: IncomingMessage): Promise<unknown> {
   }
 }
 
-async function call({ tokens, ...context }: Site, name: string, request: IncomingMessage): Promise<Content> {
-  const caller = holderOf(tokens, /^Bearer (.*)$/.exec(request.headers.authorization ?? '')?.[1]);
-  if (!Object.hasOwn(API, name)) throw new Refusal('not-found', 'there is no such call');
+async function call(site: Site, name: string, request: IncomingMessage): Promise<Content> {
+  const caller = holderOf(site, /^Bearer (.*)$/.exec(request.headers.authorization ?? '')?.[1]);
   if (request.method !== 'POST') throw new Refusal('unsupported', 'a call is a POST');
-  const { changes, answer }: Call<unknown, unknown> = API[name as keyof typeof API];
-  const forbidden = changes && readOnly(context.services);
-  if (forbidden) throw new Refusal('forbidden', forbidden);
-  const result = await answer({ ...context, caller }, await bodyOf(request));
-  if (changes) context.revisions.touch();
-  return ['application/json', JSON.stringify(result)];
+  return ['application/json', JSON.stringify(await site.answer(name, caller, await bodyOf(request)))];
 }
 
 async function contentFor(site: Site, request: IncomingMessage): Promise<Content> {
-  checkProvenance(request);
+  checkProvenance(site, request);
   const [, path = '', query] = /^\/([^?]*)\??(.*)$/s.exec(request.url ?? '') ?? [];
   if (path.startsWith('api/')) return call(site, path.slice('api/'.length), request);
   const name = path || 'index.html';
@@ -94,7 +94,7 @@ async function contentFor(site: Site, request: IncomingMessage): Promise<Content
   if (!type) throw new Refusal('not-found', 'there is no such page');
   if (request.method !== 'GET' && request.method !== 'HEAD') throw new Refusal('unsupported', 'a page is a GET');
   // The other files are the same for everyone, and a browser sends no token for them.
-  if (name === 'index.html') holderOf(site.tokens, new URLSearchParams(query).get('token'));
+  if (name === 'index.html') holderOf(site, new URLSearchParams(query).get('token'));
   return [type, await readFile(packagePath('dist/ui', name))];
 }
 

@@ -2,14 +2,13 @@
 import pLimit from 'p-limit';
 import type { Alert, SemanticEvent, SyscallEvent } from '../../model/events';
 import type { LogRecord, RecordedSession } from '../../model/history';
-import type { Root } from '../../model/root';
 import { CHANGES, listed, type ModelUse, type RefusedOperation, type Summary } from '../../model/summary';
 import { refuses } from '../../model/verdict';
 import { abbreviator } from '../../model/wording';
-import { describeAlert } from '../describe';
+import { describeAlert, describeEvent } from '../describe';
 import { ran } from '../explanation';
 import { type Entry, readLines } from '../segment';
-import { started } from '../story';
+import { rootsIn, started } from '../story';
 import { Commands } from './commands';
 import { FileChanges } from './file-changes';
 import { fold } from './folding';
@@ -23,7 +22,8 @@ class Totals {
   readonly hosts = new Tallies();
   readonly refusals = new Map<string, RefusedOperation>();
   readonly models = new Map<string, ModelUse>();
-  roots: Root[] = [];
+  /** What an Ask rule refused and has not gone ahead since, by its description. */
+  private readonly asked = new Map<string, RefusedOperation>();
   /** How many entries have been added, and the last of them. */
   added = 0;
   last?: Entry;
@@ -35,11 +35,12 @@ class Totals {
     if (kind === 'alert' && refuses(data.effect)) this.refusal(data);
     if (kind === 'action') this.commands.join(data);
     if (kind === 'edge') this.commands.fork(data.src_pid, Number(data.resource));
-    if (kind === 'state') this.roots = data.profile?.roots ?? this.roots;
   }
 
   private operation(event: SyscallEvent): void {
     const { category, operation, resource, hosts, notes } = event;
+    const asked = this.asked.size > 0 && this.asked.get(describeEvent(event).slice(0, OPERATION_LIMIT));
+    if (asked && this.asked.delete(asked.operation)) asked.approved = true;
     if (category === 'file') this.files.add(event);
     if (started(event)) this.commands.exec(event);
     if (operation !== 'connect' || resource.startsWith('unix:') || notes?.includes('resolver')) return;
@@ -61,10 +62,19 @@ class Totals {
   }
 
   private refusal(alert: Alert): void {
-    const { rule_name: rule, outcome, alert_id } = alert;
+    const { rule_name: rule, outcome, alert_id, approval_id } = alert;
     const operation = describeAlert(alert).slice(0, OPERATION_LIMIT);
     const key = JSON.stringify([rule, outcome, operation]);
-    this.refusals.set(key, { operation, rule, outcome, alert_id, times: (this.refusals.get(key)?.times ?? 0) + 1 });
+    const refusal = {
+      operation,
+      rule,
+      outcome,
+      alert_id,
+      approval_id,
+      times: (this.refusals.get(key)?.times ?? 0) + 1,
+    };
+    this.refusals.set(key, refusal);
+    if (approval_id && outcome !== 'happened') this.asked.set(operation, refusal);
   }
 }
 
@@ -72,12 +82,11 @@ class Totals {
 const kept = new WeakMap<Entry, { totals: Totals; oneAtATime: ReturnType<typeof pLimit> }>();
 
 function counts({ kind, detail }: Entry): boolean {
-  return kind === 'edge' ? detail !== undefined : !(kind === 'syscall' && detail === 'exit');
+  return kind === 'edge' ? detail !== undefined : kind !== 'state' && !(kind === 'syscall' && detail === 'exit');
 }
 
 function totalsOf(all: Entry[]): Promise<Totals> {
-  // A state change can be put before entries that were added already, so only the newest are read, and afresh.
-  const entries = all.filter((entry) => entry.kind !== 'state' && counts(entry));
+  const entries = all.filter(counts);
   const [first] = entries;
   const own = (first && kept.get(first)) ?? { totals: new Totals(), oneAtATime: pLimit(1) };
   if (first) kept.set(first, own);
@@ -85,8 +94,7 @@ function totalsOf(all: Entry[]): Promise<Totals> {
     const totals = entries[own.totals.added - 1] === own.totals.last ? own.totals : new Totals();
     // If the reading fails halfway, the next one starts over.
     own.totals = new Totals();
-    const changes = all.filter(({ kind }) => kind === 'state').slice(-2);
-    for await (const batch of readLines([...entries.slice(totals.added), ...changes])) {
+    for await (const batch of readLines(entries.slice(totals.added))) {
       for (const [, line] of batch) totals.add(JSON.parse(line) as LogRecord);
     }
     return (own.totals = Object.assign(totals, { added: entries.length, last: entries.at(-1) }));
@@ -94,7 +102,8 @@ function totalsOf(all: Entry[]): Promise<Totals> {
 }
 
 export async function summaryOf(session: RecordedSession, entries: Entry[]): Promise<Summary> {
-  const { files: changes, commands, hosts, refusals, models, roots } = await totalsOf(entries);
+  const { files: changes, commands, hosts, refusals, models } = await totalsOf(entries);
+  const roots = await rootsIn(entries);
   const short = abbreviator(roots);
   const home = roots.find((root) => root.kind === 'home' && !root.as)?.path;
   const { files, folded } = await fold(changes.net(), session, home);

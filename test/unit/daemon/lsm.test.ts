@@ -1,4 +1,4 @@
-import { lsmFix } from '../../../src/cli/doctor/lsm';
+import { lsmFix } from '../../../src/control/lsm';
 
 const kernelConfig = 'CONFIG_BPF_LSM=y\nCONFIG_LSM="landlock,yama"\n';
 

@@ -107,6 +107,7 @@ test.each([
   ['--storage mysql', 'Allowed choices are sqlite, bolt, postgres'],
   ['--retention 30d', 'Expected a duration such as 720h'],
   ['--listen :0', 'other hosts could read and forge events through :0'],
+  ['--ui-listen :0', 'token would cross the network in the clear at :0'],
   ['--tls-cert x', 'mutual TLS needs all of'],
 ])('%s is refused', async (args, message) => {
   const path = join(scratch(), 'events.db');
@@ -126,7 +127,7 @@ test("under mutual TLS a host's certificate ingests under its own name and no mo
   await expect(host.as('two').ship(shipment([event(2)]))).rejects.toMatchObject(denied('is for "one", not "two"'));
   await expect(host.as('two').beat(HEARTBEAT)).rejects.toMatchObject(denied('is for "one", not "two"'));
   await expect(reader.as('one').ship(shipment([event(3)]))).rejects.toMatchObject(denied('may not ingest'));
-  for (const name of ['Query', 'Sources', 'Search', 'Hosts', 'Sessions']) {
+  for (const name of ['Query', 'Sources', 'Search', 'Hosts', 'Sessions', 'FleetDashboard']) {
     await expect(host.call(name, {})).rejects.toMatchObject(denied('may only ingest'));
   }
   for (const tls of [undefined, { ...authorityIn(scratch()).issue('/CN=one'), ca: server.ca }]) {

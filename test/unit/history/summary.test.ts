@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
+import { summarize } from '../../../src/cli/run/summary';
 import { describeFile } from '../../../src/model/summary';
 import { folder } from '../policy/fixture';
 import { ID, recorder } from './recorder';
@@ -152,6 +153,21 @@ test('hosts, refusals and tokens add up, and a record that is read later counts 
       { model: 'small', replies: 1, tokens_in: 100, tokens_out: 7 },
     ],
   });
+});
+
+test('an Ask reads as approved once its operation has gone ahead', async () => {
+  const { log, summary } = session();
+  for (const path of ['/a', '/b']) {
+    const syscall = log.act('read', path, { verdict: 'Ask', outcome: 'refused' });
+    log.alert({ syscall, effect: 'Ask', approval_id: `for ${path}` });
+  }
+  log.act('read', '/b', { notes: ['granted'] });
+  const found = await summary();
+  const alerts = await log.history().alerts(10);
+  expect(summarize({ session: found.session, alerts }, found).filter((line) => !line.startsWith(' '))).toEqual([
+    'refused: read /a',
+    'approved: read /b',
+  ]);
 });
 
 test('a list past its limit is cut, and its counts stay whole', async () => {

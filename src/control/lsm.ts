@@ -2,6 +2,9 @@
 import { readFileSync } from 'node:fs';
 import { release } from 'node:os';
 import { gunzipSync } from 'node:zlib';
+import { type Canary, wasRejected } from '../model/canary';
+
+const REJECTION_FIX = ["Upgrade AgentKnox, or boot an earlier kernel. The daemon's log has the verifier's words."];
 
 export interface LsmSources {
   /** /sys/kernel/security/lsm. */
@@ -54,4 +57,10 @@ export function lsmFix(sources: LsmSources): string[] {
     `Boot with this parameter: lsm=${[...modules, 'bpf'].join()}`,
     'With GRUB, add it to GRUB_CMDLINE_LINUX in /etc/default/grub, then: sudo update-grub && sudo reboot',
   ];
+}
+
+/** What would give this host a better backend than it has. Empty if nothing would. */
+export function backendFix(canary: Canary): string[] {
+  if (wasRejected(canary)) return REJECTION_FIX;
+  return canary.passed ? [] : lsmFix(readLsmSources());
 }
