@@ -67,7 +67,7 @@ async function measure(stateDir: string): Promise<void> {
   for (let index = 0; index < OPERATIONS; index++) hub.publish(write(`file-${index}`));
   const history = openHistory({ stateDir, walDir, live: () => (hub.flush(), sessions) });
   const approvals = { list: async () => ({ approvals: [], grants: [] }) };
-  const ports = { history, approvals, status: () => ({ losses: {} }), fence: async () => {} };
+  const ports = { history, approvals, status: () => ({ losses: {}, policy: { invalid: [] } }), fence: async () => {} };
   const server = await startWebServer({ ports, hub, log });
   const { url } = server.link({ uid: 0, seesAll: true }, { uid: 0, gid: 0, pid: process.pid });
 
