@@ -199,7 +199,10 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
   // adds a third to their cost. This comes last because a changed flag voids Node's cache of compiled modules.
   setFlagsFromString('--no-allocation-site-pretenuring');
   const serving = { socket: config.socketPath, grpc: server.tcpAddress };
-  log.info({ backend: kernel.backend, mode: config.mode, scope, dry_run: dryRun, ...serving }, 'ready');
+  log.info(
+    { backend: kernel.backend, canary: kernel.canary, mode: config.mode, scope, dry_run: dryRun, ...serving },
+    'ready',
+  );
   if (host) await reportReady(kernel.backend, log);
   return { sessions };
 }

@@ -1,5 +1,6 @@
 /** What the dashboard's page and its server agree on, beyond the shapes that other clients get too. */
 import type { Approval, Grant, Rights } from './approval';
+import type { Backend } from './verdict';
 
 export interface ApprovalsPage {
   approvals: Approval[];
@@ -31,4 +32,12 @@ export interface Viewer {
   fleet: boolean;
   /** Why the token can change nothing, if that is so. */
   read_only?: string;
+}
+
+/** What decides how much a host can refuse. */
+export interface Protection {
+  backend: Backend;
+  dry_run: boolean;
+  /** The steps to a better backend, as `doctor` gives them. */
+  fix: string[];
 }

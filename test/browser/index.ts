@@ -9,7 +9,7 @@ import { PATIENCE_MS } from '../harness/until';
 
 export const BROWSER_FLAGS = ['--disable-background-networking', '--disable-gpu', '--no-proxy-server', '--no-pings'];
 
-export const WINDOW = { width: 1440, height: 1000 };
+export const WINDOW = { width: 1440, height: 1260 };
 
 export async function launchBrowser(lab: Lab): Promise<Browser> {
   const { file, args, env } = inSite(lab.site, ['chromium'], { cgroup: 'service', env: { HOME: '/tmp/browser' } });

@@ -78,6 +78,11 @@ test('akctl ui opens a past run, and what is allowed there is allowed in the nex
   expect(await read()).toMatchObject({ status: 0, stdout: 'secret' });
   await page.getByRole('link', { name: 'Sessions' }).click();
   await page.getByRole('row', { name: /^head \S+key .* ended status 0 / }).waitFor();
+  await page.getByRole('link', { name: 'Health' }).click();
+  await page
+    .getByRole('region', { name: 'Protection' })
+    .filter({ hasText: /Only reported.*The fix/ })
+    .waitFor();
   expect(page.faults).toEqual([]);
 
   await page.goto(await dashboardUrl(lab, { uid: OTHER_USER.uid, cwd: '/' }));

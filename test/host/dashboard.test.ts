@@ -1,6 +1,7 @@
 /** The dashboard in Chromium, against the real daemon. */
 import * as fs from 'node:fs';
 import type { Browser } from 'playwright-core';
+import { backendFix } from '../../src/control/lsm';
 import { packagePath } from '../../src/model/package-path';
 import { claude, startAgent } from '../agents';
 import { dashboardUrl, launchBrowser, openTab, type Tab, WINDOW } from '../browser';
@@ -69,7 +70,8 @@ test('a session appears by itself, and its block is counted, explained and added
   expect(await cells.allTextContents()).toEqual(expect.arrayContaining(['Block', when, '1']));
 
   await page.getByRole('link', { name: 'Health' }).click();
-  const fix = (await execute(lab, ['agentknox', 'doctor'])).stdout.match(/^gap +BPF-LSM .*\n +(.*)/m)[1];
+  const [fix] = backendFix((await lab.daemon.client.status()).canary);
+  expect((await execute(lab, ['agentknox', 'doctor'])).stdout).toContain(fix);
   await page
     .getByRole('region', { name: 'Protection' })
     .filter({ hasText: /Refused beforehandUnder agentknox run: .*Only reported.*deletes, renames.*The fix/ })

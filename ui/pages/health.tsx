@@ -4,7 +4,7 @@ import { count } from '../../src/model/wording';
 import { when } from '../format';
 import type { Overview } from '../overview';
 import { Facts } from '../parts/facts';
-import { Empty } from '../parts/notice';
+import { Notice } from '../parts/notice';
 import { Protection } from '../parts/protection';
 import { type Column, Table } from '../parts/table';
 
@@ -21,23 +21,26 @@ const COLUMNS: Column<[string, number]>[] = [
 ];
 
 export function Health({ overview: { status, viewer } }: { overview: Overview }): JSX.Element {
-  if (!status) {
-    return (
-      <Empty>
-        No guard is running now. An agent is guarded once you start it with <code>agentknox run</code>. To see what this
-        host can refuse, run <code>agentknox doctor</code>.
-      </Empty>
-    );
-  }
-  return (
+  const top = (
     <>
       <h1>Health</h1>
+      {!status && (
+        <Notice tone="info">
+          No guard is running now. An agent is guarded once you start it with <code>agentknox run</code>.
+        </Notice>
+      )}
       <section class="card" aria-label="Protection">
-        <h2 class="toolbar">What a rule can do on this host</h2>
+        <h2 class="toolbar">What a rule can do on this host {!status && <small>as of your latest run</small>}</h2>
         <div class="detail">
-          <Protection status={status} />
+          <Protection version={status?.started} />
         </div>
       </section>
+    </>
+  );
+  if (!status) return top;
+  return (
+    <>
+      {top}
       <section class="card">
         <h2 class="toolbar">The daemon</h2>
         <div class="detail">

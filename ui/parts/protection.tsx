@@ -1,8 +1,8 @@
 /** What this host's backend refuses and what it only reports, in the words of the threat model's first table. */
 import type { JSX } from 'preact';
-import type { DaemonStatus } from '../../src/control/ports';
 import { useAnswer } from '../live';
 import { Facts } from './facts';
+import { Problem } from './notice';
 
 const NEVER_REFUSED = 'Signals, tracing and changes of user inside a session.';
 
@@ -31,8 +31,11 @@ const marked = (text: string): JSX.Element => (
   <span>{text.split('`').map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part))}</span>
 );
 
-export function Protection({ status: { backend, dry_run } }: { status: DaemonStatus }): JSX.Element {
-  const { data: steps = [] } = useAnswer('backendFix', {});
+export function Protection({ version }: { version?: string }): JSX.Element {
+  const { data, error } = useAnswer('protection', {}, version);
+  if (data === null) return marked('No run has shown that yet. `agentknox doctor` finds out.');
+  if (!data) return <Problem error={error} />;
+  const { backend, dry_run, fix: steps } = data;
   const words = dry_run ? DRY_RUN : backend === 'fallback' ? ON_THE_FALLBACK : IN_THE_KERNEL;
   const fixes = [
     ...(dry_run ? ['Set `dryRun: false` and restart the daemon.'] : []),

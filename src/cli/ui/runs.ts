@@ -12,9 +12,11 @@ import { pastHistory } from '../../history/past-runs';
 import type { Alert } from '../../model/events';
 import type { Rights } from '../../model/approval';
 import { Refusal } from '../../model/refusal';
+import { endedRuns } from '../../model/user-store';
 import { makeException } from '../commands/allow';
 import { isUnreachable } from '../daemon-link';
 import { privateSockets } from '../private-sockets';
+import { lastProtection } from './last-protection';
 
 /** How often an open page asks again, while a run is live and while none is. */
 const LIVE_MS = 400;
@@ -148,6 +150,8 @@ export function answersForRuns(stateDir?: string): (name: string, body: unknown)
         return overview();
       case 'alerts':
         return alerts(body);
+      case 'protection':
+        return (await ofAll(name, body))[0] ?? lastProtection(stateDir === undefined ? endedRuns() : [stateDir]);
       case 'exception':
       case 'allow':
         return exception(body, name === 'exception');

@@ -1,6 +1,6 @@
 /** The dashboard's calls, as a daemon answers them. */
 import { z } from 'zod';
-import { type ApprovalsPage, NO_APPROVALS, type Viewer } from '../../model/dashboard';
+import { type ApprovalsPage, NO_APPROVALS, type Protection, type Viewer } from '../../model/dashboard';
 import type { Fleet } from '../../model/fleet';
 import type { History, RecordedSession } from '../../model/history';
 import { ORDER_NAMES } from '../../model/orders';
@@ -82,7 +82,11 @@ const API = {
     charts: services.ports.charts(),
     hits: await history.hits(),
   })),
-  backendFix: reading({}, ({ services }) => backendFix(services.ports.status().canary)),
+  /** Null where no daemon runs or has run. */
+  protection: reading({}, ({ services }): Protection | null => {
+    const { backend, dry_run, canary } = services.ports.status();
+    return { backend, dry_run, fix: backendFix(canary) };
+  }),
   /** What `allow` would put in force. */
   exception: reading({ id }, async ({ services, history }, { id }) =>
     services.ports.draftException(await history.explain(id)),
