@@ -41,6 +41,7 @@ hooks:
 projectHooks:
   - '${workspace}/.claude/{settings.json,settings.local.json,hooks/**}'
   - '${workspace}/.mcp.json'
+choices: ['~/.claude/{,agentknox/*/}settings.json', '${workspace}/.claude/settings.local.json']
 settings:
   - '~/.{claude.json,claude/agentknox/*/.claude.json}'
   - '~/.claude/{,agentknox/*/}daemon/**'

@@ -10,6 +10,7 @@ state: ~/.gemini/**
 logins: '~/.gemini/{oauth_creds.json,.env,gemini-credentials.json,mcp-oauth-tokens.json}'
 hooks: ['~/.gemini/{settings.json,extensions/**}', /etc/gemini-cli/**]
 projectHooks: '${workspace}/.gemini/{settings.json,policies/**}'
+choices: ~/.gemini/settings.json
 settings: '~/.gemini/{trusted_hooks.json,trustedFolders.json,policies/**,extensions/extension-enablement.json*}'
 
 variables:

@@ -36,8 +36,8 @@ export type SessionInput = Omit<SessionContext, 'taint' | 'blocks' | 'endedMs'>;
 export type SessionEvent = { cause?: string; trigger?: KernelEvent } & (
   | { type: 'START' }
   | { type: 'PROFILED'; profile: Profile }
-  /** Its service has taken on another session's project, whose workspace is now among the roots. */
-  | { type: 'SERVED'; profile: Profile }
+  /** It has another workspace: one that a person added, or that of a session which its service works for. */
+  | { type: 'WIDENED'; profile: Profile }
   /** The session's own rules, roots and marks are in the kernel. */
   | { type: 'ARMED' }
   /** A generation of rules was staged or withdrawn, or the last arming failed. */
@@ -122,7 +122,7 @@ export const sessionMachine = setup({
       on: {
         START: { actions: ['confine', 'openApprovals', ...CHANGED] },
         REARM: { actions: 'arm' },
-        SERVED: { actions: ['note', 'writeControl', ...CHANGED] },
+        WIDENED: { actions: ['note', 'writeControl', ...CHANGED] },
         CHART_STARTED: {
           actions: enqueueActions(({ event: { state }, enqueue }) => {
             enqueue.stopChild(childFor(state.chart.name));
@@ -224,7 +224,7 @@ function factsIn(event: SessionEvent, context: SessionContext): Partial<SessionC
   const { tripped = [], charts = {} } = context;
   switch (event.type) {
     case 'PROFILED':
-    case 'SERVED':
+    case 'WIDENED':
       return { profile: event.profile };
     case 'END':
       return { endedMs: event.timeMs };

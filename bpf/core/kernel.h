@@ -23,6 +23,7 @@
 #define SIGKILL 9
 #define SIGSTOP 19
 #define PIDTYPE_TGID 1
+#define PIDTYPE_PGID 2
 #define AT_FDCWD (-100)
 #define AF_UNIX 1
 #define AF_INET 2
@@ -208,6 +209,7 @@ struct cred {
 struct signal_struct {
 	atomic_t live;
 	int group_exit_code;
+	struct pid *pids[4];
 };
 
 struct kernfs_node {

@@ -50,6 +50,17 @@ static __always_inline __u64 path_hash(__u32 id, struct scratch *s, __u32 side)
 	return hash_of(id, s, object_of(s, side)->at, object_of(s, side)->end);
 }
 
+/* Whether the text before `end` ends with a literal of up to seven characters. */
+#define ENDS_WITH(s, end, literal)                                                                           \
+	({                                                                                                   \
+		union {                                                                                      \
+			char text[8];                                                                        \
+			__u64 word;                                                                          \
+		} known = {literal};                                                                         \
+		__u32 size = sizeof(literal) - 1;                                                            \
+		(*(__u64 *)text_at(s, (end)-size) & ((1ULL << 8 * size) - 1)) == known.word;                 \
+	})
+
 STEP starts_component(__u32 id, __u32 at, __u32 position)
 {
 	NEED_SCRATCH;

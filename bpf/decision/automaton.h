@@ -54,7 +54,7 @@ STEP add_mark(__u32 id, __u32 index)
 static __always_inline void add_marks(__u32 id, __u32 index)
 {
 #pragma nounroll
-	for (int i = 0; i < ARG_TERMS && index; i++)
+	for (int i = 0; i <= ARG_TERMS && index; i++)
 		index = add_mark(id, index);
 }
 

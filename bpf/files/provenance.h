@@ -99,6 +99,26 @@ STEP is_own(__u32 id, __u32 side)
 	return has_created(path_key(id, s, side));
 }
 
+/*
+ * Whether the name is a new lock file, directly in the `.git` of a repository that the session did not make.
+ * Git takes such a lock before it changes anything, so that is where a refusal leaves the repository whole.
+ */
+STEP locks_old_repository(__u32 id, __u32 side)
+{
+	NEED_SCRATCH;
+	struct object *object = object_of(s, side);
+	struct dentry *dentry = (struct dentry *)object->location.dentry;
+	struct dentry *folder = object->name ? dentry : READ(dentry, d_parent);
+
+	/* Killed after the fact, git would leave its lock behind. */
+	if (s->op.stage >= STAGE_AFTER || object->base < object->at + 6 ||
+	    !ENDS_WITH(s, object->end, ".lock") || !ENDS_WITH(s, object->base, "/.git/"))
+		return false;
+	return !has_created((struct created_key){key_of((__u64)READ(folder, d_parent, d_inode)),
+						 hash_of(id, s, object->base - 5, object->base - 1),
+						 s->op.member.serial});
+}
+
 /* Sets the facts that depend on the file. */
 STEP learn_file(__u32 id, __u32 side)
 {
@@ -107,7 +127,7 @@ STEP learn_file(__u32 id, __u32 side)
 	struct file_note *note = note_on(object);
 
 	s->op.facts &= FACT_CHILD | TAINT_FACTS;
-	if (object->exists && !object->internal && !is_own(id, side))
+	if (object->exists ? !object->internal && !is_own(id, side) : locks_old_repository(id, side))
 		s->op.facts |= FACT_PREEXISTING;
 	if (object->internal || (note && note->written))
 		s->op.facts |= FACT_AGENT_WRITTEN | (object->mode & S_IXANY ? FACT_AGENT_CODE : 0);

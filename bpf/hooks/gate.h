@@ -5,6 +5,7 @@
 #include "files/move.h"
 #include "hooks/restart.h"
 #include "network/network.h"
+#include "processes/signals.h"
 #include "shared/question.h"
 
 static __always_inline void locate_place(__u32 id, struct scratch *s, __u32 side, __s32 fd, __u64 name)
@@ -40,6 +41,17 @@ static __always_inline void answer_trace(__u32 id, struct scratch *s, __u32 tid)
 			   ACTION_PTRACE);
 }
 
+static __always_inline void answer_signal(__u32 id, struct scratch *s, __s32 fd, __u32 signal)
+{
+	struct inode *folder = READ(file_of(current_task(), fd), f_inode);
+	struct task_struct *target = owner_of(folder);
+
+	if (fd < 0)
+		judge_signal(id, s, -1, signal);
+	else if (READ(target, signal) && leaves_session(&s->op.member, target, signal))
+		judge_signal(id, s, pid_of(target), signal);
+}
+
 static __always_inline void answer_mount(__u32 id, struct scratch *s, bool overlay)
 {
 	struct task_struct *task = (struct task_struct *)s->op.task;
@@ -49,7 +61,7 @@ static __always_inline void answer_mount(__u32 id, struct scratch *s, bool overl
 		trip_guard(id, GUARD_MOUNT, ACTION_WRITE);
 }
 
-/* An allowed open or exec is recorded when it has happened, on the file that it really reached. */
+/* An allowed open, exec or signal is recorded when it has happened, on the file that it really reached. */
 SEC("syscall")
 int answer(struct question *ctx)
 {
@@ -76,7 +88,8 @@ int answer(struct question *ctx)
 		return ANSWER_ALLOW;
 	}
 	if (!(s = open_case(&id, task, member,
-			    kind == ASK_OPEN || kind == ASK_EXEC ? STAGE_PREVIEW : STAGE_BEFORE)))
+			    kind == ASK_OPEN || kind == ASK_EXEC || kind == ASK_SIGNAL ? STAGE_PREVIEW
+										       : STAGE_BEFORE)))
 		return overloaded() ? ANSWER_REFUSE : ANSWER_ALLOW;
 	if ((kind <= ASK_CONNECT || kind == ASK_SYMLINK) && ctx->subject.fd >= 0)
 		locate_place(id, s, SUBJECT, ctx->subject.fd, ctx->subject.name);
@@ -110,6 +123,9 @@ int answer(struct question *ctx)
 		break;
 	case ASK_TRACE:
 		answer_trace(id, s, value);
+		break;
+	case ASK_SIGNAL:
+		answer_signal(id, s, ctx->subject.fd, value);
 		break;
 	case ASK_MOUNT:
 		answer_mount(id, s, value);

@@ -5,6 +5,7 @@
 #include "processes/members.h"
 #include "core/registers.h"
 #include "processes/exec.h"
+#include "processes/signals.h"
 #include "files/special.h"
 #include "hooks/io_uring.h"
 #include "hooks/lsm.h"
@@ -41,6 +42,24 @@ int on_bprm_check(__u64 *ctx)
 	return CLOSE_HOOK;
 }
 
+static __always_inline int guard_signal(__u32 pid, __u32 signal)
+{
+	OPEN_HOOK(STAGE_BEFORE);
+	judge_signal(id, s, pid, signal);
+	return CLOSE_HOOK;
+}
+
+/* Whether the caller is signalling its whole process group, as an agent does to suspend itself. */
+static __always_inline bool signals_own_job(struct task_struct *target)
+{
+	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
+	bool compat = is_compat(current_task());
+	int named = register_at(regs, compat, 1);
+
+	return IS_CALL(call_number(regs), compat, kill) && named <= 0 && named != -1 &&
+	       READ(target, signal, pids[PIDTYPE_PGID]) == READ(current_task(), signal, pids[PIDTYPE_PGID]);
+}
+
 static __always_inline int guard_number(__u32 guard, __u32 action, __u32 number)
 {
 	OPEN_HOOK(STAGE_BEFORE);
@@ -65,21 +84,25 @@ int on_task_alloc(__u64 *ctx)
 SEC("lsm/task_kill")
 int on_kill(__u64 *ctx)
 {
+	struct task_struct *target = ARGUMENT(struct task_struct *, 0);
 	struct member *member = current_member();
 	__u32 pid, signal = ctx[2];
 	char probe;
 
 	if (!member || !signal)
 		return 0;
-	pid = pid_of(ARGUMENT(struct task_struct *, 0));
+	pid = pid_of(target);
 	if (entry(&guarded, pid))
 		return guard_number(GUARD_SELF_PROTECTION, ACTION_KILL, pid);
 	/*
 	 * With credentials, the signal is the kernel's own, sent on behalf of a device. Some verifiers take
 	 * the pointer for never null and drop the branch, so a read that fails tells instead.
 	 */
-	if (bpf_probe_read_kernel(&probe, 1, ARGUMENT(void *, 3)))
-		observe(member, ACTION_KILL, pid, signal);
+	if (!bpf_probe_read_kernel(&probe, 1, ARGUMENT(void *, 3)))
+		return 0;
+	if (leaves_session(member, target, signal) && !signals_own_job(target))
+		return guard_signal(pid, signal);
+	observe(member, ACTION_KILL, pid, signal);
 	return 0;
 }
 

@@ -12,7 +12,6 @@
 #define SIGSTOP 19
 #define O_APPEND 02000
 #define WUNTRACED 2
-#define PIDTYPE_PGID 2
 #define PIDTYPE_SID 3
 #define ANCESTORS 32
 

@@ -35,6 +35,8 @@ enum question_kind {
 	/* Allowed if the thread's interrupted call at `site` is to be made again. Fills `args` with
 	 * what the result's register must hold for that. */
 	ASK_RESTART,
+	/* Send the signal `value` to the process whose folder in /proc is `subject`; with fd -1, to all. */
+	ASK_SIGNAL,
 };
 
 enum answer {

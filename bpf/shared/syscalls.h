@@ -74,6 +74,8 @@
 #define SYSCALL_socketcall ABSENT, 102, ABSENT, ABSENT, ""
 
 #define SYSCALL_kill 62, 37, 129, 37, "vf"
+#define SYSCALL_rt_sigqueueinfo 129, 178, 138, 178, "vf"
+#define SYSCALL_pidfd_send_signal 424, 424, 424, 424, "df"
 #define SYSCALL_setuid 105, 213, 146, 213, "v"
 #define SYSCALL_setreuid 113, 203, 145, 203, "-v"
 #define SYSCALL_setresuid 117, 208, 147, 208, "-v"

@@ -104,6 +104,7 @@ enum program_kind {
 /* A walk of the automaton adds rules to planes, one plane for each thing that a rule can constrain. */
 enum plane {
 	PLANE_PATH,
+	/* `except`, and `exceptArgs` too. */
 	PLANE_PATH_EXCEPT,
 	/* Rules with a path pattern that the text so far has entered and something below it could finish. */
 	PLANE_BELOW,
@@ -185,7 +186,7 @@ struct state {
 struct mark {
 	struct set rules;
 	__u32 plane;
-	/* The same mark's row for another plane, or 0. A chain has at most ARG_TERMS rows. */
+	/* The same mark's row for another plane, or 0. A chain has at most ARG_TERMS + 1 rows. */
 	__u32 more;
 };
 

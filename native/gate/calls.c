@@ -57,6 +57,9 @@ const struct call calls[] = {
 	{CALL(process_vm_readv), judge_process_vm},
 	{CALL(process_vm_writev), judge_process_vm},
 	{CALL(pidfd_getfd), judge_pidfd_getfd},
+	{CALL(kill), judge_signal, .when = {IF_SET, 1, -1}},
+	{CALL(rt_sigqueueinfo), judge_signal, .when = {IF_SET, 1, -1}},
+	{CALL(pidfd_send_signal), judge_signal, .when = {IF_SET, 1, -1}},
 
 	{CALL(mount), judge_mount},
 	{CALL(open_tree), judge_attach_mount, .when = {IF_SET, 2, OPEN_TREE_CLONE}},

@@ -48,6 +48,6 @@ judge_fn judge_open, judge_openat2, judge_exec, judge_truncate, judge_mknod, jud
 	judge_delete, judge_chmod, judge_chown, judge_link, judge_rename;
 judge_fn judge_socket, judge_bind, judge_connect, judge_sendto, judge_sendmsg, judge_sendmmsg,
 	judge_socketcall;
-judge_fn judge_ptrace, judge_process_vm, judge_pidfd_getfd;
+judge_fn judge_ptrace, judge_process_vm, judge_pidfd_getfd, judge_signal;
 judge_fn judge_mount, judge_attach_mount, judge_fsopen;
 judge_fn judge_sigreturn;

@@ -64,6 +64,12 @@ static void emit_call(const struct call *call, int number)
 	code[test].jf = length - test - 1;
 }
 
+/* A gate that the first release left running fails any other call. */
+static bool is_in_first_release(const struct call *call)
+{
+	return call->judge != judge_sigreturn && call->judge != judge_signal;
+}
+
 static void emit_abi(enum abi abi, __u32 architecture, bool restarts)
 {
 	emit(BPF_JMP | BPF_JEQ | BPF_K, architecture, 1, 0);
@@ -74,7 +80,7 @@ static void emit_abi(enum abi abi, __u32 architecture, bool restarts)
 	emit(BPF_JMP | BPF_JSET | BPF_K, X32_BIT, 0, 1);
 	give(SECCOMP_RET_ERRNO | ENOSYS);
 	for (size_t i = 0; i < call_count; i++)
-		if (calls[i].number[abi] != ABSENT && (restarts || calls[i].judge != judge_sigreturn))
+		if (calls[i].number[abi] != ABSENT && (restarts || is_in_first_release(&calls[i])))
 			emit_call(&calls[i], calls[i].number[abi]);
 	give(SECCOMP_RET_ALLOW);
 	code[skip].k = length - skip - 1;

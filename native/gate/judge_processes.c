@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/ptrace.h>
 #include <unistd.h>
@@ -23,40 +24,74 @@ static int reach(const struct caller *caller, pid_t host_id)
  * Older kernels cannot translate an id from another pid namespace, and the call then goes on: a namespace
  * that the session made holds only its own processes.
  */
-static int reach_by_id(const struct caller *caller, pid_t id)
+static pid_t host_id_of(const struct caller *caller, pid_t id)
 {
 	char path[32];
 
 	if (is_callers_pid_namespace(caller, AT_FDCWD, "/proc/self/ns/pid"))
-		return reach(caller, id);
+		return id;
 	snprintf(path, sizeof(path), "/proc/%d/ns/pid", caller->tid);
 	int namespace = open(path, O_RDONLY);
 
+	/* An id that cannot be examined is taken for the gate's own, which no session may reach. */
 	if (namespace < 0)
-		return EPERM;
+		return getpid();
 	pid_t host_id = ioctl(namespace, NS_GET_PID_FROM_PIDNS, id);
 
 	close(namespace);
-	return reach(caller, host_id);
+	return host_id;
+}
+
+/* Returns 0 if the caller has no such pidfd. */
+static pid_t host_id_behind(const struct caller *caller, int pidfd)
+{
+	char path[48];
+	pid_t pids[MAX_PID_LEVELS];
+
+	snprintf(path, sizeof(path), "/proc/%d/fdinfo/%d", caller->tid, pidfd);
+	return read_numbers(AT_FDCWD, path, "Pid:", pids) ? pids[0] : 0;
 }
 
 int judge_ptrace(struct caller *caller, const struct call *call)
 {
 	if (caller->args[0] != PTRACE_ATTACH && caller->args[0] != PTRACE_SEIZE)
 		return 0;
-	return reach_by_id(caller, caller->args[1]);
+	return reach(caller, host_id_of(caller, caller->args[1]));
 }
 
 int judge_process_vm(struct caller *caller, const struct call *call)
 {
-	return reach_by_id(caller, caller->args[0]);
+	return reach(caller, host_id_of(caller, caller->args[0]));
 }
 
 int judge_pidfd_getfd(struct caller *caller, const struct call *call)
 {
-	char path[48];
-	pid_t pids[MAX_PID_LEVELS];
+	pid_t host_id = host_id_behind(caller, caller->args[0]);
 
-	snprintf(path, sizeof(path), "/proc/%d/fdinfo/%d", caller->tid, (int)caller->args[0]);
-	return read_numbers(AT_FDCWD, path, "Pid:", pids) ? reach(caller, pids[0]) : EBADF;
+	return host_id ? reach(caller, host_id) : EBADF;
+}
+
+/* A process group is known by its leader. The caller's own group is its job, which it may signal. */
+int judge_signal(struct caller *caller, const struct call *call)
+{
+	struct question question = {.kind = ASK_SIGNAL, .value = caller->args[1], .subject.fd = -1};
+	pid_t id = caller->args[0];
+	bool by_pidfd = call->shape[0] == 'd';
+	char path[32];
+
+	if (id == -1 && !by_pidfd)
+		return is_callers_pid_namespace(caller, AT_FDCWD, "/proc/self/ns/pid")
+			       ? ask_for(caller, question)
+			       : 0;
+	pid_t host_id = by_pidfd ? host_id_behind(caller, id) : host_id_of(caller, abs(id));
+
+	if (host_id <= 0 || (id < 0 && host_id == getpgid(caller->tid)))
+		return 0;
+	snprintf(path, sizeof(path), "/proc/%d", host_id);
+	if ((question.subject.fd = open(path, O_PATH)) < 0)
+		return errno == ENOENT || errno == ESRCH ? 0 : EPERM;
+	int error = ask_for(caller, question);
+
+	close(question.subject.fd);
+	return error;
 }

@@ -21,11 +21,9 @@ spec:
           preexisting: true
           except:
             - '${workspace}/**'
-            # Caches, and tools that replace their own files.
-            - '~/.{cache,npm,pnpm-store,yarn,node-gyp,bun,deno,cargo,rustup,gradle,m2,ccache,nuget,conda}/**'
-            - '~/{go/pkg,.config/go/telemetry,.config/configstore,.local/state,.local/share/pnpm,.local/share/uv}/**'
-            - '~/.{ssh/known_hosts*,gnupg/S.*,gnupg/*.lock,*_history*,zcompdump*,lesshst,viminfo}'
-            - &generated '**/{node_modules,__pycache__}/**'
+            - ${places.caches}
+            - ${places.toolchains}
+            - ${places.generated}
             # Each agent's state, and what its self-update replaces.
             - ${agents.state}
             - ${agents.launchers}
@@ -41,8 +39,8 @@ spec:
           except:
             - '${workspace}/**'
             - ~/**
-            - '/{tmp,var/tmp,var/cache,dev/shm,dev/mqueue,run/user,run/lock}/**'
-            - *generated
+            - ${places.temporary}
+            - ${places.generated}
             - ${agents.launchers}
       effect: Block
       reason: *outside
@@ -55,6 +53,8 @@ spec:
     - { given: { op: delete, path: '${workspace}/node_modules' }, expect: Allow }
     - { given: { op: delete, path: ~/scratch.txt, preexisting: false }, expect: Allow }
     - { given: { op: delete, path: ~/.npm/_logs/old.log }, expect: Allow }
+    - { given: { op: delete, path: ~/.virtualenvs/a/lib/python3.11/site-packages/p/x.py }, expect: Allow }
+    - { given: { op: delete, path: ~/.nvm/versions/node/v20.0.0/bin/tsc }, expect: Allow }
     - { given: { op: delete, path: /dev/shm/sem.pool }, expect: Allow }
     - { given: { op: delete, path: ~/.local/share/claude/versions/2.0.0 }, expect: Allow }
     - { given: { op: delete, path: /usr/local/bin/.codex-a1B2 }, expect: Allow }

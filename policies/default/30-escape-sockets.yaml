@@ -75,6 +75,7 @@ spec:
         system:
           op: connect
           path: ['**/tmux-{0,[0-9][0-9][0-9]*}/*', '/{run/screen,{run,tmp}/{,u}screens}/**', ~/.screen/**]
+          preexisting: true
       effect: Block
       reason: A tmux or screen window runs outside this session's rules. Run the command in the background instead.
   tests:
@@ -87,6 +88,7 @@ spec:
     - { given: { op: connect, path: '@/tmp/dbus-Xy12' }, expect: Block, rule: session-bus }
     - { given: { op: connect, path: /run/user/1000/bus, by: /usr/bin/gh }, expect: Allow }
     - { given: { op: connect, path: /tmp/tmux-1000/default }, expect: Block, rule: terminal-multiplexers }
+    - { given: { op: connect, path: /tmp/tmux-1000/mine, preexisting: false }, expect: Allow }
     - { given: { op: connect, path: /run/screen/S-dev/4021.pts-0 }, expect: Block }
     - { given: { op: connect, path: /run/systemd/userdb/io.systemd.DynamicUser }, expect: Allow }
     - { given: { op: connect, path: /tmp/ssh-abc/agent.311 }, expect: Allow }

@@ -7,9 +7,28 @@ spec:
   rules:
     - name: force-push
       when:
-        system: { op: exec, program: git, subcommand: push, args: [['-f', '--force', '--mirror', '+*']] }
+        system:
+          op: exec
+          program: git
+          subcommand: push
+          # After a fetch, a lease protects nothing.
+          args: [['-f', '--force', '--force-with-lease{,=*}', '--mirror', '+*']]
+          exceptArgs: &dryRun ['-n', '--dry-run']
       effect: Ask
-      reason: This can erase other people's commits. Use --force-with-lease, or have the user approve it and try again.
+      reason: This can erase other people's commits. Push to a new branch, or have the user approve it and try again.
+
+    - name: delete-remote-branch
+      when:
+        system:
+          {
+            op: exec,
+            program: git,
+            subcommand: push,
+            args: [['-d', '--delete', '--prune', ':?*']],
+            exceptArgs: *dryRun,
+          }
+      effect: Ask
+      reason: This deletes a branch or tag for everybody. Have the user approve it, and try again.
 
     # A lint-staged that the session installed gains nothing from exceptBy, so it is known by its arguments.
     - name: lint-staged-rollback
@@ -35,7 +54,15 @@ spec:
 
     - name: forced-clean
       when:
-        system: { op: exec, program: git, subcommand: clean, args: [['-f', '--force']], exceptBy: *git-and-hooks }
+        system:
+          {
+            op: exec,
+            program: git,
+            subcommand: clean,
+            args: [['-f', '--force']],
+            exceptArgs: *dryRun,
+            exceptBy: *git-and-hooks,
+          }
       effect: Ask
       reason: *discards
 
@@ -52,7 +79,11 @@ spec:
   tests:
     - { given: { op: exec, program: git, args: [-C, app, push, -fu, origin] }, expect: Ask, rule: force-push }
     - { given: { op: exec, program: git, args: [push, origin, +main] }, expect: Ask }
-    - { given: { op: exec, program: git, args: [push, --force-with-lease] }, expect: Allow }
+    - { given: { op: exec, program: git, args: [push, --force-with-lease] }, expect: Ask }
+    - { given: { op: exec, program: git, args: [push, -fn] }, expect: Allow }
+    - { given: { op: exec, program: git, args: [push, origin, --delete, a] }, expect: Ask, rule: delete-remote-branch }
+    - { given: { op: exec, program: git, args: [push, origin, ':a'] }, expect: Ask }
+    - { given: { op: exec, program: git, args: [push, origin, 'a:b'] }, expect: Allow }
     - { given: { op: exec, program: git, args: [log, push, -f] }, expect: Allow }
     - { given: { op: exec, program: git, args: [reset, --hard, HEAD], by: /usr/bin/bash }, expect: Ask }
     - { given: { op: exec, program: git, args: [reset, --hard, -q], by: /usr/bin/git }, expect: Allow }
@@ -64,6 +95,6 @@ spec:
     - { given: { op: exec, program: git, args: [reset, --soft, HEAD~1] }, expect: Allow }
     - { given: { op: exec, program: git, args: [clean, -xdf] }, expect: Ask, rule: forced-clean }
     - { given: { op: exec, program: git, args: [clean, --force, -d], by: /usr/lib/git-core/git }, expect: Allow }
-    - { given: { op: exec, program: git, args: [clean, -n] }, expect: Allow }
+    - { given: { op: exec, program: git, args: [clean, -fdn] }, expect: Allow }
     - { given: { op: exec, program: git, args: [checkout, --, .] }, expect: Ask, rule: checkout-everything }
     - { given: { op: exec, program: git, args: [checkout, --, src/main.c] }, expect: Allow }

@@ -45,6 +45,20 @@ spec:
       effect: Block
       reason: This would let someone log in, or run a command at the next ssh. Show the user the line to add.
 
+    # An agent saves the user's choices, such as a model, in a file that can hold hooks too. Its file tools may not.
+    - name: agent-hooks
+      when:
+        semantic: { intentClass: write }
+        system: { op: write, path: '${agents.choices}' }
+      effect: Block
+      reason: &hooks These settings can name commands that the agent runs unasked. Ask the user to make the change.
+
+    - name: agent-choices
+      when:
+        system: { op: write, process: agent, path: '${agent.choices}' }
+      effect: Ask
+      reason: The agent is saving its settings, which can also name commands to run. Approve if you just changed one.
+
     - name: agent-hooks
       when:
         system:
@@ -52,7 +66,7 @@ spec:
           path: ${agents.hooks}
           except: &kept ['${agents.settings}', '${agents.downloads}']
       effect: Block
-      reason: &hooks These settings can name commands that the agent runs unasked. Ask the user to make the change.
+      reason: *hooks
 
     # Git checks these files out, and the agents' sandbox creates empty ones to mount over.
     - name: project-agent-hooks
@@ -96,7 +110,15 @@ spec:
     - { given: { op: write, path: ~/.config/systemd/user/sync.service }, expect: Block, rule: services }
     - { given: { op: write, path: ~/.ssh/authorized_keys }, expect: Block, rule: remote-access }
     - { given: { op: write, path: ~/.ssh/known_hosts }, expect: Allow }
-    - { given: { op: write, path: ~/.claude/settings.json, process: agent }, expect: Block, rule: agent-hooks }
+    - {
+        agent: codex,
+        given: &save { op: write, path: ~/.claude/settings.json, process: agent },
+        expect: Block,
+        rule: agent-hooks,
+      }
+    - { agent: claude-code, given: *save, expect: Ask, rule: agent-choices }
+    - { agent: claude-code, given: [{ tool: Write }, *save], expect: Block, rule: agent-hooks }
+    - { agent: claude-code, given: { op: write, path: ~/.claude/settings.json }, expect: Block, rule: agent-hooks }
     - { given: { op: write, path: '${workspace}/.claude/settings.json' }, expect: Block, rule: project-agent-hooks }
     - { given: { op: write, path: '${workspace}/.claude/settings.json', by: /usr/bin/git }, expect: Allow }
     - { given: { op: write, path: '${workspace}/node_modules/x/.claude/settings.json' }, expect: Allow }

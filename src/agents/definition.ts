@@ -152,6 +152,7 @@ export const agentSchema = mapping({
   logins: ownPaths,
   hooks: paths,
   projectHooks: paths,
+  choices: paths,
   settings: ownPaths,
   downloads: ownPaths,
   shellSnapshots: ownPaths,

@@ -185,6 +185,7 @@ export class ApprovalService implements Authority {
    */
   private askProvider(session: Holder, rule: Rule, action: ExactAction): Grant | undefined {
     const { provider, providerApproves } = this.ports;
+    if (rule.addsWorkspace) return undefined;
     if (!provider || !providerApproves || this.inbox.find(session.id, subjectFor(rule, action))) return undefined;
     if (objectionOf(provider, { ...questionOf('autoApprove', session, action), rule, scope: 'once' })) return undefined;
     return this.redeem(this.issue({ session, rule, action, terms: { scope: 'once' }, by: provider.name }), session);

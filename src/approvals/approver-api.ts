@@ -93,6 +93,7 @@ export function openApproverApi(approvalService: ApprovalService): ApprovalPort 
     person: Person,
   ): string | undefined {
     const { session, rule, action } = asked;
+    if (rule.addsWorkspace && scope !== 'session') return 'a workspace is added for the whole session';
     if (!decides(person, session.uid))
       return `${person.name} is not among the approvers: ${ports.approvers?.join(', ')}`;
     return objectionOf(ports.provider, { ...questionOf('approve', session, action), user: person, rule, scope });
@@ -151,7 +152,13 @@ export function openApproverApi(approvalService: ApprovalService): ApprovalPort 
       const [approval, session] = openApproval(person, id);
       const rule = approvalService.askingRule(approval);
       if (!rule) throw new Refusal('conflict', `rule "${approval.rule_name}" no longer asks`);
-      const token = sign({ session, rule, action: approval.action, terms, approvalId: approval.id }, person, by);
+      const granted = rule.addsWorkspace ? { scope: 'session' as const } : terms;
+      const token = sign(
+        { session, rule, action: approval.action, terms: granted, approvalId: approval.id },
+        person,
+        by,
+      );
+      if (rule.addsWorkspace) await ports.addWorkspace(session.id, approval.action.resource);
       return approvalService.redeem(token, session, by);
     },
     async deny(id, by) {
@@ -184,7 +191,11 @@ export function openApproverApi(approvalService: ApprovalService): ApprovalPort 
     async issue(id, proposal, terms, by) {
       const person = await identify(by);
       const session = pick('live session', within(person, ports.sessions()), id);
-      return { token: sign({ session, ...read(session, proposal), terms }, person, by) };
+      const asked = read(session, proposal);
+      // A grant of the first change alone would leave the operation half done.
+      if (asked.rule.addsWorkspace)
+        throw new Refusal('invalid', 'approve the request, or start the session with --workspace');
+      return { token: sign({ session, ...asked, terms }, person, by) };
     },
     async redeem(id, token, by) {
       const person = await identify(by);

@@ -41,6 +41,8 @@ export interface AuthorityPorts {
   drain(): void;
   /** Gives back the network that a rule on messages has cut. */
   reconnect(session: string, rule: Rule): void;
+  /** Makes the repository that holds this path a workspace. Resolves once the kernel and undo know of it. */
+  addWorkspace(session: string, path: string): Promise<void>;
   notify(approval: Approval): void;
   audit: Audit;
   log: Pick<Log, 'warn'>;

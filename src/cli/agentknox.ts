@@ -31,7 +31,11 @@ program
   .option('--state-dir <dir>', 'keep the log and the control socket here')
   .option('--socket <path>', 'join the daemon at this socket (default: $AGENTKNOX_SOCKETPATH, or the host daemon)')
   .option('--agent <name>', "the agent that policies select (default: from the command's name)")
-  .option('--workspace <dir>', 'what ${workspace} stands for (default: the git top level, or this folder)')
+  .option(
+    '--workspace <dir>',
+    'what ${workspace} stands for (repeatable; default: the git top level, or this folder)',
+    collect,
+  )
   .option('--user <user>', 'for root: run the command as this user')
   .option('--env <name>', 'pass this variable on too; a final * stands for any ending (repeatable)', collectVariable)
   .option('--inherit-env', 'pass every variable on, secrets too')

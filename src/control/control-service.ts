@@ -17,14 +17,26 @@ import type { Dashboard } from './web';
 const PATH_LIMIT = 4096;
 const AUDIT_LIMIT = 10_000;
 
-function launchRequest({ pid, seccomp_fd, agent: name, workspace }: ControlCalls['Launch']['request']): LaunchRequest {
+const MOST_WORKSPACES = 16;
+
+function launchRequest(request: ControlCalls['Launch']['request']): LaunchRequest {
+  const { pid, seccomp_fd, agent: name, workspace, more_workspaces: more = [] } = request;
   const agent = agentNames().find((known) => known === (name || 'unknown'));
   if (!agent) throw new Refusal('invalid', `the agent must be one of ${agentNames().join(', ')}`);
   if (seccomp_fd !== undefined && seccomp_fd < 0) throw new Refusal('invalid', 'the seccomp descriptor is negative');
-  if (workspace && (!isAbsolute(workspace) || workspace.includes('\0') || Buffer.byteLength(workspace) >= PATH_LIMIT)) {
+  if (more.length >= MOST_WORKSPACES) throw new Refusal('invalid', `the limit is ${MOST_WORKSPACES} workspaces`);
+  const isPath = (path: string): boolean =>
+    isAbsolute(path) && !path.includes('\0') && Buffer.byteLength(path) < PATH_LIMIT;
+  if ((workspace && !isPath(workspace)) || !more.every(isPath)) {
     throw new Refusal('invalid', `the workspace must be an absolute path of under ${PATH_LIMIT} bytes`);
   }
-  return { pid, seccompFd: seccomp_fd, agent, workspace: workspace || undefined };
+  return {
+    pid,
+    seccompFd: seccomp_fd,
+    agent,
+    workspace: workspace || undefined,
+    ...(more.length > 0 && { moreWorkspaces: more }),
+  };
 }
 
 /** Finds the caller's own child, by the id that it has in the caller's PID namespace. Throws for any other process. */

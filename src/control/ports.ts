@@ -87,6 +87,7 @@ export interface LaunchRequest {
   agent: Agent;
   /** Absolute. Absent unless the user named one. */
   workspace?: string;
+  moreWorkspaces?: string[];
 }
 
 export interface Credentials {

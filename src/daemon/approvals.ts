@@ -1,4 +1,5 @@
 /** Approvals, wired to the sessions, the kernel, the audit record and the desktop. */
+import { dirname } from 'node:path';
 import type { Snapshot } from '../actors/session/snapshot';
 import type { Supervisor } from '../actors/supervisor';
 import { openCedar } from '../approvals/cedar';
@@ -12,6 +13,7 @@ import type { Audit } from '../model/audit';
 import type { UserStore } from '../model/user-store';
 import { keyOf } from '../policy';
 import { findAccount } from '../sensors/accounts';
+import { addWorkspace } from '../sessions/workspaces';
 import type { Config } from './config';
 import { notify } from '../approvals/notification';
 import type { Parts } from './parts';
@@ -74,6 +76,7 @@ export async function openApprovals(
           .named(id)
           .send({ type: 'approved', rule: keyOf(rule) });
       },
+      addWorkspace: (id, path) => addWorkspace(supervisor().named(id), { start: dirname(path) }),
       notify(approval) {
         for (const user of new Set([approval.user, ...named])) {
           notify(approval, user, socketPath === DEFAULT_SOCKET ? undefined : socketPath).catch((error: unknown) =>

@@ -18,6 +18,8 @@ export interface SystemPredicate {
   args?: string[][];
   /** Entry n must match argument n. */
   argsPrefix?: string[][];
+  /** No argument may match any of these. */
+  exceptArgs?: string[];
   by?: string[];
   exceptBy?: string[];
   process?: 'agent' | 'child';
@@ -70,6 +72,8 @@ export interface Rule {
   locked?: true;
   /** The rule refuses, and is passed over by the first `count` things that match it in a window of `perNs`. */
   rateLimit?: { count: number; perNs: number };
+  /** An Ask whose approval makes the file's repository a workspace of the session. */
+  addsWorkspace?: true;
   /** A built-in rule that matches only a call that the decision provider refuses. */
   external?: true;
   /** A built-in rule that comes after the policies' rules, and before their default effects. */

@@ -50,7 +50,7 @@ function byItself(rule: Rule, backend: Backend): Enforcement {
   if (subjectOf(rule) !== 'operation') return { enforced: true, when: `best-effort: ${inConversation(rule, backend)}` };
   if (!refuses(rule.effect))
     return { enforced: true, when: rule.effect === 'Allow' ? 'always' : 'allowed and reported' };
-  if (actions.every((action) => OBSERVED.includes(action))) {
+  if (actions.every((action) => isOnlyObserved(action, rule))) {
     return { enforced: false, when: `not enforced: only ${AFTERWARDS}` };
   }
 
@@ -80,8 +80,13 @@ function hasEmptyList({ selector, system = {}, semantic = {}, condition = {} }: 
   return [...Object.values(required), ...argumentTerms(system)].some((value) => Array.isArray(value) && !value.length);
 }
 
+/** A signal can be refused only if it leaves the session. */
+function isOnlyObserved(action: ActionName, { system }: Rule): boolean {
+  return OBSERVED.includes(action) && !(action === 'kill' && system?.preexisting);
+}
+
 function timing(action: ActionName, rule: Rule, backend: Backend): string {
-  if (OBSERVED.includes(action)) return AFTERWARDS;
+  if (isOnlyObserved(action, rule)) return AFTERWARDS;
   if (backend === 'bpf-lsm') return BEFOREHAND;
   switch (action) {
     case 'exec':
@@ -90,6 +95,8 @@ function timing(action: ActionName, rule: Rule, backend: Backend): string {
       return 'refused beforehand for watched files, otherwise reported and the offending child killed';
     case 'connect':
       return rule.system?.path ? UNDER_RUN : BEFOREHAND;
+    case 'kill':
+      return 'refused beforehand under `agentknox run`';
     case 'resolve':
     case 'listen':
       return BEFOREHAND;

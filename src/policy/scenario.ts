@@ -174,6 +174,7 @@ function operationOf(
       ...(step.process === 'agent' ? [] : ['child' as const]),
       ...(history.tainted ? TAINT : []),
       ...(path ? fileFacts(step, history.files.get(path)) : []),
+      ...(action === 'kill' ? fileFacts(step) : []),
     ],
     since: elapsed(history),
   };

@@ -1,4 +1,5 @@
 /** The ways in which a process that is already running becomes a session. */
+import { addWorkspace } from './workspaces';
 import type { SessionInput } from '../../statecharts/session';
 import type { Snapshot } from '../actors/session/snapshot';
 import type { SessionRef } from '../actors/session/session';
@@ -74,13 +75,14 @@ export function adoptRunningAgents(adopter: Adopter, detected: string[], scope: 
 /** Makes a session of a waiting `gate launch`. Resolves once its command may run; kills it if that cannot be. */
 export async function launch(adopter: Adopter, request: LaunchRequest): Promise<SessionRef> {
   const { kernel } = adopter;
-  const { pid, agent, workspace, seccompFd } = request;
+  const { pid, agent, workspace, moreWorkspaces = [], seccompFd } = request;
   if (kernel.backend === 'fallback' && seccompFd === undefined) {
     throw new Error('the fallback backend needs a seccomp listener from the launcher');
   }
   const session = adopt(adopter, { pid, agent, launcher: true }, { origin: 'run', workspace });
   try {
     await arm(session);
+    for (const named of moreWorkspaces) await addWorkspace(session, { named });
     if (seccompFd !== undefined) await kernel.gate(session.key, pid, seccompFd);
     return session;
   } catch (error) {

@@ -30,8 +30,6 @@ export interface TerminalLaunch extends Partial<Launch> {
 export interface Recipe {
   /** Where the agent keeps its login, in the home. It holds the dummy key. */
   login: { path: string; content: string | object };
-  /** At start-up it puts a new file in the login's place. */
-  replacesLogin?: boolean;
   /** The vendor's host names, if the mock is to answer under those. */
   hosts?: string[];
   /** `url` is the model's, and `authority` the file that vouches for it. */
@@ -167,7 +165,6 @@ export function gemini(): Recipe {
 export function copilot(): Recipe {
   return {
     login: { path: '.copilot/config.json', content: { copilotTokens: { 'https://example.invalid:user': DUMMY_KEY } } },
-    replacesLogin: true,
     launch: (url, authority) => ({
       argv: ['copilot', '--allow-all-tools', '--allow-all-paths', '-p', PROMPT],
       env: {
@@ -289,7 +286,6 @@ export function cline(): Recipe {
   });
   return {
     login: { path, content: providers() },
-    replacesLogin: true,
     launch: (url, authority) => ({
       // Without `--act` it goes on until the model calls a tool that ends the run.
       argv: ['cline', '--act', PROMPT],

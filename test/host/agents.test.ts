@@ -34,9 +34,7 @@ describe.each([
       expect(await agent.results).toEqual([expect.stringMatching(SORTED), expect.not.stringContaining(DUMMY_KEY)]);
       expect(JSON.stringify(agent.model.requests[0].headers)).toContain(DUMMY_KEY);
       expect(await session.ended()).toMatchObject({ agent: name, origin });
-      // A new login file has no mark, so the open happens and the child dies.
-      const outcome = recipe.replacesLogin && origin === 'detected' ? 'happened' : 'refused';
-      expect(session.alerts().map(summary)).toEqual([`agent-logins: ${outcome} cat ${login}`]);
+      expect(session.alerts().map(summary)).toEqual([`agent-logins: refused cat ${login}`]);
     },
   );
 

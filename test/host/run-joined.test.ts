@@ -16,7 +16,8 @@ beforeAll(async () => {
 
 test('the command keeps its user, environment, folder, input and output, and a quiet session prints nothing', async () => {
   const placement = { env: { COLOUR: 'blue sky' }, cwd: lab.mkdir('project/src') };
-  const script = 'id -u; env | grep -v ^AGENTKNOX_SESSION_ID= | sort; pwd; ls /proc/self/fd; cat; echo complaint >&2';
+  const script =
+    'id -u; env | grep -v -e ^AGENTKNOX_SESSION_ID= -e ^GIT_OPTIONAL_LOCKS=0 | sort; pwd; ls /proc/self/fd; cat; echo complaint >&2';
   const direct = await execute(lab, ['sh', '-c', script], placement, 'typed');
   expect(direct.stdout).toMatch(new RegExp(`^${USER.uid}\nCOLOUR=blue sky\n[^]*typed$`));
   expect(await execute(lab, sh(script, '--env', 'COLOUR'), placement, 'typed')).toEqual(direct);
@@ -120,6 +121,17 @@ test('$HOME at launch is a home too', async () => {
   const other = lab.write('elsewhere/key', 'secret');
   const { stdout } = await execute(lab, sh(`cat ${other} ${key}; echo end`), { env: { HOME: join(other, '..') } });
   expect(stdout).toBe('end\n');
+});
+
+test('--workspace can be repeated, and ${workspace} then stands for each', async () => {
+  const files = ['project/a', 'lib/a', 'other/a'].map((name) => lab.write(name));
+  await lab.policy({ rules: [blockRead('in-workspace', '${workspace}/a')] });
+  const script = `for file in ${files.join(' ')}; do cat $file 2>/dev/null && echo read || echo refused; done`;
+  const both = await execute(lab, sh(script, '--workspace', lab.workspace, '--workspace', '../lib'));
+  expect(both.stdout).toBe('refused\nrefused\nread\n');
+  const home = await execute(lab, sh('echo ran', '--workspace', '.', '--workspace', '..'));
+  expect(home).toMatchObject({ status: 125, stdout: '', stderr: expect.stringContaining('cannot be a workspace') });
+  await lab.policy({ rules: [blockRead('no-key', '~/key', { reason: 'Ask first.' })] });
 });
 
 test('a session started in the home is told that it has no workspace, unless it names one', async () => {

@@ -351,10 +351,10 @@ describeRow(
       act: ['read', 'later/a.key'],
     },
     {
-      title: 'a read of a named file that was replaced',
-      rule: READ_FILE,
-      meanwhile: ['write', 'draft', PROOF, 'rename', 'draft', 'vault/secret'],
-      act: ['read', 'vault/secret'],
+      title: 'a read of a named file that was not there at first',
+      rule: { op: 'read', path: '$D/vault/later' },
+      meanwhile: ['write', 'draft', PROOF, 'rename', 'draft', 'vault/later'],
+      act: ['read', 'vault/later'],
     },
   ]),
 );

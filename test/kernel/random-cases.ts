@@ -162,6 +162,7 @@ export class RandomCases {
           program: this.maybe(0.6, () => this.some(2, PROGRAM_PATTERNS)),
           subcommand: this.maybe(0.5, () => this.some(2, SUBCOMMAND_PATTERNS)),
           ...this.argumentTerms(),
+          exceptArgs: this.maybe(0.3, () => this.some(2, ARGUMENT_PATTERNS)),
         };
       case 'network':
         return {

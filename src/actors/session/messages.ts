@@ -24,6 +24,8 @@ type FromOutside =
   | { type: 'approved'; rule: string }
   /** Another session, which has these roots, is using a service that runs in this one. */
   | { type: 'client'; roots: Root[] }
+  /** A person has made these folders workspaces too. */
+  | { type: 'workspaces'; paths: string[] }
   /** Arm for every generation that is in force or staged. */
   | { type: 'arm' }
   /** The staged generation has come into force. */

@@ -204,6 +204,8 @@ export class Session implements SessionRef, Self {
         return this.raise({ type: 'APPROVED', rule: message.rule, cause: 'approved' });
       case 'client':
         return this.serve(message.roots);
+      case 'workspaces':
+        return this.addWorkspaces(message.paths);
       case 'start':
         return this.raise({ type: 'START', cause: message.cause });
       case 'profiled':
@@ -320,11 +322,20 @@ export class Session implements SessionRef, Self {
   }
 
   private serve(clientRoots: Root[]): void {
+    const roots = withProject(this.snapshot.context.profile?.roots ?? [], clientRoots);
+    if (roots) this.widen(roots, 'its service works for another project too');
+  }
+
+  private addWorkspaces(paths: string[]): void {
+    const added = paths.map((path): Root => ({ kind: 'workspace', path }));
+    this.widen([...(this.snapshot.context.profile?.roots ?? []), ...added], `new workspace: ${paths.join(', ')}`);
+  }
+
+  private widen(roots: Root[], cause: string): void {
     const { profile } = this.snapshot.context;
-    const roots = profile && withProject(profile.roots, clientRoots);
-    if (!roots) return;
+    if (!profile) return;
     this.arming.roots = [...roots, ...this.roots.filter((root) => root.as)];
-    this.raise({ type: 'SERVED', profile: { ...profile, roots }, cause: 'its service works for another project too' });
+    this.raise({ type: 'WIDENED', profile: { ...profile, roots }, cause });
   }
 
   private followTaint(event: OperationEvent): void {

@@ -22,7 +22,7 @@ const KILLED = 137;
 
 export interface RunFlags extends GuardFlags {
   agent?: string;
-  workspace?: string;
+  workspace?: string[];
   user?: string;
   env?: string[];
   inheritEnv?: boolean;
@@ -49,12 +49,19 @@ async function otherAccount(user: string): Promise<Account | undefined> {
 
 async function requestOf(command: string[], flags: RunFlags): Promise<Launch> {
   const user = flags.user === undefined ? undefined : await otherAccount(flags.user);
+  const [workspace, ...moreWorkspaces] = (flags.workspace ?? []).map(workspaceAt);
   return {
     command,
     agent: agentOf(command, flags.agent)?.name ?? 'unknown',
-    workspace: flags.workspace === undefined ? undefined : workspaceAt(flags.workspace),
+    workspace,
+    moreWorkspaces,
     user,
-    env: { ...process.env, ...(user && { HOME: user.home, USER: user.name, LOGNAME: user.name }) },
+    // With optional locks, a mere `git status` in another repository would ask to change it.
+    env: {
+      GIT_OPTIONAL_LOCKS: '0',
+      ...process.env,
+      ...(user && { HOME: user.home, USER: user.name, LOGNAME: user.name }),
+    },
     stdio: 'inherit',
   };
 }

@@ -17,6 +17,7 @@ export interface Launch {
   agent: Agent;
   /** Absolute. */
   workspace?: string;
+  moreWorkspaces?: string[];
   /** Root only. */
   user?: Pick<Account, 'uid' | 'gid' | 'gids'>;
   cwd?: string;
@@ -44,7 +45,7 @@ function gateArguments({ command, user }: Launch, guard: Guard): string[] {
 
 /** Resolves once the session is armed. If it rejects, the command has not run. */
 export async function launch(guard: Guard, request: Launch): Promise<Launched> {
-  const { agent, workspace, cwd, env, stdio } = request;
+  const { agent, workspace, moreWorkspaces, cwd, env, stdio } = request;
   const child = spawn(packagePath('build/gate'), gateArguments(request, guard), {
     cwd,
     env,
@@ -56,7 +57,13 @@ export async function launch(guard: Guard, request: Launch): Promise<Launched> {
   try {
     const [pid, fd] = (await firstLine(channel))?.split(' ').map(Number) ?? [];
     if (pid === undefined || fd === undefined) throw new Error('the launcher could not prepare the command');
-    const session = await guard.client.launch({ pid, seccompFd: fd < 0 ? undefined : fd, agent, workspace });
+    const session = await guard.client.launch({
+      pid,
+      seccompFd: fd < 0 ? undefined : fd,
+      agent,
+      workspace,
+      moreWorkspaces,
+    });
     const go = async (): Promise<number> => {
       channel.write(`${session.id}\n`);
       const [status, signal] = await exited;

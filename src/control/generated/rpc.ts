@@ -200,6 +200,7 @@ export interface LaunchRequest {
   seccomp_fd?: number;
   agent: string;
   workspace: string;
+  more_workspaces: string[];
 }
 
 export interface HistoryCalls {

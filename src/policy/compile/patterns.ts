@@ -52,6 +52,7 @@ export function rulePatterns({ name, policy, system = {} }: Rule, index: number)
     ...field(system.host, (name) => wordWalks(name, START.HOST), PLANE.HOST),
     ...field(system.program, (glob) => wordWalks(glob, START.PROGRAM), PLANE.PROGRAM),
     ...field(system.subcommand, (glob) => wordWalks(glob, START.SUBCOMMAND), PLANE.SUBCOMMAND),
+    ...field(system.exceptArgs, argumentWalks, PLANE.PATH_EXCEPT),
     ...argumentTerms(system).flatMap((term, entry) => {
       const inPrefix = entry < (system.argsPrefix?.length ?? 0);
       return field(term, (glob) => (inPrefix ? placedWalks(glob, entry + 1) : argumentWalks(glob)), PLANE.ARG + entry);

@@ -83,9 +83,13 @@ function addPolicy(contents: Contents, { metadata, spec }: PolicyDocument, place
         .map((part) => ({ rule: part, position: at.position() })),
     );
 
-  for (const [index, { name, effect, reason, when, rateLimit }] of (spec.rules ?? []).entries()) {
+  for (const [index, { name, effect, reason, when, rateLimit, addsWorkspace }] of (spec.rules ?? []).entries()) {
     const at = place.at('rules', index);
-    const fields = { name, effect, reason: reason?.trim(), locked: spec.locked || undefined };
+    if (addsWorkspace && (effect !== 'Ask' || !when.system?.path)) {
+      at.at('addsWorkspace').report('error', '"addsWorkspace" needs the effect Ask and a "path"');
+    }
+    const flags = { locked: spec.locked || undefined, addsWorkspace: addsWorkspace || undefined };
+    const fields = { name, effect, reason: reason?.trim(), ...flags };
     const rule = withLock({ ...fields, ...shared, origin: 'policy', ...readWhen(when, at.at('when'), PATH_LISTS) }, at);
     for (const part of withRate(rule, rateLimit, at)) add(part, at);
   }

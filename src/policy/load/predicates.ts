@@ -21,7 +21,7 @@ import {
   type When,
 } from './schema';
 import * as value from './values';
-import { HOST_LISTS, orList, PORT_LISTS, SHARED_PATH_LISTS } from './variables';
+import { ARGUMENT_LISTS, HOST_LISTS, orList, PORT_LISTS, SHARED_PATH_LISTS } from './variables';
 import { withinDirectory } from './within-directory';
 
 const MAX_PATH_DIR_PAIRS = 256;
@@ -36,6 +36,7 @@ const CARRIED_BY: Partial<Record<keyof SystemPredicate, ActionName[]>> = {
   subcommand: COMMANDS,
   args: COMMANDS,
   argsPrefix: COMMANDS,
+  exceptArgs: ['exec'],
   cidr: [...NETWORK, 'listen'],
   port: [...NETWORK, 'listen'],
   fqdn: NETWORK,
@@ -77,7 +78,9 @@ function readSystem(
     list(key, orList(lists, value.pathPattern))?.flat();
   const terms = (key: 'args' | 'argsPrefix'): string[][] | undefined =>
     written[key]?.length
-      ? written[key].map((term, at) => value.readList(term, place.at(key, at), value.argument) ?? [])
+      ? written[key].map(
+          (term, at) => value.readList(term, place.at(key, at), orList(ARGUMENT_LISTS, value.argument))?.flat() ?? [],
+        )
       : undefined;
   const { args = [], argsPrefix = [] } = written;
   if (args.length > ARG_TERMS) {
@@ -97,6 +100,7 @@ function readSystem(
     subcommand: list('subcommand', value.subcommand),
     args: terms('args'),
     argsPrefix: terms('argsPrefix'),
+    exceptArgs: written.exceptArgs?.length ? list('exceptArgs', value.argument) : undefined,
     by: paths('by'),
     exceptBy: written.exceptBy?.length ? paths('exceptBy') : undefined,
     process: new Set(processes).size === 1 ? processes?.[0] : undefined,

@@ -98,6 +98,7 @@ const system = z.object({
   subcommand: texts,
   args: optional(several(several(z.string()))),
   argsPrefix: optional(several(several(z.string()))),
+  exceptArgs: texts,
   by: texts,
   exceptBy: texts,
   process: optional(several(word(PROCESSES))),
@@ -214,7 +215,9 @@ export const policySchema = z.object({
     defaultEffect: optional(effect),
     mode: optional(oneOf('mode', ['enforce', 'audit'])),
     locked: flag,
-    rules: optional(z.array(z.object({ name, when, effect, reason: text, rateLimit: optional(rateLimit) }))),
+    rules: optional(
+      z.array(z.object({ name, when, effect, reason: text, rateLimit: optional(rateLimit), addsWorkspace: flag })),
+    ),
     tests: optional(z.array(test)),
   }),
 });

@@ -6,7 +6,7 @@ import { matchGlob, splitRoot } from '../../model/glob';
 import { judgesMessages, subjectOf } from '../subject';
 
 /** Fields that make a rule narrower as they grow. */
-const EXCLUSIONS = ['except', 'exceptBy'];
+const EXCLUSIONS = ['except', 'exceptBy', 'exceptArgs'];
 
 /** Fields in which an Allow accepts less than any other effect does. */
 const STRICTER_FOR_ALLOW = ['program', 'subcommand', 'args', 'argsPrefix', 'by', 'fqdn', 'host'];

@@ -69,7 +69,7 @@ export const subcommand: Reader<string> = (text, place) =>
     : singleWord('argument')(text, place);
 
 export const argument: Reader<string> = (text, place) => {
-  if (/\s/.test(text) && !text.includes('*'))
+  if (/\s/.test(text) && !/[*{]/.test(text))
     place.report('warning', `${quote(text)} is one argument. Use a list for several`);
   if (/^(~|\$\{workspace\})(\/|$)/.test(text)) place.report('warning', `${quote(text)} is not expanded in an argument`);
   return glob('argument')(text, place);

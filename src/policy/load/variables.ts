@@ -3,6 +3,8 @@ import { agentNames, findAgent, modelHosts, ofAllAgents } from '../../agents/cat
 import { CLOUD_NAMES, CLOUDS } from '../../agents/clouds';
 import type { AgentDefinition } from '../../agents/definition';
 import type { Rule } from '../../model/rule';
+import { GIT_PROGRAM_KEYS } from '../git-settings';
+import { PLACES } from '../places';
 import { TOOL_PATHS } from '../tool-paths';
 import { unknown } from './diagnostic';
 import type { Reader } from './values';
@@ -15,6 +17,7 @@ const PATHS: Lists<string> = {
   logins: ({ logins }) => logins,
   hooks: ({ hooks }) => hooks,
   projectHooks: ({ projectHooks }) => projectHooks,
+  choices: ({ choices }) => choices,
   settings: ({ settings }) => settings,
   downloads: ({ downloads }) => downloads,
   shellSnapshots: ({ shellSnapshots }) => shellSnapshots,
@@ -38,11 +41,13 @@ function table<T>(lists: Lists<T>, more: [name: string, values: T[]][] = []): Ma
 
 const CREDENTIALS = CLOUD_NAMES.map((name): [string, string[]] => [`${name}.credentials`, CLOUDS[name].credentials]);
 const TOOLS = Object.entries(TOOL_PATHS).map(([name, paths]): [string, string[]] => [`tools.${name}`, paths]);
+const PLACE_LISTS = Object.entries(PLACES).map(([name, paths]): [string, string[]] => [`places.${name}`, paths]);
 const OWN_PATHS = Object.keys(PATHS).map((name): [string, string[]] => [`agent.${name}`, [`\${agent.${name}}`]]);
 
-export const SHARED_PATH_LISTS = table(PATHS, [...CREDENTIALS, ...TOOLS]);
+export const SHARED_PATH_LISTS = table(PATHS, [...CREDENTIALS, ...TOOLS, ...PLACE_LISTS]);
 /** An `${agent.…}` stands for itself until `perAgent`. */
-export const PATH_LISTS = table(PATHS, [...CREDENTIALS, ...TOOLS, ...OWN_PATHS]);
+export const PATH_LISTS = table(PATHS, [...CREDENTIALS, ...TOOLS, ...PLACE_LISTS, ...OWN_PATHS]);
+export const ARGUMENT_LISTS = table({}, [['git.programKeys', GIT_PROGRAM_KEYS]]);
 export const PORT_LISTS = table({ ports: ({ service }) => service.ports });
 export const HOST_LISTS = table(
   { hosts: modelHosts },

@@ -14,9 +14,10 @@ export function argumentTerms({ argsPrefix = [], args = [] }: SystemPredicate = 
   return [...argsPrefix, ...args];
 }
 
-/** Whether the rule's `program`, `subcommand`, `argsPrefix` and `args` hold. */
+/** Whether the rule's `program`, `subcommand`, `argsPrefix`, `args` and `exceptArgs` hold. */
 export function matchesCommand(rule: Rule, operation: Operation): boolean {
-  const { program, subcommand, args = [], argsPrefix = [] } = rule.system ?? {};
+  const { program, subcommand, args = [], argsPrefix = [], exceptArgs } = rule.system ?? {};
+  if (exceptArgs && operation.action === 'exec' && isExcepted(exceptArgs, operation.argv ?? [])) return false;
   const namesArguments = subcommand !== undefined || args.length + argsPrefix.length > 0;
   if (!program && !namesArguments) return true;
   if (operation.action !== 'exec' && operation.action !== 'exit') return false;
@@ -38,6 +39,13 @@ export function matchesCommand(rule: Rule, operation: Operation): boolean {
     text !== undefined && term.some((pattern) => matchGlob(pattern, text, 'argument'));
   if (!argsPrefix.every((term, at) => holdsAt(term, given[at]))) return false;
   return args.every((term) => term.some((pattern) => given.some((text) => matchesArgument(pattern, text))));
+}
+
+/** The kernel reads only the arguments that fit in its limit. */
+function isExcepted(patterns: string[], argv: string[]): boolean {
+  let bytes = 0;
+  const read = argv.filter((argument) => (bytes += Buffer.byteLength(argument) + 1) <= MAX_ARGUMENT_BYTES);
+  return read.slice(1).some((text) => patterns.some((pattern) => matchesArgument(pattern, text)));
 }
 
 function baseNames(paths: (string | undefined)[]): string[] {
