@@ -72,6 +72,8 @@ const volatile union {
 	struct table_guard table_guard;
 	struct reason_key reason_key;
 	struct reason_text reason_text;
+	struct hold_order hold_order;
+	enum hold_state hold_state;
 	enum chain_limit chain;
 	enum convention convention;
 	enum word word;

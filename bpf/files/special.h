@@ -2,7 +2,7 @@
 /* Files that give a way into another process or into the kernel, whatever the rules say. */
 #pragma once
 
-#include "files/provenance.h"
+#include "files/terminals.h"
 
 #define DEVICE(major, minor) ((major) << 20 | (minor))
 
@@ -15,13 +15,6 @@
 		} known = {literal};                                                                         \
 		name[0] == known.word[0] && name[1] == known.word[1];                                        \
 	})
-
-static __always_inline bool is_in_session(struct task_struct *task, __u32 serial)
-{
-	struct member *member = entry(&members, pid_of(task));
-
-	return member && member->serial == serial;
-}
 
 static __always_inline struct task_struct *owner_of(struct inode *inode)
 {
@@ -55,6 +48,8 @@ STEP guard_of_file(__u32 id, __u32 writes)
 	if (type == S_IFCHR) {
 		__u32 device = READ(inode, i_rdev);
 
+		if (is_foreign_terminal(id))
+			return GUARD_OTHER_PROCESS;
 		/* /dev/mem, /dev/kmem and /dev/port. */
 		return device == DEVICE(1, 1) || device == DEVICE(1, 2) || device == DEVICE(1, 4)
 			       ? GUARD_SELF_PROTECTION

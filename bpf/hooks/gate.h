@@ -3,6 +3,7 @@
 #pragma once
 
 #include "files/move.h"
+#include "hooks/held_calls.h"
 #include "hooks/restart.h"
 #include "network/network.h"
 #include "processes/signals.h"
@@ -75,6 +76,8 @@ int answer(struct question *ctx)
 		return ANSWER_STRANGER;
 	if (kind == ASK_MEMBER)
 		return ANSWER_ALLOW;
+	if (kind == ASK_HELD)
+		return answer_held(pid_of(task), member->serial, ctx->held_ns);
 	if (kind == ASK_STACK) {
 		ctx->site.sp = user_stack_of((__u64)task);
 		return ANSWER_ALLOW;
@@ -135,6 +138,11 @@ int answer(struct question *ctx)
 		break;
 	default:
 		trip_guard(id, GUARD_PATH_LIMIT, ACTION_READ);
+	}
+	if (is_worth_holding(id)) {
+		ctx->held_ns = s->op.now_ns;
+		close_case(s);
+		return ANSWER_HOLD;
 	}
 	return close_case(s) & RESULT_REFUSE ? ANSWER_REFUSE : ANSWER_ALLOW;
 }

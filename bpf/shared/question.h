@@ -37,12 +37,17 @@ enum question_kind {
 	ASK_RESTART,
 	/* Send the signal `value` to the process whose folder in /proc is `subject`; with fd -1, to all. */
 	ASK_SIGNAL,
+	/* What is to become of the call that has been held since `held_ns`. If allowed, it is judged again.
+	 */
+	ASK_HELD,
 };
 
 enum answer {
 	ANSWER_ALLOW,
 	ANSWER_REFUSE,
-	ANSWER_STRANGER
+	ANSWER_STRANGER,
+	/* Refused, but a person is being asked, so the call may be held. Fills `held_ns`. */
+	ANSWER_HOLD,
 };
 
 /* Descriptors and pointers are the gate's own. O_PATH descriptors will do. */
@@ -67,6 +72,7 @@ struct question {
 	struct place subject;
 	union {
 		struct place target;
+		__u64 held_ns;
 		struct {
 			__u64 sp, ip;
 		} site;

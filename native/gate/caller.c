@@ -120,11 +120,14 @@ int read_numbers(int directory, const char *path, const char *label, pid_t out[M
 	return count;
 }
 
-int ask_for(const struct caller *caller, struct question question)
+int ask_for(struct caller *caller, struct question question)
 {
 	/* If the caller has gone, its id may be someone else's by now. */
 	if (ioctl(caller->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &caller->notification))
 		return EPERM;
 	question.tid = caller->tid;
-	return is_refused(&question) ? EPERM : 0;
+	int answer = ask(&question);
+
+	caller->held_ns = answer == ANSWER_HOLD ? question.held_ns : 0;
+	return refuses(answer) ? EPERM : 0;
 }

@@ -26,6 +26,8 @@ struct caller {
 	__u64 args[6];
 	/* The address after the call's instruction. */
 	__u64 ip;
+	/* When the call was refused, if it may be held while a person is asked. Otherwise 0. */
+	__u64 held_ns;
 
 	struct {
 		bool filled;
@@ -56,4 +58,4 @@ int open_root(const struct caller *caller);
 int read_numbers(int directory, const char *path, const char *label, pid_t out[MAX_PID_LEVELS]);
 
 /* Asks on the caller's behalf. Returns 0 or EPERM. */
-int ask_for(const struct caller *caller, struct question question);
+int ask_for(struct caller *caller, struct question question);

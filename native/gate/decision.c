@@ -51,12 +51,16 @@ int ask(struct question *question)
 	return syscall(SYS_bpf, BPF_PROG_RUN, &attr, sizeof(attr)) ? -1 : (int)attr.test.retval;
 }
 
+bool refuses(int answer)
+{
+	return answer != ANSWER_ALLOW && answer != ANSWER_STRANGER;
+}
+
 bool is_refused(const struct question *question)
 {
 	struct question copy = *question;
-	int answer = ask(&copy);
 
-	return answer != ANSWER_ALLOW && answer != ANSWER_STRANGER;
+	return refuses(ask(&copy));
 }
 
 bool is_member(pid_t tid)

@@ -12,6 +12,7 @@ bool has_program(void);
 
 /* Returns an `enum answer`, or -1. The kernel writes the question back, with what it was asked to fill. */
 int ask(struct question *question);
+bool refuses(int answer);
 
 /* A question that cannot be put counts as refused. */
 bool is_refused(const struct question *question);

@@ -13,7 +13,7 @@
 /* Linux 6.11. */
 #define NS_GET_PID_FROM_PIDNS _IOR(0xb7, 0x6, int)
 
-static int reach(const struct caller *caller, pid_t host_id)
+static int reach(struct caller *caller, pid_t host_id)
 {
 	if (host_id <= 0 || (getpgid(host_id) < 0 && errno == ESRCH))
 		return 0;

@@ -12,12 +12,7 @@
 #include <unistd.h>
 
 #include "filter.h"
-
-enum {
-	EXIT_SETUP = 125,
-	EXIT_CANNOT_RUN = 126,
-	EXIT_NOT_FOUND = 127
-};
+#include "terminal.h"
 
 /* Reads a number and moves past it. The largest id is left out: to setresuid it means "stay root". */
 static unsigned take_number(const char **cursor, const char *option)
@@ -31,7 +26,7 @@ static unsigned take_number(const char **cursor, const char *option)
 	return number;
 }
 
-static void become(const char *user)
+static void become(const char *user, bool has_own_terminal)
 {
 	static gid_t groups[NGROUPS_MAX];
 	const char *cursor = user;
@@ -47,6 +42,8 @@ static void become(const char *user)
 			groups[count++] = take_number(&cursor, "--user");
 	if (*cursor)
 		errx(EXIT_SETUP, "--user: expected UID:GID[:GROUP,...], got \"%s\"", user);
+	if (has_own_terminal && fchown(STDIN_FILENO, uid, -1))
+		err(EXIT_SETUP, "cannot give user %u the terminal", uid);
 	if (setgroups(count, groups) || setresgid(gid, gid, gid) || setresuid(uid, uid, uid))
 		err(EXIT_SETUP, "cannot become user %u", uid);
 }
@@ -71,14 +68,12 @@ static void await_go_ahead(int channel, int listener)
 void launch(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{"filter", no_argument, NULL, 'f'},
-		{"restart", no_argument, NULL, 'r'},
-		{"user", required_argument, NULL, 'u'},
-		{"channel", required_argument, NULL, 'c'},
-		{},
+		{"filter", no_argument, NULL, 'f'},	{"restart", no_argument, NULL, 'r'},
+		{"user", required_argument, NULL, 'u'}, {"channel", required_argument, NULL, 'c'},
+		{"terminal", no_argument, NULL, 't'},	{},
 	};
 	const char *user = NULL, *channel = NULL;
-	bool filtered = false, restarts = false;
+	bool filtered = false, restarts = false, has_own_terminal = false;
 	int listener = -1;
 
 	program_invocation_short_name = "agentknox";
@@ -87,6 +82,8 @@ void launch(int argc, char **argv)
 			filtered = true;
 		else if (option == 'r')
 			restarts = true;
+		else if (option == 't')
+			has_own_terminal = true;
 		else if (option == 'u')
 			user = optarg;
 		else if (option == 'c')
@@ -96,15 +93,20 @@ void launch(int argc, char **argv)
 	}
 	if (!channel || optind == argc)
 		errx(EXIT_SETUP, "launch needs --channel and a command");
+	int channel_fd = take_number(&channel, "--channel");
+
+	/* The keeper's two descriptors come after the channel. */
+	if (has_own_terminal)
+		enter_own_terminal(channel_fd, channel_fd + 1, channel_fd + 2);
 	if (user)
-		become(user);
+		become(user, has_own_terminal);
 	if (filtered && (listener = install_filter(restarts)) < 0) {
 		if (errno == EBUSY)
 			errx(EXIT_SETUP,
 			     "a seccomp listener already supervises this process; is it in a session?");
 		err(EXIT_SETUP, "cannot install the seccomp filter");
 	}
-	await_go_ahead(take_number(&channel, "--channel"), listener);
+	await_go_ahead(channel_fd, listener);
 	/* Closed before the exec, which would otherwise wait for ever on a listener that nobody else holds.
 	 */
 	if (listener >= 0)

@@ -9,6 +9,7 @@
 
 #include "architecture.h"
 #include "calls.h"
+#include "held_calls.h"
 #include "seccomp_abi.h"
 #include "taken_calls.h"
 #include "thread.h"
@@ -32,6 +33,8 @@ struct listener {
 	atomic_bool closing;
 	/* Workers that wait for a call. */
 	atomic_int idle;
+	/* Workers that wait for a person's answer. */
+	atomic_int held;
 	/* A call has been taken up since the last tick. */
 	atomic_bool progress;
 	struct worker workers[MAX_WORKERS];
@@ -79,6 +82,9 @@ static bool serve_one(struct listener *listener, struct caller *caller)
 	}
 	listener->progress = true;
 	int error = judge(caller, &notification);
+
+	while (error && await_approval(caller, &listener->held))
+		error = judge(caller, &notification);
 	struct seccomp_notif_resp response = {
 		.id = notification.id,
 		.error = -error,
@@ -97,6 +103,7 @@ static void *work(void *argument)
 
 	if (caller) {
 		caller->listener = listener->fd;
+		caller->held_ns = 0;
 		while (!listener->closing && serve_one(listener, caller))
 			continue;
 	}

@@ -27,7 +27,8 @@ int main(int argc, char **argv)
 			errx(1, "cannot destroy a socket: %s", strerror(error));
 		return 0;
 	}
-	fputs("usage: gate launch [--filter [--restart]] [--user UID:GID[:GROUP,...]] --channel FD -- "
+	fputs("usage: gate launch [--filter [--restart]] [--terminal] [--user UID:GID[:GROUP,...]] --channel "
+	      "FD -- "
 	      "COMMAND...\n"
 	      "       gate serve STATE_DIR\n"
 	      "       gate tell\n"

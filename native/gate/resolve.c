@@ -227,7 +227,7 @@ int resolve_at(struct caller *caller, int directory, __u64 address, unsigned loo
 	return length == sizeof(path) ? ENAMETOOLONG : resolve(caller, directory, path, lookup, found);
 }
 
-int judge_unresolved(const struct caller *caller, int error)
+int judge_unresolved(struct caller *caller, int error)
 {
 	switch (error) {
 	case ENOENT:

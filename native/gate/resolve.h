@@ -29,7 +29,7 @@ int resolve(struct caller *caller, int directory, const char *path, unsigned loo
 int resolve_at(struct caller *caller, int directory, __u64 address, unsigned lookup, struct found *found);
 
 /* What a judge returns for a lookup that ended in `error`. */
-int judge_unresolved(const struct caller *caller, int error);
+int judge_unresolved(struct caller *caller, int error);
 
 struct place place_of(const struct found *found);
 

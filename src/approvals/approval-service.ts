@@ -7,6 +7,7 @@ import { Refusal } from '../model/refusal';
 import type { Rule } from '../model/rule';
 import { isGrantable, judgesMessages } from '../policy';
 import { actionIn, actionSchema, isSaid } from './action';
+import { Holds } from './holds';
 import { Inbox, newId } from './inbox';
 import { Ledger, serves, type Standing, subjectFor } from './ledger';
 import type { AuthorityPorts, Holder } from './ports';
@@ -31,13 +32,15 @@ export interface Order {
 export class ApprovalService implements Authority {
   readonly inbox: Inbox;
   readonly ledger: Ledger;
+  readonly holds: Holds;
 
   /** `living` has the id of each of the kernel's sessions, by serial. */
   constructor(
     readonly ports: AuthorityPorts,
     living: Map<number, string>,
   ) {
-    this.inbox = new Inbox(ports, [...living.values()]);
+    this.holds = new Holds(ports.heldCalls);
+    this.inbox = new Inbox(ports, [...living.values()], (approval) => this.holds.release(approval));
     const standing: Standing = {
       asks: (subject) => this.askingRule(subject) !== undefined,
       isDenied: (session, subject) => this.inbox.find(session.id, subject)?.state === 'denied',
@@ -84,6 +87,7 @@ export class ApprovalService implements Authority {
   }
 
   dismiss(id: string): void {
+    this.holds.dismiss(id);
     this.inbox.dismiss(id);
     this.ledger.dismiss(id);
   }
@@ -173,11 +177,12 @@ export class ApprovalService implements Authority {
     const { policy_name = '', rule_name = '', hosts } = event;
     const [session, action] = [this.holder(event.session.session_id), actionIn(event)];
     const rule = action && this.askingRule({ policy_name, rule_name, action });
-    if (!session || !action || !rule) return;
+    if (!session || !action || !rule) return this.holds.follow(event);
     // The grant may have come while this event was on its way.
     const granted = this.ledger.covering(session, subjectFor(rule, action)) ?? this.askProvider(session, rule, action);
     const approval = granted ? undefined : this.raise(session, rule, action, { hosts, attempts: 1 });
     event.approval_id = granted?.approval_id ?? approval?.id;
+    this.holds.follow(event, granted ? 'granted' : approval);
   }
 
   /**

@@ -2,6 +2,7 @@
  * People's side of approvals: who may see and decide what. Each call looks its caller up, and then runs without
  * yielding.
  */
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import type { Approval, ApprovalPort, Decider, Proposal } from '../model/approval';
 import type { Rights, Terms, Viewer } from '../model/approval';
@@ -22,6 +23,7 @@ const termsSchema: z.ZodType<Terms> = z.discriminatedUnion('scope', [
   z.strictObject({ scope: z.literal('session'), uses }),
 ]);
 const SCOPES = ['once', 'timed', 'session', 'workspace'] as const;
+const ATTENDANTS = { max: 1024, ttl: 60_000 };
 const noteSchema = z.string().max(1024, 'a note has 1,024 characters at most').optional();
 
 /** Root is always an approver, since it could change the setting. */
@@ -42,6 +44,9 @@ function pick<T extends { id: string }>(what: string, items: T[], prefix: string
 export function openApproverApi(approvalService: ApprovalService): ApprovalPort {
   const { ports, inbox, ledger } = approvalService;
   const decides = (person: Person, owner: number): boolean => isApprover(ports.approvers, person, owner);
+
+  /** They call every second, and a look-up starts programs. To approve, they are looked up afresh. */
+  const attendants = new LRUCache<number, Person>({ ...ATTENDANTS, fetchMethod: (uid) => ports.person(uid) });
 
   /** The items that the person owns or may decide. Others are treated as if they did not exist. */
   function within<T extends { uid: number }>(person: Person, items: T[]): T[] {
@@ -110,6 +115,11 @@ export function openApproverApi(approvalService: ApprovalService): ApprovalPort 
     return decides(person, uid) || decided_by === person.name;
   }
 
+  function scopesOf(asked: Pick<Order, 'session' | 'rule' | 'action'>, person: Person): Terms['scope'][] {
+    const possible = SCOPES.filter((scope) => scope !== 'workspace' || asked.session.workspace);
+    return possible.filter((scope) => !refusalOf(asked, scope, person));
+  }
+
   function rightsOf(person: Person): Rights {
     const rights: Rights = { approve: {}, deny: [], reopen: [], revoke: [] };
     for (const approval of within(person, inbox.list())) {
@@ -121,8 +131,7 @@ export function openApproverApi(approvalService: ApprovalService): ApprovalPort 
         if (mayReopen(person, approval)) rights.reopen.push(id);
         continue;
       }
-      const possible = SCOPES.filter((scope) => scope !== 'workspace' || session.workspace);
-      rights.approve[id] = possible.filter((scope) => !refusalOf({ session, rule, action }, scope, person));
+      rights.approve[id] = scopesOf({ session, rule, action }, person);
       rights.deny.push(id);
     }
     const live = within(person, ledger.list()).filter(({ state }) => state === 'active' || state === 'suspended');
@@ -145,6 +154,18 @@ export function openApproverApi(approvalService: ApprovalService): ApprovalPort 
       ports.drain();
       expireUnasked();
       return structuredClone({ approvals: visible(inbox.list()), grants: visible(ledger.list()) });
+    },
+    async attend(id, present, by) {
+      const person = await attendants.forceFetch(by.uid);
+      const session = pick('live session', within(person, ports.sessions()), id);
+      if (session.unattended || !decides(person, session.uid)) return [];
+      approvalService.holds.attend(session, present);
+      expireUnasked();
+      return inbox.pendingIn(session.id).flatMap((approval) => {
+        const rule = approvalService.askingRule(approval);
+        if (!rule) return [];
+        return { approval: { ...approval }, scopes: scopesOf({ session, rule, action: approval.action }, person) };
+      });
     },
     async approve(id, terms, by) {
       const person = await identify(by);

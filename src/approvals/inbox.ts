@@ -36,6 +36,7 @@ export class Inbox {
   constructor(
     private readonly ports: Pick<AuthorityPorts, 'store' | 'log'>,
     living: string[],
+    private readonly onSettled: (approval: Approval) => void,
   ) {
     for (const session of ports.store.inboxes()) {
       try {
@@ -104,6 +105,7 @@ export class Inbox {
       this.settled = [...this.settled.slice(1 - SETTLED_KEPT), approval];
     }
     this.save(approval.session_id);
+    this.onSettled(approval);
   }
 
   /** The session has ended. */

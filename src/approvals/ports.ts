@@ -1,7 +1,7 @@
 /** What approvals need from the rest of the daemon. */
 import type { Approval } from '../model/approval';
 import type { Audit } from '../model/audit';
-import type { GrantTable, SessionKey } from '../model/kernel';
+import type { GrantTable, HeldCalls, SessionKey } from '../model/kernel';
 import type { Log } from '../model/log';
 import type { Rule } from '../model/rule';
 import type { DecisionProvider } from './provider';
@@ -27,6 +27,7 @@ export interface Person {
 
 export interface AuthorityPorts {
   table: GrantTable;
+  heldCalls: HeldCalls;
   store: GrantStore;
   provider?: DecisionProvider;
   /** The provider is asked before any person, and its yes is an approval for once. */

@@ -47,6 +47,7 @@ program
   )
   .option('--report <file>', 'write the session and its alerts to this file, as JSON')
   .option('--ui', 'print a link to the dashboard before the command starts')
+  .option('--no-prompt', 'ask nothing on this terminal, and give the command the terminal itself')
   .passThroughOptions()
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : OWN_FAILURE))
   .action(async (command: string[], flags: RunFlags) =>

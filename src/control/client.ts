@@ -219,8 +219,12 @@ function open(address: string, security: ChannelCredentials) {
       parse<T>((await call('Page', { name, body: jsonBytes(body) }, WORK_DEADLINE_MS)).data),
     /** Resolves once the new generation is in force. */
     reload: () => ask('Reload', {}, WORK_DEADLINE_MS),
-    launch: ({ seccompFd, moreWorkspaces, ...rest }: LaunchRequest) =>
-      ask('Launch', { ...rest, seccomp_fd: seccompFd, more_workspaces: moreWorkspaces }, WORK_DEADLINE_MS),
+    launch: ({ seccompFd, parentPid, moreWorkspaces, ...rest }: LaunchRequest & { parentPid?: number }) =>
+      ask(
+        'Launch',
+        { ...rest, seccomp_fd: seccompFd, parent_pid: parentPid, more_workspaces: moreWorkspaces },
+        WORK_DEADLINE_MS,
+      ),
     /** Resolves, with no deadline, once the session has ended and its events are in the log. */
     wait: (id: string) => ask('Wait', { id }, Infinity),
     close: () => channel.close(),

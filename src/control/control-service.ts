@@ -74,7 +74,8 @@ function answers(services: Services, identified: Promise<Caller>, dashboard: Das
     async Launch(wire) {
       const by = changer(await identified);
       const request = launchRequest(wire);
-      return ports.launch({ ...request, ...ownChild(request.pid, by) });
+      const parent = wire.parent_pid ? { ...by, pid: ownChild(wire.parent_pid, by).pid } : by;
+      return ports.launch({ ...request, ...ownChild(request.pid, parent) });
     },
     async Wait({ id }) {
       const session = await ports.ended((await find(id)).id);
@@ -100,6 +101,7 @@ function answers(services: Services, identified: Promise<Caller>, dashboard: Das
     },
     Approvals: async () => ports.approvals.list(await identified),
     Approve: async (wire) => ports.approvals.approve(wire.id, termsOf(wire), changer(await identified)),
+    Attend: async ({ session, away }) => ports.approvals.attend(session, !away, changer(await identified)),
     Deny: async ({ id }) => ports.approvals.deny(id, changer(await identified)),
     Revoke: async ({ id }) => ports.approvals.revoke(id, changer(await identified)),
     async Issue({ session, rule, action, ...terms }) {

@@ -65,6 +65,8 @@ export interface DaemonStatus {
   failed_updates?: number;
   /** The fallback's gate has a call made again if a signal interrupts its wait. */
   restarts_calls?: boolean;
+  /** It serves `Attend`, and keeps sessions off other terminals, so `run` can ask on its own. */
+  attends?: boolean;
   /** Absent if the daemon forwards to no aggregator. */
   forwarding?: ForwardingStatus;
 }

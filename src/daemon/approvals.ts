@@ -60,6 +60,7 @@ export async function openApprovals(
   const approvalService = new ApprovalService(
     {
       table: kernel.grants,
+      heldCalls: kernel.heldCalls,
       store: openGrantStore(config.stateDir, shared),
       provider: cedar && { name: cedar.name, decide: (question) => cedar!.decide(question) },
       providerApproves: config.providerApproves,

@@ -132,6 +132,7 @@ export function controlPorts(parts: ControlParts): ControlPorts {
       recursion_misses: kernel.recursionMisses(),
       failed_updates: kernel.failedUpdates(),
       restarts_calls: kernel.restartsCalls(),
+      attends: true,
     }),
     order,
     reload: (by) => generations.reload(undefined, by && { uid: by.uid, pid: by.pid }),

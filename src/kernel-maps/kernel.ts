@@ -5,7 +5,7 @@ import { uptime } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import { type BpfObject, native } from '../../native/binding';
 import type { Canary } from '../model/canary';
-import type { GrantTable, HostFacts, Kernel, KernelEvent, KernelSession, RingReader } from '../model/kernel';
+import type { GrantTable, HeldCalls, HostFacts, Kernel, KernelEvent, KernelSession, RingReader } from '../model/kernel';
 import { COUNTERS, DESCRIPTION, LIMIT, LOCATION } from '../model/generated/bpf';
 import type { Backend } from '../model/verdict';
 import { readWide } from '../model/wire';
@@ -20,6 +20,7 @@ import { whileAlone } from './detach-lock';
 import { type Gate, startGate, stopGate } from './gate';
 import { type Generations, openGenerations } from './generations';
 import { openGrantTable } from './grants';
+import { openHeldCalls } from './held-calls';
 import { writeHostFacts } from './host-facts';
 import { dropOtherLayouts, earlierMembers, holdsLinks, pinMaps, removePins, takeOverLinks } from './pins';
 import { openPositions } from './positions';
@@ -59,6 +60,7 @@ export interface KernelOptions {
 export interface LoadedKernel extends Kernel {
   readonly canary: Canary;
   readonly grants: GrantTable;
+  readonly heldCalls: HeldCalls;
   readonly capture: CaptureKernel;
   readonly reasonWriter: ReasonWriter;
   /** Whether any process is in a session, under this layout of pinned state or another. */
@@ -200,6 +202,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
     backend,
     canary,
     grants: openGrantTable(object, { touch: (session) => isLive(session) && controls.touch(session) }),
+    heldCalls: openHeldCalls(object),
     reasonWriter,
     capture: openCapture(object, roster),
     hasMembers: () => roster.sessions().length > 0 || (options.pin && earlierMembers(stateDir).size > 0),

@@ -24,6 +24,8 @@ const UNPINNED = [
   'pending_reasons',
   'reasons',
   'unattended',
+  'attended',
+  'hold_orders',
   'refusals',
   'between_calls',
 ];

@@ -114,6 +114,12 @@ export interface Rights {
   revoke: string[];
 }
 
+/** A pending approval, and the scopes in which the person who attends its session may give it. */
+export interface OpenQuestion {
+  approval: Approval;
+  scopes: Terms['scope'][];
+}
+
 /** An action that has not been tried yet. `rule` is a rule's name, or `policy/name`. */
 export interface Proposal {
   rule: string;
@@ -141,6 +147,11 @@ export interface ApprovalPort {
   mayDecide(uid: number, owner: number): Promise<boolean>;
   /** Oldest first, in every state. */
   list(viewer: Viewer): Promise<{ approvals: Approval[]; grants: Grant[] }>;
+  /**
+   * Says whether the person is there to answer, which holds for a few seconds. Meanwhile the session's calls wait for
+   * their approvals, where they can. Resolves to nothing for someone who is no approver.
+   */
+  attend(session: string, present: boolean, by: Decider): Promise<OpenQuestion[]>;
   /** Resolves once the retry would pass. */
   approve(id: string, terms: Terms, by: Decider): Promise<Grant>;
   /** The same action in that session is not asked about again. */

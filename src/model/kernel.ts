@@ -169,6 +169,14 @@ export interface GrantTable {
   rejudge(session: SessionKey): void;
 }
 
+/** The calls that the gate holds while a person is asked about them. Only the fallback holds any, under `run`. */
+export interface HeldCalls {
+  /** Has the session's calls held for this long from now. With 0, those that are held are refused. */
+  attend(session: SessionKey, ms: number): void;
+  /** Says what becomes of the call that this process is held in, if there is one. */
+  order(pid: number, state: 'WAIT' | 'RETRY' | 'REFUSE'): void;
+}
+
 export interface Losses {
   /** Verdicts and state changes that found both rings full. */
   urgent: number;

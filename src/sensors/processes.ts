@@ -7,6 +7,8 @@ export interface ProcessStatus {
   state: string;
   ppid: number;
   processGroup: number;
+  /** The device number of its controlling terminal, or 0. */
+  terminal: number;
   /** The foreground process group of its terminal, or -1. */
   terminalGroup: number;
   /** Clock ticks since boot. */
@@ -35,6 +37,7 @@ export function statusOf(pid: number): ProcessStatus | undefined {
     state: fields[0] ?? '',
     ppid: Number(fields[1]),
     processGroup: Number(fields[2]),
+    terminal: Number(fields[4]),
     terminalGroup: Number(fields[5]),
     started: Number(fields[19]),
   };

@@ -5,7 +5,7 @@ import type { MockModel, SeenRequest } from './mock-model';
 import { prepareAgent } from './prepare';
 import { PROMPT, type Recipe } from './recipes';
 import { startModel } from './start-model';
-import { openTerminal } from './terminal';
+import { openTerminal, type Terminal } from './terminal';
 
 export interface LaunchOptions {
   /** The shell commands that the model asks for, one in each turn. */
@@ -15,6 +15,8 @@ export interface LaunchOptions {
   background?: string[];
   /** Options of `agentknox run`. */
   flags?: string[];
+  /** What the user does once the agent has its prompt. */
+  meanwhile?(terminal: Terminal): Promise<unknown>;
 }
 
 export interface Launched {
@@ -23,7 +25,7 @@ export interface Launched {
   /** In each command of this launch, and of no other. */
   label: string;
   requests: SeenRequest[];
-  quit(): Promise<void>;
+  quit: Terminal['quit'];
 }
 
 export interface InteractiveAgent {
@@ -51,7 +53,7 @@ export async function setUpInteractive(
 
   async function launch(
     mode: Mode | 'unguarded',
-    { commands, workspace, background, flags = [] }: LaunchOptions,
+    { commands, workspace, background, flags = [], meanwhile }: LaunchOptions,
   ): Promise<Launched> {
     const label = `launch-${++launches}`;
     script.splice(0, Infinity, ...commands.map((command) => recipe.shell(`echo ${label}; ${command}`)));
@@ -68,6 +70,7 @@ export async function setUpInteractive(
       await terminal.until(`${argv[0]} to take a prompt`, (screen) => ready.test(screen));
       await terminal.enter(PROMPT, () => requests().some(({ body }) => body.includes(PROMPT)));
     }
+    await meanwhile?.(terminal);
     const isOver = () => model.results.length === commands.length && model.results[0].includes(label);
     const results = await Promise.race([
       terminal.until(`${argv[0]} to play the script`, () => (isOver() ? model.results : undefined)),

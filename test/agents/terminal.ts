@@ -11,17 +11,26 @@ const LOOK_EVERY_MS = 100;
 const PRESS_AGAIN_MS = 2000;
 
 export interface Terminal {
+  /** Runs a tmux command on this terminal's server, and returns what it prints. */
+  tmux(...args: string[]): Promise<string>;
+  /** Waits until a question of `agentknox run` shows `about` and takes keys, and presses one. Returns the screen. */
+  answer(about: string, key: string): Promise<string>;
   /** Waits for `probe`, which is given the screen. A timeout shows the screen too. */
   until<T>(what: string, probe: (screen: string) => T): Promise<T>;
   /** Types a line, and presses Enter until `isTaken`. */
   enter(text: string, isTaken: () => boolean): Promise<void>;
-  /** Presses Ctrl-C until the command has exited. What it left running stays. */
-  quit(): Promise<void>;
+  /** Presses Ctrl-C until the command has exited. What it left running stays. Returns the last screen. */
+  quit(): Promise<string>;
 }
 
 let opened = 0;
 
-export async function openTerminal(lab: Lab, argv: string[], placement: Placement): Promise<Terminal> {
+export async function openTerminal(
+  lab: Lab,
+  argv: string[],
+  placement: Placement,
+  [columns, rows] = [140, 40],
+): Promise<Terminal> {
   const name = `terminal-${process.pid}-${++opened}`;
   const command = ['tmux', '-u', '-L', name, '-f', '/dev/null'];
   const tmux = async (...args: string[]): Promise<string> => {
@@ -36,7 +45,22 @@ export async function openTerminal(lab: Lab, argv: string[], placement: Placemen
   // In the foreground, so that the server and all it starts are where `placement` says.
   lab.spawn([...command, '-D'], placement);
   await until('tmux to listen', () => existsSync(lab.inside(`/tmp/tmux-${USER.uid}/${name}`)));
-  await tmux('-N', 'set', '-g', 'remain-on-exit', 'on', ';', 'new', '-d', '-x', '140', '-y', '40', 'env', ...argv);
+  await tmux(
+    '-N',
+    'set',
+    '-g',
+    'remain-on-exit',
+    'on',
+    ';',
+    'new',
+    '-d',
+    '-x',
+    `${columns}`,
+    '-y',
+    `${rows}`,
+    'env',
+    ...argv,
+  );
 
   async function watch<T>(what: string, probe: (screen: string) => T): Promise<T> {
     let screen = '';
@@ -61,7 +85,17 @@ export async function openTerminal(lab: Lab, argv: string[], placement: Placemen
   }
 
   return {
+    tmux,
     until: watch,
+    async answer(about, key) {
+      const screen = await watch(`a question about ${about}`, (now) => {
+        const question = now.slice(now.lastIndexOf('AgentKnox: allow'));
+        return question.includes(about) && question.includes('Press one key') && now;
+      });
+      await tmux('send-keys', key);
+      await watch('the question to go', (now) => now !== screen);
+      return screen as string;
+    },
     async enter(text, isTaken) {
       await tmux('send-keys', '-l', text);
       await watch('what was typed to show', (screen) => screen.includes(text));
@@ -72,7 +106,9 @@ export async function openTerminal(lab: Lab, argv: string[], placement: Placemen
     async quit() {
       const hasExited = async () => (await tmux('display', '-p', '#{pane_dead}')) === '1\n';
       await pressUntil(['C-c', 'C-c'], 'the command to exit', hasExited);
+      const screen = await tmux('capture-pane', '-pJ', '-S', '-');
       await tmux('kill-server');
+      return screen;
     },
   };
 }

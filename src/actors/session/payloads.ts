@@ -37,7 +37,7 @@ export const GUARD_REASONS: Record<Guard, string> = {
   overload: 'Too many operations were being judged at once. Try again.',
   'session-killed': 'The session has been killed.',
   'self-protection': 'A session may not interfere with AgentKnox.',
-  'other-process': 'A session may not trace or read a process outside it.',
+  'other-process': 'A session may not trace or read a process outside it, or open its terminal.',
   mount: 'This mount could give a protected file another name.',
   'packet-socket': 'A packet socket would bypass the network rules.',
 };

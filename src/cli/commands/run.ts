@@ -16,6 +16,8 @@ import { withoutSharedService } from '../run/private-service';
 import { relaySignals } from '../run/relay-signals';
 import { openReport, redactedCommand } from '../run/report';
 import { metRefusal, summarize, summaryToTell } from '../run/summary';
+import { Attendant } from '../run/terminal/attendant';
+import { isOursAlone } from '../run/terminal/user-terminal';
 
 const REFUSAL_MET = 3;
 const KILLED = 137;
@@ -30,6 +32,8 @@ export interface RunFlags extends GuardFlags {
   failOn?: 'block';
   report?: string;
   ui?: boolean;
+  /** False after `--no-prompt`. */
+  prompt?: boolean;
 }
 
 function workspaceAt(path: string): string {
@@ -76,6 +80,10 @@ async function cleaned(request: Launch, guard: Guard, flags: RunFlags): Promise<
   return { ...request, env };
 }
 
+function asksHere({ status }: Guard, { prompt = true }: RunFlags): boolean {
+  return prompt && status.attends === true && !status.dry_run && isOursAlone();
+}
+
 /** The outcome is missing if the daemon had gone by the end. */
 async function guarded(
   guard: Guard,
@@ -83,17 +91,22 @@ async function guarded(
   { ui, stateDir }: RunFlags,
 ): Promise<{ status: number; outcome?: Outcome; summary?: Summary }> {
   if (ui) tell(`dashboard: ${await dashboardLink(guard, stateDir)}`);
-  const { child, session, go } = await launch(guard, request);
+  const launched = await launch(guard, request);
+  const { session, relay } = launched;
   const { canary } = guard.status;
   if (wasRejected(canary)) tell(`${canary.detail}. The fallback guards this session, and stops less`);
   if (guard.status.dry_run) tell('this is a dry run: nothing will be refused');
   if (!session.workspace) {
     tell('this session has no workspace, since ~ and / cannot be one. Start in a project folder, or use --workspace');
   }
-  const finish = await followSession(guard.client, session.id);
-  relaySignals(child);
-  void guard.lost?.then(() => child.kill('SIGKILL'));
-  const status = await go();
+  const attendant = relay && new Attendant(relay, guard.client, session.id, guard.status.backend === 'fallback');
+  const finish = await followSession(guard.client, session.id, (alert) => attendant?.onAlert(alert));
+  relaySignals(launched);
+  void guard.lost?.then(() => launched.kill('SIGKILL'));
+  await relay?.start();
+  await attendant?.start();
+  const status = await launched.go();
+  await attendant?.stop();
   const outcome = await finish().catch(() => {
     tell(guard.lost ? 'the private daemon stopped, and the session with it' : 'the daemon is not there to report');
     if (!guard.lost && status !== 0 && guard.status.backend === 'fallback') {
@@ -126,7 +139,7 @@ export async function run(command: string[], flags: RunFlags): Promise<number> {
   const writeReport = flags.report === undefined ? undefined : openReport(flags.report);
   const guard = await findGuard(flags, request.user?.uid ?? process.getuid?.() ?? 0);
   const { status, outcome, summary } = await cleaned(request, guard, flags)
-    .then((clean) => guarded(guard, withoutSharedService(clean), flags))
+    .then((clean) => guarded(guard, { ...withoutSharedService(clean), ownTerminal: asksHere(guard, flags) }, flags))
     .finally(() => guard.close());
   if (!outcome) return status === 0 && (flags.failOn || flags.report) ? OWN_FAILURE : status;
 

@@ -28,7 +28,11 @@ async function killCauseOf(client: Client, session: SessionView): Promise<string
 }
 
 /** Starts gathering a session's alerts. The function returned ends that, once the command has exited. */
-export async function followSession(client: Client, id: string): Promise<() => Promise<Outcome>> {
+export async function followSession(
+  client: Client,
+  id: string,
+  onAlert?: (alert: Alert) => void,
+): Promise<() => Promise<Outcome>> {
   const alerts = new Map<string, Alert>();
   const kinds = new Set<string>();
   const omitted = new Set<string>();
@@ -38,6 +42,7 @@ export async function followSession(client: Client, id: string): Promise<() => P
     const alert = JSON.parse(json) as Alert;
     const key = `${alert.alert_id} ${alert.rule_name}`;
     if (alert.session_id !== id || alerts.has(key)) return;
+    onAlert?.(alert);
     const isFirstOfKind = kinds.size < kinds.add(kindOf(alert)).size;
     if (isFirstOfKind || alerts.size < ALERTS_KEPT) alerts.set(key, alert);
     else omitted.add(key);

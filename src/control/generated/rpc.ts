@@ -141,6 +141,7 @@ export interface ControlCalls {
   Dashboard: { request: StatusRequest; response: Reply };
   Approvals: { request: StatusRequest; response: Reply };
   Approve: { request: ApproveRequest; response: Reply };
+  Attend: { request: AttendRequest; response: Reply };
   Deny: { request: IdRequest; response: Reply };
   Revoke: { request: IdRequest; response: Reply };
   Issue: { request: IssueRequest; response: Reply };
@@ -195,12 +196,18 @@ export interface RedeemRequest {
   token: string;
 }
 
+export interface AttendRequest {
+  session: string;
+  away: boolean;
+}
+
 export interface LaunchRequest {
   pid: number;
   seccomp_fd?: number;
   agent: string;
   workspace: string;
   more_workspaces: string[];
+  parent_pid: number;
 }
 
 export interface HistoryCalls {

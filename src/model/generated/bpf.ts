@@ -625,6 +625,10 @@ export const REASON_KEY = {
 
 export const REASON_TEXT = { size: 1024, at: { text: 0 }, sizes: { text: 1024 } };
 
+export const HOLD_ORDER = { size: 16, at: { given_ns: 0, state: 8 }, sizes: { given_ns: 8, state: 4 } };
+
+export const HOLD_STATE = { WAIT: 0, RETRY: 1, REFUSE: 2 };
+
 export const CHAIN = { PART_LIMIT: 64, LAST_LONE_START: 32 };
 
 export const CONVENTION = {
