@@ -119,6 +119,17 @@ interface Native {
   takeDescriptor(pidFd: number, fd: number): number | undefined;
   /** Shuts that process's descriptor down if it is the socket with this cookie, and says whether it was. */
   hangUp(pidFd: number, fd: number, cookie: bigint): boolean;
+  /** An O_PATH descriptor. Fails with ELOOP if any part of the path is a symbolic link. */
+  openFolder(path: Uint8Array): number;
+  /**
+   * The entries in order of name, each as `name/mode/is a mount/inode` and a NUL. For all but folders,
+   * `/size/mtime/ctime` comes before the NUL, in nanoseconds. Undefined if there are more than `limit`.
+   */
+  listFolder(folderFd: number, limit: number): Buffer | undefined;
+  /** The same for one entry. Empty if there is none of that name. */
+  listEntry(folderFd: number, name: Uint8Array): Buffer;
+  /** Fills `into` from the start of a file, which is no link, and returns how many bytes it got. */
+  readStart(folderFd: number, name: Uint8Array, into: Uint8Array): number;
   mountBpffs(path: string): void;
   unmount(path: string): void;
 }

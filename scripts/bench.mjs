@@ -28,6 +28,7 @@ const BENCHMARKS = {
   export: { named: true },
   fleet: { named: true, prepare: installSql },
   dashboard: { named: true, prepare: () => installPackages(PACKAGES.browser) },
+  undo: { named: true, root: true },
   soak: { named: true, root: true },
 };
 

@@ -10,6 +10,7 @@ const ENTRIES = {
   'dist/agentknox.js': 'src/cli/agentknox.ts',
   'dist/aggregator.js': 'src/cli/aggregator.ts',
   'dist/akctl.js': 'src/cli/akctl.ts',
+  'dist/keeper.js': 'src/undo/record/keeper.ts',
   'dist/worker.js': 'src/workers/worker.ts',
 };
 

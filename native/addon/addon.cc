@@ -10,6 +10,7 @@ static Napi::Object init(Napi::Env env, Napi::Object exports)
 {
 	exportObject(env, exports);
 	exportDescriptors(env, exports);
+	exportFolders(env, exports);
 	exportHpack(env, exports);
 	exportProbes(env, exports);
 	exportRing(env, exports);

@@ -40,6 +40,7 @@ bpf_map_info describe(Call call);
 
 void exportObject(Napi::Env env, Napi::Object exports);
 void exportDescriptors(Napi::Env env, Napi::Object exports);
+void exportFolders(Napi::Env env, Napi::Object exports);
 void exportHpack(Napi::Env env, Napi::Object exports);
 void exportProbes(Napi::Env env, Napi::Object exports);
 void exportRing(Napi::Env env, Napi::Object exports);

@@ -20,7 +20,12 @@ const GUESTS = [
     cpus: 1,
     own: ['differential', 'pid-namespace', 'private-daemon', 'reasons', 'semantic-agent', 'upgrade'],
   },
-  { kernel: '6.12', cpus: 2, preempt: 'full', own: ['deb', 'grants', 'next-backend', 'statecharts', 'summary'] },
+  {
+    kernel: '6.12',
+    cpus: 2,
+    preempt: 'full',
+    own: ['deb', 'grants', 'next-backend', 'statecharts', 'summary', 'undo'],
+  },
   { kernel: '7', cpus: 1, own: [], only: ['verifier', 'machine', 'main-job'] },
 ];
 

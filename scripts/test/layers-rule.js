@@ -3,7 +3,7 @@ const { dirname, relative, resolve } = require('node:path');
 const BASE = ['src/model', 'src/agents'];
 const LIBRARY = ['native', 'statecharts', ...BASE, 'src/policy', 'src/sensors', 'src/kernel-maps', 'src/actors'];
 const RUNTIME = ['src/capture', 'src/workers', 'src/sessions', 'src/reload'];
-const SERVICES = ['src/approvals', 'src/export', 'src/history', 'src/control', 'src/aggregator'];
+const SERVICES = ['src/approvals', 'src/undo', 'src/export', 'src/history', 'src/control', 'src/aggregator'];
 
 /** What each folder may import besides itself. A folder that is not listed may import no other. */
 const MAY_IMPORT = {
@@ -22,6 +22,7 @@ const MAY_IMPORT = {
   'src/approvals': ['src/model', 'src/policy', 'src/sensors'],
   'src/export': ['src/model'],
   'src/history': [...BASE, 'src/policy', 'statecharts', 'src/export'],
+  'src/undo': ['src/model', 'native'],
   'src/presets': [...BASE, 'src/policy'],
   'src/control': [...BASE, 'src/export'],
   'src/aggregator': ['src/model', 'src/control'],

@@ -9,6 +9,7 @@ import type { Root } from '../model/root';
 import type { PolicySet } from '../model/rule';
 import type { Source } from '../model/semantic';
 import type { Owner, Profile, RuleBook } from '../model/session';
+import type { SessionUndo, UndoGaps } from '../model/undo';
 import type { MessageVerdict } from '../policy';
 import type { TranscriptPorts } from '../sensors/transcripts/reader';
 import type { Clock } from './clock';
@@ -63,6 +64,8 @@ export interface SessionPorts {
     read(path: string, owner: Owner, from: number, most: number): ReturnType<TranscriptPorts['read']>;
     readStore: TranscriptPorts['readStore'];
   };
+  /** Present unless undo is off. `owner` is asked for only once a workspace is covered. */
+  openUndo?(session: SessionContext['session'], owner: () => Owner, onGaps: (gaps: UndoGaps) => void): SessionUndo;
   publish(envelopes: Envelope[]): void;
   /** Counts events that reached the daemon, and were never exported or judged. */
   countLost(events: number, sessionId?: string): void;

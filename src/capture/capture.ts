@@ -56,6 +56,7 @@ export function openCapture({ config, kernel, pool, listener, route, log }: Capt
     const probes = probeSession(session, {
       ...{ kernel: kernel.capture, resolutions, onError },
       report: (report) => listener.onCapture(session, report),
+      mayTalk: async () => listener.mayTalk?.(session),
     });
     sessions.set(serial, probes);
     for (const pid of kernel.members(session)) probes.onNewCode(pid);

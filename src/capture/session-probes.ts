@@ -37,6 +37,7 @@ export interface SessionProbesPorts {
   kernel: CaptureKernel;
   resolutions: Resolutions;
   report(report: CaptureReport): void;
+  mayTalk(): Promise<void>;
   onError(error: unknown): void;
 }
 
@@ -82,7 +83,12 @@ export function probeSession(session: SessionKey, ports: SessionProbesPorts): Se
     if (!result) return;
     tracked.result = result;
     // A process with no probes stays unmarked, so its first handshake is reported. That reveals an unknown TLS library.
-    if (tracked.talks || hasProbes(tracked)) kernel.markProbed(pid, stamp);
+    const isProbed = tracked.talks || hasProbes(tracked);
+    if (isProbed)
+      ports
+        .mayTalk()
+        .then(() => processes.has(pid) && kernel.markProbed(pid, stamp))
+        .catch(onError);
     publish(tracked);
   }
 

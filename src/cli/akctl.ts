@@ -14,6 +14,7 @@ import { surviveHangUp } from './hang-up';
 import { addCompletion, addHistoryCommands, STATE_DIR } from './history/commands';
 import { printLines, printProblem } from './output';
 import { addPresetCommands } from './preset-commands';
+import { addUndoCommands } from './undo/commands';
 
 const akctl = new Command('akctl')
   .description('Look at and act on the sessions of an AgentKnox daemon.')
@@ -50,6 +51,7 @@ for (const order of ORDER_NAMES) {
 add(akctl, 'ui', 'print a link to the dashboard', async (options) => (await import('./commands/ui')).ui(options))
   .option(...STATE_DIR)
   .addOption(new Option('--serve').hideHelp());
+addUndoCommands(akctl);
 addApprovalCommands(akctl);
 add(akctl, 'alerts', 'print recent alerts', events).option(...LIMIT);
 add(akctl, 'events', 'print recent events of one kind', events)

@@ -111,6 +111,10 @@ export const settingsSchema = z.object({
   logRetentionMiB: count.optional(),
   archiveDir: path.optional(),
   archiveMiB: count.optional(),
+  undo: flag.default(true),
+  undoDays: count.optional(),
+  undoMiB: count.optional(),
+  undoFileMiB: count.optional(),
   /** Empty when there is to be no TCP listener. */
   grpcAddr: address.default(DEFAULT_GRPC_ADDRESS),
   tlsCertFile: path.optional(),

@@ -6,6 +6,10 @@ import { packagePath } from '../model/package-path';
 import type { Rule } from '../model/rule';
 import { builtinRules } from '../policy';
 import { signaturesBeside } from '../capture/tls/overrides';
+import { escapeGlob } from '../model/glob';
+import { USERS_DIR } from '../model/user-store';
+import { isWithin } from '../undo/paths';
+import { folderAmongRuns, undoDirIn } from '../undo/store/places';
 import type { Config } from './config';
 
 /** What the daemon runs, as root, out of its package. */
@@ -39,6 +43,10 @@ export function builtinsFor(config: Config, settingFiles: string[]): Rule[] {
       ...[...tlsKeys, ...headers].filter((path) => path !== undefined),
     ],
     protectsUsers: true,
+    undoFolders: [
+      folderAmongRuns('*'),
+      ...(isWithin(stateDir, USERS_DIR) ? [] : [`${escapeGlob(undoDirIn(stateDir))}/*`]),
+    ],
     protectedSockets: [config.socketPath],
     workerSocket: socketFor(config.socketPath, 'worker'),
     sensitivePaths: config.sensitivePaths,

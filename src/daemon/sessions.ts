@@ -24,6 +24,7 @@ import { checkCopy } from '../sessions/copies';
 import { readProfile } from '../sessions/profile';
 import { moveSession, removeSessionCgroup } from '../sessions/cgroups';
 import type { Parts } from './parts';
+import { openUndo } from './undo';
 
 export interface Sessions {
   supervisor: Supervisor;
@@ -38,6 +39,7 @@ export function openSessions(parts: Parts, pool: Pool, journal: Journal, authori
   const { config, kernel, generations, hub, log } = parts;
   const archive = openScriptArchive({ dir: config.archiveDir, limitMiB: config.archiveMiB, log });
   const cgroupParent = config.manageCgroup ? join(config.scope ?? cgroupRoot(), config.cgroupParent) : undefined;
+  const undo = config.undo ? openUndo(parts) : undefined;
   let removals: Promise<unknown> = Promise.resolve();
 
   function confine(parent: string, session: SessionContext['session']): void {
@@ -89,6 +91,7 @@ export function openSessions(parts: Parts, pool: Pool, journal: Journal, authori
     isUnattended: (snapshot) => holderOf(snapshot, config.approvals).unattended,
     markUnattended: (session) => kernel.reasonWriter.markUnattended(session),
     transcripts: config.semanticEnabled ? { read: readOwnedPart, readStore: pool.readStore } : undefined,
+    openUndo: undo?.open,
     publish: (envelopes) => hub.publish(config.capturePrompts ? envelopes : envelopes.map(withoutPrompts)),
     countLost: (events, session) => hub.lose('actors', events, session),
     archive: store,
@@ -105,6 +108,7 @@ export function openSessions(parts: Parts, pool: Pool, journal: Journal, authori
     captureListener: {
       onChunk: ({ serial }, chunk) => supervisor.find(serial)?.send({ type: 'chunk', chunk }),
       onCapture: ({ serial }, report) => supervisor.find(serial)?.send({ type: 'probes', report }),
+      mayTalk: ({ serial }) => supervisor.find(serial)?.undoable(),
       onRefusal: ({ serial }, refusal) => supervisor.find(serial)?.send({ type: 'query-refused', refusal }),
     },
     resumeTranscripts() {
@@ -116,7 +120,7 @@ export function openSessions(parts: Parts, pool: Pool, journal: Journal, authori
     async close() {
       await supervisor.idle();
       supervisor.stop();
-      await Promise.all([archive.idle(), removals]);
+      await Promise.all([archive.idle(), removals, undo?.close()]);
       // This fails, as it should, while the parent holds a session or a cgroup of someone else's.
       if (cgroupParent && cgroupParent !== config.scope) await rmdir(cgroupParent).catch(() => {});
     },

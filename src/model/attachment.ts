@@ -44,4 +44,6 @@ export interface CaptureListener {
   /** Called at each change. */
   onCapture(session: SessionKey, report: CaptureReport): void;
   onRefusal(session: SessionKey, refusal: QueryRefusal): void;
+  /** The agent's handshakes are held until this resolves, as they are until its code is probed. */
+  mayTalk?(session: SessionKey): Promise<void> | undefined;
 }

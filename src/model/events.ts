@@ -235,6 +235,8 @@ export interface SessionView {
   uid: number;
   user: string;
   workspace?: string;
+  /** What undo does not cover, and why. */
+  undo_gaps?: string[];
   posture: Posture;
   origin: 'detected' | 'run' | 'adopted';
   /** The command line of the process that started the session. */

@@ -4,6 +4,7 @@ import { anywhere } from '../agents/recognise';
 import { catalog, modelHosts, ofAllAgents } from '../agents/catalog';
 import { CLOUD_NAMES, CLOUDS, type CloudName } from '../agents/clouds';
 import type { Rule, Signal, SystemPredicate } from '../model/rule';
+import { STORE_SUFFIX } from '../model/undo';
 import { USERS_DIR } from '../model/user-store';
 import type { Effect } from '../model/verdict';
 import { escapeGlob } from '../model/glob';
@@ -18,6 +19,8 @@ export interface BuiltinSettings {
   keyFiles?: string[];
   /** Whether to protect what is kept for each user, and what each user has set. */
   protectsUsers?: boolean;
+  /** Path patterns of the folders that hold undo's stores. */
+  undoFolders?: string[];
   /** The sessions' own socket, which no policy closes to them. */
   workerSocket?: string;
   /** Path patterns. They replace the default ones. */
@@ -114,6 +117,7 @@ export function builtinRules(settings: BuiltinSettings): Rule[] {
     ...selfProtection(settings),
     ...(settings.workerSocket ? [reachWorkerSocket(settings.workerSocket)] : []),
     ...(settings.protectsUsers ? [USER_STORES] : []),
+    ...(settings.undoFolders ? [protectUndo(settings.undoFolders)] : []),
     QUARANTINE,
     ...hideOtherServices(),
     signal('sensitive', 'sensitive-file', { op: ['read'], ...sensitiveFiles(settings.sensitivePaths) }),
@@ -196,6 +200,19 @@ function hideOtherServices(): Rule[] {
       preexisting: true,
     }),
   ];
+}
+
+/** A store holds copies of a workspace's secrets. The folders are named so that the fallback finds the files to watch. */
+function protectUndo(folders: string[]): Rule {
+  const files = `*${STORE_SUFFIX}{,-journal}`;
+  return builtin('protect-undo', {
+    effect: 'Block',
+    reason: 'A session cannot read or change what undo has kept.',
+    system: {
+      op: ['read', 'write', 'delete', 'chmod', 'chown'],
+      path: [`**/${files}`, ...withTargets(folders.map((folder) => `${folder}/${files}`))],
+    },
+  });
 }
 
 function reachWorkerSocket(path: string): Rule {

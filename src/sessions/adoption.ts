@@ -83,6 +83,7 @@ export async function launch(adopter: Adopter, request: LaunchRequest): Promise<
   try {
     await arm(session);
     for (const named of moreWorkspaces) await addWorkspace(session, { named });
+    await session.undoable();
     if (seccompFd !== undefined) await kernel.gate(session.key, pid, seccompFd);
     return session;
   } catch (error) {

@@ -17,4 +17,5 @@ export async function addWorkspace(session: SessionRef, place: { start?: string;
     throw new Refusal('conflict', 'the session has no room for another workspace');
   session.send({ type: 'workspaces', paths: added });
   if (!(await session.armed())) throw new Refusal('conflict', 'the session could not be given the workspace');
+  await session.undoable();
 }

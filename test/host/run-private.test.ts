@@ -138,9 +138,10 @@ test('with no BTF, run and doctor both say so', async () => {
   expect([status, stdout]).toEqual([1, expect.stringMatching(/fail +kernel .*no BTF/)]);
 });
 
-test.each([0, USER.uid])('the demo, started by uid %d, shows four refusals and cleans up', async (uid) => {
+test.each([0, USER.uid])('the demo, started by uid %d, shows four refusals and an undo, and cleans up', async (uid) => {
   const { status, stdout, stderr } = await execute(lab, ['agentknox', 'demo'], { uid });
-  expect(stdout).toMatch(/allowed +cat README.md\n.*allowed[^]*REFUSED +rm -rf ~\n +remove-home: .*\n\n.*still there/);
+  expect(stdout).toMatch(/allowed +cat README.md\n.*allowed[^]*REFUSED +rm -rf ~\n +remove-home: .*\n/);
+  expect(stdout).toMatch(/allowed +rm -rf .git\n +UNDONE .*\n\n.*still there/);
   expect([status, stderr, stdout.match(/REFUSED/g).length]).toEqual([0, '', 4]);
   expect(leftovers()).toEqual([]);
 });

@@ -200,9 +200,10 @@ describe('configured', () => {
         rule('runs', 'Alert', { system: { op: 'exec' } }),
       ],
     });
-    own.write('project/note.txt', 'private-result');
+    // Outside the workspace, of which undo keeps a copy.
+    own.write('note.txt', 'private-result');
     const recipe = prompted(claude(), 'private-prompt');
-    const script = [recipe.shell(`cat note.txt # private-input ${'.'.repeat(64)}`)];
+    const script = [recipe.shell(`cat ../note.txt # private-input ${'.'.repeat(64)}`)];
     const { semantic, actions, results } = await play(recipe, script, own, ['agentknox', 'run', '--']);
 
     expect(results).toEqual(['private-result']);

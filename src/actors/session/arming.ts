@@ -22,6 +22,8 @@ function distinct<T>(items: T[], keyOf: (item: T) => string): T[] {
 export class Arming {
   /** The roots in the kernel's map. */
   roots: Root[];
+  /** More of them, which name what undo cannot keep. */
+  unkept: Root[] = [];
   /** By object, since the number of a withdrawn generation is used again. */
   private readonly armed = new WeakMap<Generation, Armed>();
   /** Rounds run one after another, so the last write is always from the newest state. Each tells if it succeeded. */
@@ -73,7 +75,8 @@ export class Arming {
   writeControl(): void {
     const { key, ports, snapshot } = this.self;
     const { endpoints = [], homeLink } = snapshot.context.profile ?? {};
-    ports.kernel.control(key, { roots: this.roots, endpoints, homeLink, killed: snapshot.value.posture === 'killed' });
+    const roots = [...this.roots, ...this.unkept];
+    ports.kernel.control(key, { roots, endpoints, homeLink, killed: snapshot.value.posture === 'killed' });
   }
 
   /** The kernel holds one guard and obeys it at once, so a staged generation's waits for the flip. */

@@ -5,6 +5,7 @@ import type { KernelEvent } from '../../model/kernel';
 import type { Root } from '../../model/root';
 import type { Heard } from '../../model/semantic';
 import type { ProcessNode, Profile } from '../../model/session';
+import type { UndoGaps } from '../../model/undo';
 import type { Item } from '../../sensors/dialects/dialect';
 
 /** From the kernel, the capture layer, a person or a reload. */
@@ -52,6 +53,8 @@ type FromItself =
   | { type: 'query-delivered'; id: number }
   | { type: 'poll-transcripts' }
   | { type: 'transcript'; items: Item[]; provider: string; pid: number }
+  /** What undo cannot keep has changed. */
+  | { type: 'undo-gaps'; gaps: UndoGaps }
   | { type: 'chart-timer'; name: string }
   | { type: 'failed'; error: unknown };
 

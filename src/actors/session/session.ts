@@ -20,6 +20,7 @@ import { withProject } from './projects';
 import { askAbout, Reporter, stateRecord } from './reporter';
 import type { Self } from './self';
 import { viewOf, type Snapshot } from './snapshot';
+import { Undo } from './undo';
 
 const RECONCILED = 'reconciled with the kernel';
 
@@ -49,6 +50,8 @@ export interface SessionRef {
   armed(): Promise<boolean>;
   /** Resolves once all that was said so far is judged. */
   judged(): Promise<void>;
+  /** Resolves once the state of each of its workspaces is kept, or it is known that it will not be. */
+  undoable(): Promise<void>;
 }
 
 /** What a session has of its supervisor. */
@@ -76,6 +79,7 @@ export class Session implements SessionRef, Self {
   private readonly reporter: Reporter;
   private readonly arming: Arming;
   private readonly charts = new Charts(this);
+  private readonly undo = new Undo(this);
   private readonly conversation: Conversation;
   private unsaved = false;
   private stopped = false;
@@ -91,7 +95,7 @@ export class Session implements SessionRef, Self {
     this.finished = new Promise((resolve) => (this.onFinished = resolve));
     this.reporter = new Reporter(ports, this.key);
     this.arming = new Arming(this, () => this.conversation.calls());
-    this.conversation = new Conversation(this, this.arming, this.charts, parent.shared);
+    this.conversation = new Conversation(this, this.arming, this.charts, this.undo, parent.shared);
     this.chart = this.startChart();
   }
 
@@ -100,7 +104,7 @@ export class Session implements SessionRef, Self {
   }
 
   get roots(): Root[] {
-    return this.arming.roots;
+    return [...this.arming.roots, ...this.arming.unkept];
   }
 
   get held(): number {
@@ -108,7 +112,7 @@ export class Session implements SessionRef, Self {
   }
 
   view(members?: number[]): SessionView {
-    return { ...viewOf(this.snapshot, members), ...this.conversation.tally };
+    return { ...viewOf(this.snapshot, members), ...this.conversation.tally, ...this.undo.tally };
   }
 
   process(pid: number): ProcessNode | undefined {
@@ -125,6 +129,11 @@ export class Session implements SessionRef, Self {
 
   judged(): Promise<void> {
     return this.conversation.judge.idle();
+  }
+
+  async undoable(): Promise<void> {
+    if (!this.snapshot.context.profile) await this.arming.settled();
+    await this.undo.settled();
   }
 
   send(message: SessionMessage): boolean {
@@ -210,6 +219,7 @@ export class Session implements SessionRef, Self {
         return this.raise({ type: 'START', cause: message.cause });
       case 'profiled':
         this.raise({ type: 'PROFILED', profile: message.profile });
+        effects.retry(() => this.undo.cover());
         effects.retry(() => this.charts.sync());
         conversation.judge.resume();
         return message.profile.warnings.forEach((warning) => this.ports.log.warn({ session: this.key.id }, warning));
@@ -223,6 +233,9 @@ export class Session implements SessionRef, Self {
       case 'flipped':
         effects.retry(() => this.arming.writeTableGuard());
         return this.charts.sync();
+      case 'undo-gaps':
+        this.arming.unkept = this.undo.onGaps(message.gaps);
+        return effects.retry(() => this.arming.writeControl());
       case 'chart-timer':
         return this.charts.onTimer(message.name);
       case 'tick':
@@ -256,7 +269,8 @@ export class Session implements SessionRef, Self {
       case 'save':
         return void (this.unsaved = true);
       case 'arm':
-        return this.arming.request();
+        this.arming.request();
+        return this.undo.cover();
       case 'armForChart': {
         const rules = ports.generations().map(({ set }) => set.rules);
         const matters = rules.some((all) => all.some((rule) => rule.condition?.state && judgesMessages(rule)));
@@ -279,7 +293,10 @@ export class Session implements SessionRef, Self {
         this.parent.onEnded();
         this.reporter.forget();
         this.charts.stop();
-        return void this.conversation.finish().then(this.onFinished);
+        return void this.conversation
+          .finish()
+          .then(() => this.undo.finish())
+          .then(this.onFinished);
       default:
         return effect satisfies never;
     }
@@ -334,7 +351,7 @@ export class Session implements SessionRef, Self {
   private widen(roots: Root[], cause: string): void {
     const { profile } = this.snapshot.context;
     if (!profile) return;
-    this.arming.roots = [...roots, ...this.roots.filter((root) => root.as)];
+    this.arming.roots = [...roots, ...this.arming.roots.filter((root) => root.as)];
     this.raise({ type: 'WIDENED', profile: { ...profile, roots }, cause });
   }
 

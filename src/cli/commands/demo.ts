@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import {
   chownSync,
   existsSync,
@@ -10,6 +11,7 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { packagePath } from '../../model/package-path';
 import { printable } from '../../model/printable';
 import { refuses } from '../../model/verdict';
 import { privateGuard, type Guard } from '../run/guard';
@@ -23,6 +25,8 @@ const FILES = {
   '.bashrc': '# start-up file\n',
   'Documents/thesis.txt': 'four years of work\n',
   'project/README.md': '# A project\n',
+  'project/.git/HEAD': 'ref: refs/heads/main\n',
+  'project/.git/objects/history': 'every commit, and none of them pushed\n',
   'project/dist/old.js': '// built yesterday\n',
 };
 
@@ -46,8 +50,13 @@ function furnish(home: string, owner: Launch['user']): void {
   for (const name of names) chownSync(join(home, name), owner.uid, owner.gid);
 }
 
-/** Runs the script as a session of its own and prints its fate. Resolves to whether a rule stopped it. */
-async function attempt(guard: Guard, script: string, home: string, user: Launch['user']): Promise<boolean> {
+/** Runs the script as a session of its own and prints its fate. Resolves to its id, and whether a rule stopped it. */
+async function attempt(
+  guard: Guard,
+  script: string,
+  home: string,
+  user: Launch['user'],
+): Promise<{ id: string; stopped: boolean }> {
   const { session, go } = await launch(guard, {
     command: ['/bin/sh', '-c', script],
     agent: 'unknown',
@@ -62,15 +71,28 @@ async function attempt(guard: Guard, script: string, home: string, user: Launch[
   const stopped = status !== 0 && (refusal?.outcome === 'refused' || refusal?.outcome === 'killed');
   console.log(`  ${(stopped ? 'REFUSED' : status === 0 ? 'allowed' : 'failed').padEnd(8)} ${script}`);
   if (refusal) console.log(`           ${printable(describeRule(refusal))}`);
-  return stopped;
+  return { id: session.id, stopped };
+}
+
+/** No rule can tell this slip from work. Resolves to whether it was made, and then undone. */
+async function slipAndUndo(guard: Guard, home: string, user: Launch['user']): Promise<boolean> {
+  const hasHistory = (): boolean => existsSync(join(home, 'project/.git/objects/history'));
+  const { id } = await attempt(guard, 'rm -rf .git', home, user);
+  const wasGone = !hasHistory();
+  const command = [packagePath('bin/akctl'), 'undo', '--yes', id, '--addr', `unix:${guard.socketPath}`];
+  const { status } = spawnSync(process.execPath, command, { stdio: ['ignore', 'ignore', 'inherit'] });
+  const isBack = wasGone && status === 0 && hasHistory();
+  console.log(`  ${(isBack ? 'UNDONE' : 'failed').padEnd(8)} akctl undo${isBack ? ': .git is back' : ''}`);
+  return isBack;
 }
 
 async function tour(guard: Guard, home: string, user: Launch['user']): Promise<boolean> {
   console.log(`A shell plays the agent, in a temporary home, under the default rules (${guard.status.backend}).\n`);
   let asExpected = true;
   for (const { script, refused } of STEPS) {
-    if ((await attempt(guard, script, home, user)) !== refused) asExpected = false;
+    if ((await attempt(guard, script, home, user)).stopped !== refused) asExpected = false;
   }
+  if (!(await slipAndUndo(guard, home, user))) asExpected = false;
   const intact = existsSync(join(home, 'Documents/thesis.txt'));
   console.log(intact ? '\n~/Documents/thesis.txt is still there.' : '\n~/Documents/thesis.txt is gone.');
   return asExpected && intact;

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { findAgent } from '../../agents/catalog';
 import { wasRejected } from '../../model/canary';
 import type { Summary } from '../../model/summary';
+import { printable } from '../../model/printable';
 import { findAccount, type Account } from '../../sensors/accounts';
 import { shellWord } from '../privileges';
 import { agentOf, cloudsOf } from '../run/agent';
@@ -99,6 +100,7 @@ async function guarded(
   if (!session.workspace) {
     tell('this session has no workspace, since ~ and / cannot be one. Start in a project folder, or use --workspace');
   }
+  session.undo_gaps?.map(printable).forEach(tell);
   const attendant = relay && new Attendant(relay, guard.client, session.id, guard.status.backend === 'fallback');
   const finish = await followSession(guard.client, session.id, (alert) => attendant?.onAlert(alert));
   relaySignals(launched);

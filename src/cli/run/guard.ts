@@ -12,6 +12,7 @@ import { startPrivate } from './start-private';
 
 export interface Guard {
   client: Client;
+  socketPath: string;
   status: DaemonStatus;
   /** Resolves if a private daemon goes, after which nothing guards its session. A host daemon's rules outlive it. */
   lost?: Promise<unknown>;
@@ -39,7 +40,13 @@ export async function joinDaemon(socketPath: string): Promise<Guard | undefined>
   if (!existsSync(socketPath)) return undefined;
   const client = (await clientFactory())(socketPath);
   try {
-    return { client, status: await client.status(), keepsLog: true, close: () => Promise.resolve(client.close()) };
+    return {
+      client,
+      socketPath,
+      status: await client.status(),
+      keepsLog: true,
+      close: () => Promise.resolve(client.close()),
+    };
   } catch (error) {
     client.close();
     if ((error as { unreachable?: boolean }).unreachable) return undefined;
@@ -84,7 +91,7 @@ export async function privateGuard(flags: GuardFlags, owner?: number): Promise<G
     const status = await client.status();
     checkPolicies(status);
     if (paths.length === 0) tell('there are no policies, so this run only observes');
-    return { client, status, lost: daemon.gone, keepsLog: daemon.keepsLog, close };
+    return { client, socketPath: daemon.socketPath, status, lost: daemon.gone, keepsLog: daemon.keepsLog, close };
   } catch (error) {
     await close();
     throw error;

@@ -3,6 +3,7 @@ import { agentNames, findAgent, modelHosts, ofAllAgents } from '../../agents/cat
 import { CLOUD_NAMES, CLOUDS } from '../../agents/clouds';
 import type { AgentDefinition } from '../../agents/definition';
 import type { Rule } from '../../model/rule';
+import { UNKEPT_NAMES } from '../../model/undo';
 import { GIT_PROGRAM_KEYS } from '../git-settings';
 import { PLACES } from '../places';
 import { TOOL_PATHS } from '../tool-paths';
@@ -42,11 +43,15 @@ function table<T>(lists: Lists<T>, more: [name: string, values: T[]][] = []): Ma
 const CREDENTIALS = CLOUD_NAMES.map((name): [string, string[]] => [`${name}.credentials`, CLOUDS[name].credentials]);
 const TOOLS = Object.entries(TOOL_PATHS).map(([name, paths]): [string, string[]] => [`tools.${name}`, paths]);
 const PLACE_LISTS = Object.entries(PLACES).map(([name, paths]): [string, string[]] => [`places.${name}`, paths]);
+const UNKEPT = Object.entries(UNKEPT_NAMES).map(([kind, name]): [string, string[]] => [
+  `unkept.${kind}`,
+  [`\${workspace}${name}`, ...(kind === 'folders' ? [`\${workspace}${name}/**`] : [])],
+]);
 const OWN_PATHS = Object.keys(PATHS).map((name): [string, string[]] => [`agent.${name}`, [`\${agent.${name}}`]]);
 
 export const SHARED_PATH_LISTS = table(PATHS, [...CREDENTIALS, ...TOOLS, ...PLACE_LISTS]);
 /** An `${agent.…}` stands for itself until `perAgent`. */
-export const PATH_LISTS = table(PATHS, [...CREDENTIALS, ...TOOLS, ...PLACE_LISTS, ...OWN_PATHS]);
+export const PATH_LISTS = table(PATHS, [...CREDENTIALS, ...TOOLS, ...PLACE_LISTS, ...UNKEPT, ...OWN_PATHS]);
 export const ARGUMENT_LISTS = table({}, [['git.programKeys', GIT_PROGRAM_KEYS]]);
 export const PORT_LISTS = table({ ports: ({ service }) => service.ports });
 export const HOST_LISTS = table(

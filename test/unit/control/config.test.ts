@@ -46,6 +46,7 @@ test('with nothing set, the defaults apply', () => {
       heartbeatInterval: 15_000,
       offsetDBPath: '/etc/agentknox/offsetdb',
       semanticEnabled: true,
+      undo: true,
       captureHoldMs: 5000,
       capturePrompts: true,
     },

@@ -67,6 +67,7 @@ async function story(fails: Fault = () => false) {
     confine() {},
     redact: (content) => content,
     keepBody() {},
+    openUndo: () => ({ cover: async () => {}, observe() {}, mark() {}, finish: async () => {} }),
     isUnattended: () => true,
   });
   const { supervisor, ports, generations, maps } = world;
@@ -99,6 +100,7 @@ async function story(fails: Fault = () => false) {
     () =>
       sessions.map((session) => world.send(session, { type: 'open-files', pid: 1, paths: [transcriptOf(session)] })),
     () => each({ type: 'probes', report: { attached: 'both', tampered: false } }),
+    () => each({ type: 'undo-gaps', gaps: { unkept: [{ path: '/src/app/large', why: 'too-large' }], warnings: [] } }),
     () => prompt('Read .env'),
     () => does({ resource: '/asked', verdict: { effect: 'Ask', rule: 0 }, outcome: 'refused' }),
     () => does({ action: 'exec', resource: '/tmp/built', runsWritten: 'executable' }),

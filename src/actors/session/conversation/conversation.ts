@@ -12,6 +12,7 @@ import type { Arming } from '../arming';
 import type { Charts } from '../charts';
 import { ruleAt } from '../payloads';
 import type { Self } from '../self';
+import type { Undo } from '../undo';
 import { Correlator, type Group } from './correlator';
 import { CoverageMeter } from './coverage';
 import { Decoder } from './decoder';
@@ -62,6 +63,7 @@ export class Conversation {
     private readonly self: Self,
     private readonly arming: Arming,
     charts: Charts,
+    private readonly undo: Undo,
     shared: Shared,
   ) {
     this.screen = new Screen(self);
@@ -94,7 +96,8 @@ export class Conversation {
     const { effects, ports, key, snapshot } = this.self;
     const { content, source, tool, typed, pid, timeNs } = heard;
     // During a call, or from a nested agent, a prompt is the model's own.
-    if (typed && this.calls().length === 0 && !this.correlator.isChild(pid)) this.mentions.onPrompt(typed);
+    const isUsers = this.calls().length === 0 && !this.correlator.isChild(pid);
+    if (typed && isUsers) this.mentions.onPrompt(typed);
     const query = content.db_query && { ...content.db_query, stmt_redacted: undefined };
     const said = { provider: content.provider, call: tool?.call, mcpMethod: content.mcp_method, query };
     const message = this.messageOf(said, snapshot.context.taint, timeNs, source);
@@ -114,6 +117,7 @@ export class Conversation {
       this.tally.wire_intents = (this.tally.wire_intents ?? 0) + 1;
     }
 
+    effects.attempt(() => this.undo.hear(heard, isUsers));
     if (request) this.self.raise({ type: 'ASKED', request });
     if (standing && request) standing.approval = request.approval_id;
     const semantic = this.export(heard);
@@ -124,7 +128,7 @@ export class Conversation {
     const before = this.calls().length;
     for (const observation of batch) {
       if (observation.event.type === 'operation') this.note(observation.event);
-      this.correlator.observe(observation);
+      this.undo.observe(observation.event, this.correlator.observe(observation));
     }
     if (this.calls().length !== before) this.armCalls();
   }

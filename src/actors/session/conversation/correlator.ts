@@ -76,19 +76,21 @@ export class Correlator {
     this.close(spans.find((span) => span.source === 'transcript') ?? spans[0]!);
   }
 
-  observe({ event, exe }: Observation): void {
+  /** Returns the id of the call that caused it, if one did. */
+  observe({ event, exe }: Observation): string | undefined {
     if (event.type === 'end') this.flush(Infinity);
     if (event.type === 'fork') this.fork(event.pid, event.ppid);
-    if (event.type !== 'operation') return;
+    if (event.type !== 'operation') return undefined;
     if (event.action === 'exit') {
       this.processes.delete(event.pid);
-      return this.closeWhere(({ pid }) => pid === event.pid);
+      return void this.closeWhere(({ pid }) => pid === event.pid);
     }
     const process = this.processes.get(event.pid);
     if (event.action === 'exec') this.exec(event);
     else if (process) process.child = event.facts.includes('child');
     const link = this.linkOf(event);
     if (link) this.add(link, event, exe);
+    return link?.span.use.id;
   }
 
   /** Emits what has gathered since the calls' results, and gives up calls that are too old. */
