@@ -18,6 +18,7 @@ import { prepareFixtures } from './test/fixtures.mjs';
 const BENCHMARKS = {
   kernel: { counted: true },
   workloads: { root: true, prepare: fetchRivals },
+  gate: { root: true },
   events: { root: true },
   conversation: { root: true },
   daemon: { root: true },
