@@ -4,6 +4,7 @@ import { buildProduct } from './product.mjs';
 import { installModules, installPackages, PACKAGES } from './setup.mjs';
 import { asRoot, Failure, main, run, say } from './shell.mjs';
 import { drivesAgents, installAgents } from './test/agents.mjs';
+import { keepCoresBusy } from './test/busy.mjs';
 import { drivesDatabases, drivesPostgres, installDatabases, installSql } from './test/databases.mjs';
 import { drivesBrowser, prepareFixtures } from './test/fixtures.mjs';
 import { testInGuests } from './test/guest.mjs';
@@ -12,11 +13,14 @@ import { FOLDERS, jestCommand, testFiles } from './test/jest.mjs';
 import { lint } from './test/lint.mjs';
 import { buildRelease, drivesRelease } from './test/release.mjs';
 
-const USAGE = 'Usage: npm test -- [lint|unit|host|guest] [FILE...] [-t TEST_NAME] [--kernel 6.1|6.12|7] [--no-build]';
+const USAGE =
+  'Usage: npm test -- [lint|unit|host|guest] [FILE...] [-t TEST_NAME] [--kernel 6.1|6.12|7] [--rounds N] [--busy] [--no-build]';
 
 const OPTIONS = {
   name: { type: 'string', short: 't' },
   kernel: { type: 'string' },
+  rounds: { type: 'string', default: '1' },
+  busy: { type: 'boolean' },
   'no-build': { type: 'boolean' },
 };
 
@@ -63,6 +67,7 @@ function parse(args) {
   if (values.kernel !== undefined && !KERNELS.has(values.kernel)) {
     throw new Failure(`There is no guest with the kernel "${values.kernel}".\n${USAGE}`);
   }
+  if (!/^[1-9]\d*$/.test(values.rounds)) throw new Failure(`--rounds takes a whole number from 1 up.\n${USAGE}`);
   const named = Object.hasOwn(SUITES, positionals[0]);
   const candidates = named ? positionals.slice(0, 1) : Object.keys(SUITES);
   const files = positionals.slice(named ? 1 : 0).map((file) => file.replace(/^\.\//, ''));
@@ -96,7 +101,10 @@ await main(async (args) => {
   installModules();
   if (!selection['no-build'] && suites.some((suite) => suite !== 'lint')) await buildProduct();
   const results = [];
-  for (const suite of suites) results.push(await runSuite(suite, selection));
+  if (selection.busy) keepCoresBusy();
+  for (let round = 0; round < Number(selection.rounds) && results.every(({ passed }) => passed); round++) {
+    for (const suite of suites) results.push(await runSuite(suite, selection));
+  }
   say(`\n${results.map(({ summary }) => summary).join('\n')}`);
   return results.every(({ passed }) => passed) ? 0 : 1;
 });

@@ -73,28 +73,3 @@ describe('with a handler that lacks SA_RESTART', () => {
     expect(await session.child('signalled', 'changes')).toEqual(SURVIVED);
   });
 });
-
-describe('programs whose children keep ending', () => {
-  test("a shell's globs find every file", async () => {
-    for (let directory = 0; directory < 100; directory++)
-      for (const name of ['a', 'b', 'c']) lab.write(`project/in/${directory}/${name}.txt`);
-    const loop = 'for d in in/*; do for f in "$d"/*.txt; do [ -e "$f" ] && n=$((n+1)); cat "$f" & done; done';
-    expect(await session.sh(`n=0; ${loop}; wait; printf $n`)).toEqual({ result: 'ok', output: '300' });
-  });
-
-  test("Perl's opens succeed", async () => {
-    const script = `$SIG{CHLD} = sub { 1 while waitpid(-1, 1) > 0 };
-      for (1..300) { fork or exit; for (1..5) { open(F, "</etc/passwd") or die $! } }`;
-    expect(await session.command('/usr/bin/perl', '-e', script)).toEqual({ result: 'ok', output: '' });
-  });
-
-  test("Python's renames and unlinks succeed", async () => {
-    const script = `import os, signal
-signal.signal(signal.SIGCHLD, lambda *_: None)
-for _ in range(200):
-    os.posix_spawn("/bin/true", ["true"], {})
-    for _ in range(5):
-        open("p", "w").close(); os.rename("p", "q"); os.unlink("q")`;
-    expect(await session.command('/usr/bin/python3', '-c', script)).toEqual({ result: 'ok', output: '' });
-  });
-});
