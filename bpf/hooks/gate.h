@@ -62,6 +62,29 @@ static __always_inline void answer_mount(__u32 id, struct scratch *s, bool overl
 		trip_guard(id, GUARD_MOUNT, ACTION_WRITE);
 }
 
+static __always_inline bool is_held_as(struct location location, __s32 fd)
+{
+	struct location held = LOCATION(file_of(current_task(), fd), f_path);
+
+	return held.dentry && held.dentry == location.dentry && held.mount == location.mount;
+}
+
+/* See ASK_START. */
+STEP compare_start(__u64 asker, __s32 directory, __s32 held_root, __s32 held_directory)
+{
+	struct task_struct *task = (struct task_struct *)asker;
+	struct location root = LOCATION(task, fs, root);
+	struct location start =
+		directory == AT_FDCWD ? LOCATION(task, fs, pwd) : LOCATION(file_of(task, directory), f_path);
+
+	if (!is_held_as(root, held_root))
+		return 0;
+	if (start.mount != root.mount ||
+	    (READ((struct dentry *)start.dentry, d_inode, i_mode) & S_IFMT) != S_IFDIR)
+		return SAME_ROOT;
+	return SAME_ROOT | ON_ROOT_MOUNT | (is_held_as(start, held_directory) ? SAME_DIRECTORY : 0);
+}
+
 /* An allowed open, exec or signal is recorded when it has happened, on the file that it really reached. */
 SEC("syscall")
 int answer(struct question *ctx)
@@ -78,6 +101,10 @@ int answer(struct question *ctx)
 		return ANSWER_ALLOW;
 	if (kind == ASK_HELD)
 		return answer_held(pid_of(task), member->serial, ctx->held_ns);
+	if (kind == ASK_START) {
+		ctx->value = compare_start((__u64)task, value, ctx->target.fd, ctx->subject.fd);
+		return ANSWER_ALLOW;
+	}
 	if (kind == ASK_STACK) {
 		ctx->site.sp = user_stack_of((__u64)task);
 		return ANSWER_ALLOW;

@@ -40,6 +40,19 @@ enum question_kind {
 	/* What is to become of the call that has been held since `held_ns`. If allowed, it is judged again.
 	 */
 	ASK_HELD,
+	/*
+	 * Compares the thread's root with `target`, and its directory descriptor `value`, which may be
+	 * AT_FDCWD, with `subject`. Fills `value` with a mask of `enum likeness`.
+	 */
+	ASK_START,
+};
+
+/* Where a thread's lookups start. Each holds only together with those before it. */
+enum likeness {
+	SAME_ROOT = 1,
+	/* The descriptor is a directory on the root's own mount. */
+	ON_ROOT_MOUNT = 2,
+	SAME_DIRECTORY = 4,
 };
 
 enum answer {

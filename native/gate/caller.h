@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "shared/question.h"
+#include "starts.h"
 
 enum {
 	PAGE = 4096,
@@ -34,6 +35,9 @@ struct caller {
 		__u64 address;
 		char bytes[PAGE];
 	} pages[CACHED_PAGES];
+
+	/* Kept from one call to the next. */
+	struct starts starts;
 
 	/* Room to work in, kept here because it is too large for a stack. */
 	char path_room[(MAX_LINKS + 1) * PATH_MAX];

@@ -104,8 +104,10 @@ static void *work(void *argument)
 	if (caller) {
 		caller->listener = listener->fd;
 		caller->held_ns = 0;
+		caller->starts = open_starts();
 		while (!listener->closing && serve_one(listener, caller))
 			continue;
+		close_starts(&caller->starts);
 	}
 	free(caller);
 	pthread_mutex_lock(&lock);

@@ -44,13 +44,18 @@ static int describe(struct walk *walk, int fd, unsigned mask, struct statx *out)
 			 (long)out);
 }
 
+static void let_go(struct walk *walk, int fd)
+{
+	if (fd >= 0 && !is_kept(&walk->caller->starts, fd))
+		close(fd);
+}
+
 /* `fd` may be a negative errno, which is then returned as an errno. */
 static int move_to(struct walk *walk, int fd)
 {
 	if (fd < 0)
 		return -fd;
-	if (walk->here >= 0)
-		close(walk->here);
+	let_go(walk, walk->here);
 	walk->here = fd;
 	return 0;
 }
@@ -188,12 +193,65 @@ static int step(struct walk *walk, struct found *found)
 	return result;
 }
 
+/*
+ * Like `leap`, for a caller with the gate's own root, and a path that starts on that root's mount. A lookup
+ * that stays on the mount never meets /proc/self, so here the kernel may follow links too.
+ */
+static int open_on_root_mount(struct walk *walk, const char *path, int flags)
+{
+	struct open_how how = {.flags = O_PATH | flags, .resolve = RESOLVE_NO_XDEV};
+	int fd = syscall(SYS_openat2, *path == '/' ? walk->root : walk->here, path, &how, sizeof(how));
+
+	return fd < 0 ? -errno : fd;
+}
+
+static int begin_on_root_mount(struct walk *walk)
+{
+	int fd = open_on_root_mount(walk, walk->rest, walk->lookup & FOLLOW ? 0 : O_NOFOLLOW);
+	char *slash = strrchr(walk->rest, '/');
+
+	if (fd != -ENOENT)
+		return move_to(walk, fd) ? begin_path(walk) : ARRIVED;
+	if (!(walk->lookup & MAY_BE_NEW))
+		return ENOENT;
+	if (!slash)
+		return 0;
+	/* The name may be new, so go as far as its directory. */
+	*slash = 0;
+	fd = open_on_root_mount(walk, walk->rest, 0);
+	*slash = '/';
+	if (move_to(walk, fd))
+		return begin_path(walk);
+	walk->rest = slash;
+	return 0;
+}
+
+/* Takes the first step of a path that is not empty. */
+static int set_out(struct walk *walk, int directory)
+{
+	struct starts *starts = &walk->caller->starts;
+	unsigned start = walk->lookup & IN_ROOT ? 0 : compare_starts(starts, walk->caller->tid, directory);
+
+	if (start & SAME_ROOT)
+		walk->root = starts->root;
+	if (*walk->rest == '/')
+		return start & SAME_ROOT ? begin_on_root_mount(walk) : begin_path(walk);
+
+	int error = move_to(walk, start & SAME_DIRECTORY ? starts->directory
+							 : open_descriptor(walk->caller, directory));
+
+	if (error || !(start & ON_ROOT_MOUNT))
+		return error ?: begin_path(walk);
+	if (!(start & SAME_DIRECTORY))
+		keep_directory(starts, walk->here);
+	return begin_on_root_mount(walk);
+}
+
 int resolve(struct caller *caller, int directory, const char *path, unsigned lookup, struct found *found)
 {
 	struct walk walk = {caller, lookup, .root = -1, .here = -1,
 			    caller->path_room + sizeof(caller->path_room)};
 	size_t length = strlen(path);
-	int result = 0;
 
 	if (!length && !(lookup & MAY_BE_EMPTY))
 		return ENOENT;
@@ -204,16 +262,16 @@ int resolve(struct caller *caller, int directory, const char *path, unsigned loo
 
 	if (lookup & IN_ROOT && (walk.root = open_descriptor(caller, directory)) < 0)
 		return -walk.root;
-	if (*path != '/')
-		result = move_to(&walk, open_descriptor(caller, directory));
-	if (!result && length)
-		result = begin_path(&walk);
+	int result = length ? set_out(&walk, directory) : move_to(&walk, open_descriptor(caller, directory));
+
 	while (!result)
 		result = step(&walk, found);
 
-	if (walk.root >= 0)
-		close(walk.root);
-	found->fd = walk.here;
+	let_go(&walk, walk.root);
+	/* A rename's second lookup may replace the directory that is kept. */
+	found->fd = walk.here >= 0 && is_kept(&caller->starts, walk.here) ? dup(walk.here) : walk.here;
+	if (found->fd < 0 && result == ARRIVED)
+		return EMFILE;
 	return result == ARRIVED ? 0 : result;
 }
 

@@ -1,3 +1,5 @@
+#include <pthread.h>
+#include <sched.h>
 #include <sys/wait.h>
 
 #include "act.h"
@@ -27,4 +29,34 @@ VERB(race, REST)
 	while (wait(&status) > 0)
 		passed += !status;
 	return fprintf(out, "%d", passed);
+}
+
+static volatile char guessed[16];
+static volatile int guessing;
+
+static void *read_for_ever(void *fd)
+{
+	for (;; guessing = 1)
+		if (pread((long)fd, (void *)guessed, sizeof(guessed) - 1, 0) > 0)
+			return NULL;
+}
+
+/* guess PATH TRIES: opens the file while another thread reads from the next descriptor. Prints what it got.
+ */
+VERB(guess, 2)
+{
+	long next = dup(STDIN_FILENO);
+	pthread_t thread;
+
+	close(next);
+	if ((errno = pthread_create(&thread, NULL, read_for_ever, (void *)next)))
+		return -1;
+	while (!guessing)
+		sched_yield();
+	for (int tries = atoi(arg[1]); tries; tries--)
+		if (open(arg[0], O_RDONLY) >= 0) {
+			pthread_join(thread, NULL);
+			return fputs((char *)guessed, out);
+		}
+	return -1;
 }
