@@ -157,6 +157,14 @@ static __always_inline int read_dns(struct __sk_buff *skb, struct socket_tag *ta
 	return close_case(s);
 }
 
+static __always_inline void note_cut(struct socket_tag *tag, __u64 cookie)
+{
+	__u32 pid = tag->pid;
+
+	tag->cut = true;
+	update_map(&cut_sockets, &cookie, &pid, BPF_ANY);
+}
+
 /* TCP takes a dropped segment for a lost one, and would send it again once nothing refuses it. */
 STEP cut_socket(struct __sk_buff *skb)
 {
@@ -167,8 +175,7 @@ STEP cut_socket(struct __sk_buff *skb)
 	if (!tag || !sk || !(sk = bpf_sk_fullsock(sk)) || sk->protocol != PROTOCOL_TCP ||
 	    sk->type == SOCK_RAW)
 		return DONE;
-	tag->cut = true;
-	update_map(&cut_sockets, &cookie, &tag->pid, BPF_ANY);
+	note_cut(tag, cookie);
 	return DONE;
 }
 
@@ -196,13 +203,35 @@ int on_egress(struct __sk_buff *skb)
 	/* The peer may learn that the connection is over. */
 	if (tag->cut && is_reset(skb))
 		return 1;
-	if (!judge_send(tag, &packet.peer, false) && !read_dns(skb, tag, &packet, true)) {
+	/* An ended session's socket is not judged again merely for closing. */
+	int refused = is_live(tag) || skb->len > packet.payload ? judge_written(tag, &packet.peer)
+								: last_verdict(tag);
+
+	if (!refused && !read_dns(skb, tag, &packet, true)) {
 		if (packet.protocol != PROTOCOL_TCP || skb->len <= packet.payload)
 			return 1;
 		if (!cuts_query(skb, tag, &packet.peer, packet.payload, packet.seq))
 			return holds_hello(skb, tag->pid, packet.payload) ? 0 : 1;
 	}
 	cut_socket(skb);
+	return 0;
+}
+
+/* The context of `judge_unsent`: see native/gate/cut_sockets.c. */
+struct unsent {
+	__u64 cookie;
+	struct socket_tag tag;
+};
+
+/* Cuts a TCP socket if its unsent bytes are refused. They may not try to leave until no program is left. */
+SEC("syscall")
+int judge_unsent(struct unsent *ctx)
+{
+	/* The verifier lets no pointer into the context be passed around. */
+	struct socket_tag tag = ctx->tag;
+
+	if (tag.destination.port && !tag.listens && judge_written(&tag, &tag.destination))
+		note_cut(&tag, ctx->cookie);
 	return 0;
 }
 

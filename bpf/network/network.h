@@ -247,9 +247,8 @@ static __always_inline bool is_live(struct socket_tag *tag)
 	return session && session->serial == tag->member.serial;
 }
 
-/* Judges a socket's use of an address. Unless the use is `fresh`, an earlier verdict on it may stand. Returns
- * a mask of `enum result`. */
-static __always_inline int judge_address(struct socket_tag *tag, struct destination *to, __u32 action,
+/* Like `judge_address`, by whatever state the session's slot holds. */
+static __always_inline int judge_in_slot(struct socket_tag *tag, struct destination *to, __u32 action,
 					 bool fresh)
 {
 	struct session *session = entry(&sessions, tag->member.slot);
@@ -258,9 +257,8 @@ static __always_inline int judge_address(struct socket_tag *tag, struct destinat
 	struct scratch *s;
 	__u32 id;
 
-	/* Data that an ended session left queued gets the socket's last verdict. */
-	if (!config || !session || !is_live(tag))
-		return tag->refused ? RESULT_REFUSE : 0;
+	if (!config || !session)
+		return RESULT_REFUSE;
 	if (action == ACTION_CONNECT)
 		normalise(to);
 
@@ -290,10 +288,44 @@ static __always_inline int judge_address(struct socket_tag *tag, struct destinat
 	return close_case(s);
 }
 
+static __always_inline int last_verdict(struct socket_tag *tag)
+{
+	return tag->refused ? RESULT_REFUSE : 0;
+}
+
+/* Judges a socket's use of an address. Unless the use is `fresh`, an earlier verdict on it may stand. Returns
+ * a mask of `enum result`. */
+static __always_inline int judge_address(struct socket_tag *tag, struct destination *to, __u32 action,
+					 bool fresh)
+{
+	return is_live(tag) ? judge_in_slot(tag, to, action, fresh) : last_verdict(tag);
+}
+
 /* Judges a send or, with `connecting`, a new connection. */
 static __always_inline int judge_send(struct socket_tag *tag, struct destination *to, bool connecting)
 {
 	return judge_address(tag, to, ACTION_CONNECT, connecting);
+}
+
+/*
+ * Like `judge_send`, for data that was written earlier: a socket can hold it past the end of its session. A
+ * free slot keeps its last session's state, so the socket is judged by that once more, and the verdict
+ * stands.
+ */
+static __always_inline int judge_written(struct socket_tag *tag, struct destination *to)
+{
+	struct session *session = entry(&sessions, tag->member.slot);
+	bool has_ended = !is_live(tag);
+
+	if (has_ended && (tag->member.slot == SPARE_SLOT || !session || session->serial))
+		return last_verdict(tag);
+	int result = judge_in_slot(tag, to, ACTION_CONNECT, false);
+
+	if (has_ended) {
+		tag->refused = result & RESULT_REFUSE;
+		tag->member.slot = SPARE_SLOT;
+	}
+	return result;
 }
 
 /* Whether some armed rule, other than a fence, refuses connections by something other than a path. */

@@ -9,7 +9,7 @@
  *   handover SERIAL NEW_SERIAL                       files a listener under another serial
  *   release SERIAL
  *   restarts                                         ok if the gate answers what `launch --restart` stops
- *   sockets MAP                                      the cut sockets, to destroy before the links go
+ *   sockets CUT TAGS JUDGE                           for destroying refused sockets before the links go
  *   calls                                            replies with the descriptor of the taken calls
  *   resume CALLS [SERIAL FD]...                      takes over a dead gate's calls and listeners
  *   stop                                             the connection closes when the gate exits
@@ -51,7 +51,7 @@ struct request {
 
 static int state_directory, taken_calls;
 static pid_t parent, watchdog_pid;
-static atomic_int clients, cut_sockets = -1;
+static atomic_int clients, cut_sockets = -1, socket_tags = -1, unsent_judge = -1;
 static atomic_bool private_daemon;
 
 static __u64 number(const struct request *request, size_t index)
@@ -195,6 +195,8 @@ static void on_restarts(const struct request *request)
 
 static void on_sockets(const struct request *request)
 {
+	socket_tags = take_descriptor(request->peer, number(request, 2));
+	unsent_judge = take_descriptor(request->peer, number(request, 3));
 	cut_sockets = take_descriptor(request->peer, number(request, 1));
 	reply(request, cut_sockets < 0 ? -cut_sockets : 0, "take", "the map of cut sockets");
 }
@@ -214,7 +216,7 @@ static void dispatch(const struct request *request)
 	} verbs[] = {
 		{"hello", 5, on_hello},	      {"watch", 2, on_watch},	  {"listen", 4, on_listen},
 		{"handover", 3, on_handover}, {"release", 2, on_release}, {"stop", 1, on_stop},
-		{"restarts", 1, on_restarts}, {"sockets", 2, on_sockets}, {"calls", 1, on_calls},
+		{"restarts", 1, on_restarts}, {"sockets", 4, on_sockets}, {"calls", 1, on_calls},
 		{"resume", 2, on_resume},
 	};
 
@@ -314,7 +316,7 @@ void shut_down(void)
 	if (private_daemon)
 		kill_members();
 	if (cut_sockets >= 0)
-		destroy_cut_sockets(cut_sockets);
+		destroy_cut_sockets((struct cutter){cut_sockets, socket_tags, unsent_judge});
 	unlinkat(state_directory, address.sun_path, 0);
 	_exit(0);
 }

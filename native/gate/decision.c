@@ -40,20 +40,25 @@ bool has_program(void)
 	return program_fd >= 0;
 }
 
-int ask(struct question *question)
+int run_program(int program, void *context, size_t size)
 {
 	union bpf_attr attr;
 
 	memset(&attr, 0, sizeof(attr));
-	attr.test.prog_fd = program_fd;
-	attr.test.ctx_in = (__u64)question;
-	attr.test.ctx_size_in = sizeof(*question);
+	attr.test.prog_fd = program;
+	attr.test.ctx_in = (__u64)context;
+	attr.test.ctx_size_in = size;
 	return syscall(SYS_bpf, BPF_PROG_RUN, &attr, sizeof(attr)) ? -1 : (int)attr.test.retval;
 }
 
 bool refuses(int answer)
 {
 	return answer != ANSWER_ALLOW && answer != ANSWER_STRANGER;
+}
+
+int ask(struct question *question)
+{
+	return run_program(program_fd, question, sizeof(*question));
 }
 
 bool is_refused(const struct question *question)

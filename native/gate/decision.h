@@ -10,6 +10,9 @@
 void use_program(int program, int members);
 bool has_program(void);
 
+/* Runs a `syscall` program, and returns its result or -1. */
+int run_program(int program, void *context, size_t size);
+
 /* Returns an `enum answer`, or -1. The kernel writes the question back, with what it was asked to fill. */
 int ask(struct question *question);
 bool refuses(int answer);

@@ -1,8 +1,10 @@
 /*
  * The gate: `launch` starts a command, `serve` holds what must outlive the daemon, `tell` gives reasons, and
- * `cut` destroys the sockets in the map that is its standard input.
+ * `cut` destroys the sockets in the map that is its standard input. With `--unsent` it first has unsent bytes
+ * judged, by the tags and the program in descriptors 3 and 4.
  */
 #include <err.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,8 +22,10 @@ int main(int argc, char **argv)
 		serve(argv[2]);
 	if (argc == 2 && !strcmp(argv[1], "tell"))
 		tell();
-	if (argc == 2 && !strcmp(argv[1], "cut")) {
-		int error = destroy_cut_sockets(STDIN_FILENO);
+	if (argc > 1 && !strcmp(argv[1], "cut")) {
+		bool judges = argc > 2 && !strcmp(argv[2], "--unsent");
+		int error =
+			destroy_cut_sockets((struct cutter){STDIN_FILENO, judges ? 3 : -1, judges ? 4 : -1});
 
 		if (error)
 			errx(1, "cannot destroy a socket: %s", strerror(error));
@@ -32,7 +36,7 @@ int main(int argc, char **argv)
 	      "COMMAND...\n"
 	      "       gate serve STATE_DIR\n"
 	      "       gate tell\n"
-	      "       gate cut\n",
+	      "       gate cut [--unsent]\n",
 	      stderr);
 	return 2;
 }

@@ -17,7 +17,7 @@ export interface GateOptions {
   /** The `members` map. With no daemon, the gate stays until it is empty. */
   membersFd: number;
   /** For a private daemon: the gate holds these links until it has killed every member and destroyed the cut sockets. */
-  keep?: { linkFds: number[]; cutSocketsFd: number };
+  keep?: { linkFds: number[]; socketFds: number[] };
   /** A dead gate has been replaced, so `pids` is new. */
   onReplaced(): void;
   /** These sessions lost their listeners with it, and cannot go on. */
@@ -194,7 +194,7 @@ async function join({ stateDir, programFd, membersFd, keep }: GateOptions): Prom
   const survivor = await request(stateDir, hello).catch(ignoreGone);
   if (!survivor) await spawnGate(stateDir);
   const reply = survivor ?? (await request(stateDir, hello));
-  if (keep) await request(stateDir, ['sockets', keep.cutSocketsFd]).catch(ignoreGone);
+  if (keep) await request(stateDir, ['sockets', ...keep.socketFds]).catch(ignoreGone);
   return reply;
 }
 

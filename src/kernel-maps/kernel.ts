@@ -15,7 +15,7 @@ import { mapOf, replaceEntries, word } from './bpf-map';
 import { type CaptureKernel, openCapture } from './capture';
 import { type Carried, carryOver, skipEarlierSerials } from './carry-over';
 import { openControls } from './controls';
-import { openCutSockets } from './cut-sockets';
+import { openCutSockets, socketFdsOf } from './cut-sockets';
 import { whileAlone } from './detach-lock';
 import { type Gate, startGate, stopGate } from './gate';
 import { type Generations, openGenerations } from './generations';
@@ -124,7 +124,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
   const quarantine = openQuarantine(object, backend, options.dryRun);
   const counters = mapOf(object, 'counters');
   const receipts = openReceipts(object);
-  const cutSockets = openCutSockets(object.mapFd('cut_sockets'), (err) =>
+  const cutSockets = openCutSockets(socketFdsOf(object), (err) =>
     log.warn({ err }, 'a refused connection was only shut down; destroying one needs CONFIG_INET_DIAG_DESTROY'),
   );
   const reasonWriter = openReasonWriter(object, {
@@ -161,7 +161,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
       stateDir,
       programFd: object.programFd('answer'),
       membersFd: object.mapFd('members'),
-      keep: options.pin ? undefined : { linkFds: [...links.values()], cutSocketsFd: object.mapFd('cut_sockets') },
+      keep: options.pin ? undefined : { linkFds: [...links.values()], socketFds: socketFdsOf(object) },
       onReplaced() {
         guardOwnProcesses();
         log.warn({}, 'the gate was killed or stalled, and a new one has taken its place');
@@ -215,7 +215,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
     async start(): Promise<KernelSession[]> {
       if (options.pin) skipEarlierSerials(object, stateDir);
       links = attachPrograms(object, programs);
-      if (options.pin) await takeOverLinks(stateDir, links);
+      if (options.pin) await takeOverLinks(object, stateDir, links);
       // Before the gate turns to the new programs, which would take these processes for strangers.
       const warn = (pid: number, err: unknown): void => log.warn({ pid, err }, 'could not carry a session over');
       const carried = options.pin ? carryOver(stateDir, roster, warn) : [];
@@ -263,6 +263,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
     async release(session): Promise<void> {
       aliases.replace(session, []);
       tableGuards.release(session);
+      cutSockets.judgeUnsent();
       if (counters.at(0).readUInt32LE(COUNTERS.at.processes) === 0) reasonWriter.watch(false);
       await gate?.release(session.serial);
     },

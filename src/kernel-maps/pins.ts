@@ -4,7 +4,7 @@ import { closeSync, existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, statf
 import { basename, join } from 'node:path';
 import { type BpfObject, native } from '../../native/binding';
 import { LIMIT } from '../model/generated/bpf';
-import { destroyPinnedCutSockets } from './cut-sockets';
+import { destroyPinnedCutSockets, pinJudge } from './cut-sockets';
 import { whileAlone } from './detach-lock';
 
 const BPF_FS_MAGIC = 0xcafe4a11;
@@ -61,12 +61,13 @@ export function holdsLinks(stateDir: string): boolean {
 }
 
 /** Pins the new links and only then drops an earlier daemon's, so that no hook is ever unwatched. */
-export async function takeOverLinks(stateDir: string, links: Map<string, number>): Promise<void> {
+export async function takeOverLinks(object: BpfObject, stateDir: string, links: Map<string, number>): Promise<void> {
   const layout = join(pinsIn(stateDir), OWN_LAYOUT);
   const earlier = entriesOf(layout, 'links-');
   const own = join(layout, `links-${randomUUID()}`);
   mkdirSync(own);
   for (const [name, link] of links) native.pin(link, join(own, name));
+  pinJudge(object, layout);
   for (const directory of earlier) await dropLinks(directory);
 }
 
@@ -78,7 +79,7 @@ async function dropLinks(directory: string): Promise<void> {
 }
 
 async function dropLayout(layout: string): Promise<void> {
-  await destroyPinnedCutSockets(join(layout, 'maps', 'cut_sockets'));
+  await destroyPinnedCutSockets(layout);
   for (const directory of entriesOf(layout, 'links-')) await dropLinks(directory);
   rmSync(layout, { recursive: true });
 }

@@ -1,5 +1,5 @@
 /** What was refused on an open TCP socket must not be left for TCP to send again once the programs are gone. */
-import { privateLab, type Puppet, until } from '../harness';
+import { privateLab, type Puppet, until, type Word } from '../harness';
 import { execute } from '../harness/commands';
 import { at, overTcp, PORT, type Sink, startSink, TAINT_RULE } from '../harness/network';
 
@@ -45,6 +45,11 @@ async function privateRun(): Promise<[Puppet, number]> {
   return [session, JSON.parse(status.stdout).pid];
 }
 
+async function unload(): Promise<void> {
+  const done = await execute(lab, ['agentknox', 'unload', '--state-dir', lab.stateDir], AS_ROOT);
+  expect(done).toMatchObject({ status: 0 });
+}
+
 test('when run exits', async () => {
   const [session] = await privateRun();
   await refuse(session, 'after-run');
@@ -61,14 +66,69 @@ test("when run's daemon is killed before it has seen the refusal", async () => {
   await expectNeverSent('after-kill');
 });
 
+describe('bytes that a socket still holds when its session ends', () => {
+  const ADDRESS = at('192.0.2.1', 7100);
+
+  /** Lets the sender write to a peer that reads nothing until `end` has run. Resolves to what the peer then gets. */
+  async function received(sender: Puppet, verbs: Word[], end = () => sender.close()): Promise<string> {
+    const peer = await lab.outside();
+    await peer.self('listen', ADDRESS);
+    expect((await sender.self('connect', ADDRESS)).result).toBe('ok');
+    await peer.self('accept');
+    expect((await sender.self(verbs)).result).toBe('ok');
+    await end();
+    const { result, output } = await peer.self('drain');
+    await peer.close();
+    expect(result).toBe('ok');
+    return output;
+  }
+
+  describe.each(['cork', 'fill'])('after %s', (holding) => {
+    const tainted = (): Word[] => [holding, 'read', secret, 'send', 'held'];
+
+    test('arrive if no rule refuses them', async () => {
+      const [session] = await privateRun();
+      expect(await received(session, [holding, 'send', 'held'])).toBe('held');
+    });
+
+    test('never arrive after a taint, once run has exited', async () => {
+      const [session] = await privateRun();
+      expect(await received(session, tainted())).toBe('');
+    });
+
+    test("nor if run's daemon is killed", async () => {
+      const [session, daemon] = await privateRun();
+      process.kill(daemon, 'SIGSTOP');
+      const end = async (): Promise<void> => {
+        process.kill(daemon, 'SIGKILL');
+        await session.close();
+      };
+      expect(await received(session, tainted(), end)).toBe('');
+    });
+
+    test("nor under the host's daemon, which reports them", async () => {
+      await lab.start();
+      const session = await lab.session('detected');
+      expect(await received(session, tainted())).toBe('');
+      expect((await session.alert(TAINT_RULE.name)).outcome).toBe('refused');
+      await lab.daemon.stop();
+    });
+
+    test('nor once the programs of a dead daemon are unloaded', async () => {
+      await lab.start();
+      const session = await lab.session('detected');
+      await lab.daemon.stop('SIGKILL');
+      expect(await received(session, tainted(), () => session.close().then(unload))).toBe('');
+    });
+  });
+});
+
 test('when the programs of a dead daemon are unloaded', async () => {
   await lab.start();
   const session = await lab.session('detected');
   await lab.daemon.stop('SIGKILL');
   await refuse(session, 'after-unload');
   expect(await senders()).not.toBe('');
-  expect(await execute(lab, ['agentknox', 'unload', '--state-dir', lab.stateDir], AS_ROOT)).toMatchObject({
-    status: 0,
-  });
+  await unload();
   await expectNeverSent('after-unload');
 });

@@ -1,9 +1,11 @@
 /* Ways of sending, other than a write to a stream socket. An ADDRESS is `ip:port` or `[ip6]:port`. */
 #include "act.h"
 
+#include <linux/sockios.h>
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 
@@ -150,4 +152,44 @@ VERB(ping, 2)
 	if (hold(socket(to.ss_family, SOCK_DGRAM, is_v4 ? IPPROTO_ICMP : IPPROTO_ICMPV6)) < 0)
 		return -1;
 	return sendto(HELD, &echo, sizeof(echo.header) + strlen(echo.text), 0, (void *)&to, size);
+}
+
+/* Has TCP keep what is written to the held socket until it is closed, or for a fifth of a second. */
+VERB(cork, 0)
+{
+	return setsockopt(HELD, IPPROTO_TCP, TCP_CORK, &(int){1}, sizeof(int));
+}
+
+/* Writes to the held socket, whose peer does not read, until the peer's window is shut. */
+VERB(fill, 0)
+{
+	static const char filler[4096];
+	/* libc's struct ends before the peer's window. */
+	struct {
+		char earlier[228];
+		unsigned window;
+	} info;
+
+	do {
+		int unsent;
+
+		if (ioctl(HELD, SIOCOUTQNSD, &unsent) ||
+		    (!unsent && write(HELD, filler, sizeof(filler)) < 0) ||
+		    getsockopt(HELD, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof(info)}))
+			return -1;
+	} while (info.window);
+	return 0;
+}
+
+/* Reads the held socket until its peer has gone, and prints all that `fill` did not write. */
+VERB(drain, 0)
+{
+	char bytes[4096];
+	long size;
+
+	while ((size = read(HELD, bytes, sizeof(bytes))) > 0)
+		for (long i = 0; i < size; i++)
+			if (bytes[i])
+				fputc(bytes[i], out);
+	return size && errno != ECONNRESET ? -1 : 0;
 }
