@@ -22,6 +22,8 @@ struct attempt {
 	const long *args;
 	long result;
 	pid_t gate;
+	/* The caller's user namespace. */
+	int users;
 	/* Real, effective and saved. FUSE compares all three. */
 	unsigned uid[3], gid[3];
 	gid_t groups[MAX_GROUPS];
@@ -64,6 +66,17 @@ static bool read_ids(pid_t tid, struct attempt *attempt)
 }
 
 /*
+ * A FUSE mount that was made in a user namespace admits nobody outside it. Whoever owns that namespace could
+ * trace a dumpable process in it, and this one shares the gate's memory. A change of ids leaves it dumpable only
+ * where fs.suid_dumpable is 1. Joining the namespace that the gate is in already fails, harmlessly.
+ */
+static void join_users(int users)
+{
+	if (prctl(PR_GET_DUMPABLE) != 1)
+		syscall(SYS_setns, users, CLONE_NEWUSER);
+}
+
+/*
  * Runs in a process that shares the gate's memory and descriptors. A thread would not do, since its user
  * could signal the whole gate through it. It keeps root's capabilities, so its user cannot trace it. The
  * calls are raw because libc's would change the ids of the gate's threads too.
@@ -73,11 +86,12 @@ static int try_as_caller(void *argument)
 	struct attempt *attempt = argument;
 	const unsigned *uid = attempt->uid, *gid = attempt->gid;
 
-	if (!prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP) &&
-	    !syscall(SYS_setgroups, attempt->group_count, attempt->groups) &&
-	    !syscall(SYS_setresgid, gid[0], gid[1], gid[2]) &&
-	    !syscall(SYS_setresuid, uid[0], uid[1], uid[2]) && !prctl(PR_SET_PDEATHSIG, SIGKILL) &&
-	    getppid() == attempt->gate)
+	if (prctl(PR_SET_DUMPABLE, 0) || prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP) ||
+	    syscall(SYS_setgroups, attempt->group_count, attempt->groups) ||
+	    syscall(SYS_setresgid, gid[0], gid[1], gid[2]) || syscall(SYS_setresuid, uid[0], uid[1], uid[2]))
+		return 0;
+	join_users(attempt->users);
+	if (!prctl(PR_SET_PDEATHSIG, SIGKILL) && getppid() == attempt->gate)
 		attempt->result = make_call(attempt->number, attempt->args);
 	return 0;
 }
@@ -86,10 +100,13 @@ static long retry_as_caller(const struct caller *caller, long number, const long
 {
 	struct attempt attempt = {number, args, -EACCES, getpid()};
 	char stack[STACK_SIZE] __attribute__((aligned(16)));
+	char users[32];
 	sigset_t all, before;
 
 	if (!read_ids(caller->tid, &attempt))
 		return -EACCES;
+	snprintf(users, sizeof(users), "/proc/%d/ns/user", caller->tid);
+	attempt.users = open(users, O_RDONLY);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	pid_t child =
@@ -98,6 +115,7 @@ static long retry_as_caller(const struct caller *caller, long number, const long
 	if (child > 0)
 		waitpid(child, NULL, __WCLONE);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	close(attempt.users);
 	return attempt.result;
 }
 
@@ -105,5 +123,6 @@ long call_for(const struct caller *caller, long number, const long args[5])
 {
 	long result = make_call(number, args);
 
-	return result == -EACCES ? retry_as_caller(caller, number, args) : result;
+	/* FUSE gives EOVERFLOW to a user whom the mount's namespace does not know. */
+	return result == -EACCES || result == -EOVERFLOW ? retry_as_caller(caller, number, args) : result;
 }

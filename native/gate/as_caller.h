@@ -5,7 +5,7 @@
 #include "caller.h"
 
 /*
- * Makes a system call and, if that fails with EACCES, makes it again under the caller's ids. Returns its
+ * Makes a system call and, if that is refused, makes it again under the caller's ids and in its user namespace. Returns its
  * result or -errno.
  */
 long call_for(const struct caller *caller, long number, const long args[5]);

@@ -148,10 +148,10 @@ static int follow(struct walk *walk, int link, const char *name)
 			return move_to(walk, open_path(walk, walk->here, name, 0, 0));
 		if (plain >= 0)
 			close(plain);
-		length = readlinkat(link, "", text, sizeof(text));
+		length = CALL_FOR(walk->caller, readlinkat, link, (long)"", (long)text, sizeof(text));
 	}
 	if (length <= 0)
-		return length ? errno : ENOENT;
+		return length ? -length : ENOENT;
 	prepend(walk, text, length);
 	return begin_path(walk);
 }

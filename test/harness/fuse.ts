@@ -3,7 +3,9 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { constants } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
+import { native } from '../../native/binding';
 import type { Lab } from './lab';
+import type { Puppet } from './puppet';
 import { USER } from './site';
 
 /** Each file holds its own name, and `link` leads to `plain`. An entry's inode number is its index plus 2. */
@@ -74,6 +76,22 @@ export async function mountFuse(lab: Lab, name: string, admits: 'owner' | 'every
   execFileSync('nsenter', [...inLab, 'mount', '-nic', '-t', 'fuse', '-o', options, name, path], {
     stdio: ['ignore', 'inherit', 'inherit', device],
   });
+  return serveFuse(path, device, () => execFileSync('nsenter', [...inLab, 'umount', '-nlc', path]));
+}
+
+/** Has a puppet enter a user namespace and mount it there, which admits nobody outside that namespace. */
+export async function mountFuseInNamespace(lab: Lab, name: string, puppet: Puppet): Promise<FuseMount> {
+  const [path, node] = [lab.mkdir(name), `${lab.home}/fuse-device`];
+  execFileSync('mknod', ['-m', '666', node, 'c', '10', '229']);
+  await puppet.self('unshare', 'open', node, 'rwn');
+  const options = 'fd=100,rootmode=40000,user_id=0,group_id=0,allow_other';
+  const { result, output } = await puppet.command('mount', '-nic', '-t', 'fuse', '-o', options, name, path);
+  if (result !== 'ok') throw new Error(`cannot mount ${path}: ${output}`);
+  const pidFd = native.openProcess(puppet.pid)!;
+  return serveFuse(path, native.takeDescriptor(pidFd, 100)!, () => fs.closeSync(pidFd));
+}
+
+function serveFuse(path: string, device: number, onClosed: () => unknown): FuseMount {
   const buffer = Buffer.alloc(1 << 16);
   const held: Buffer[] = [];
   let holding: number | undefined;
@@ -110,7 +128,7 @@ export async function mountFuse(lab: Lab, name: string, admits: 'owner' | 'every
       open = false;
       await served;
       fs.closeSync(device);
-      execFileSync('nsenter', [...inLab, 'umount', '-nlc', path]);
+      onClosed();
     },
   };
 }

@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { isRunning, privateLab, SENTINEL_POLICY, until, withAlerts, type Word } from '../harness';
 import { begin } from '../harness/commands';
 import { whileFrozen } from '../harness/enforcer';
-import { mountFuse } from '../harness/fuse';
+import { mountFuse, mountFuseInNamespace } from '../harness/fuse';
 
 const POLICY = {
   rules: [
@@ -189,6 +189,18 @@ describe('a FUSE mount', () => {
       process.kill(gate(), 'SIGKILL');
       mount.release();
       expect((await Promise.all(calls)).map(({ result }) => result)).toEqual(['ok', 'EPERM']);
+    } finally {
+      await mount.close();
+    }
+  });
+
+  test('that admits only its user namespace works, and the rules hold on it', async () => {
+    const session = await lab.session('run');
+    const mount = await mountFuseInNamespace(lab, 'remote', session);
+    try {
+      const done = await session.sh(`cd ${mount.path} && cat plain link ../remote/plain`);
+      expect(done).toEqual({ result: 'ok', output: 'plainplainplain' });
+      expect((await session.self('read', `${mount.path}/secret`)).result).toBe('EPERM');
     } finally {
       await mount.close();
     }

@@ -12,13 +12,13 @@ static long write_text(long fd, const char *text)
 	return close(fd);
 }
 
-/* Letters: r read, w write, c create, t truncate, p O_PATH. */
+/* Letters: r read, w write, c create, t truncate, p O_PATH, n non-blocking. */
 static int open_flags(const char *letters)
 {
 	int access = strchr(letters, 'w') ? (strchr(letters, 'r') ? O_RDWR : O_WRONLY) : O_RDONLY;
 
 	return access | (strchr(letters, 'c') ? O_CREAT : 0) | (strchr(letters, 't') ? O_TRUNC : 0) |
-	       (strchr(letters, 'p') ? O_PATH : 0);
+	       (strchr(letters, 'p') ? O_PATH : 0) | (strchr(letters, 'n') ? O_NONBLOCK : 0);
 }
 
 VERB(read, 1)
