@@ -3,9 +3,9 @@
 #pragma once
 
 #include "core/kernel.h"
+#include "shared/syscalls.h"
 
 #define TS_COMPAT 2
-#define X32_BIT 0x40000000
 
 struct pt_regs {
 	unsigned long ax, bx, cx, dx, si, di, bp, sp, ip, r8, r9, r10, r14, orig_ax;

@@ -84,7 +84,7 @@ static __always_inline bool is_answered_connect(struct pt_regs *regs)
 {
 	struct task_struct *task = current_task();
 	bool compat = is_compat(task);
-	__u32 number = regs->CALL_NUMBER, fd = register_at(regs, compat, 1);
+	__u32 number = without_x32(regs->CALL_NUMBER), fd = register_at(regs, compat, 1);
 
 	if (IS_CALL(number, compat, socketcall) && fd == SYS_CONNECT)
 		bpf_probe_read_user(&fd, sizeof(fd), (void *)register_at(regs, compat, 2));

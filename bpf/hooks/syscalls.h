@@ -157,7 +157,7 @@ int on_return(__u64 *ctx)
 
 	/* A global function takes numbers only, and this copy makes one of the pointer. */
 	bpf_probe_read_kernel(&regs, sizeof(regs), &slot);
-	number = call_number((struct pt_regs *)regs);
+	number = without_x32(READ((struct pt_regs *)regs, CALL_NUMBER));
 	if (number >= CALL_SLOTS)
 		return 0;
 	*(__u64 *)&call = *(volatile __u64 *)&calls[MASKED(is_compat(task), 1)][INDEX(number, CALL_SLOTS)];

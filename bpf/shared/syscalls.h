@@ -114,3 +114,35 @@
 #define COLUMN_32(x64, i386, arm64, arm, arguments) i386
 #endif
 #define COLUMN_ARGUMENTS(x64, i386, arm64, arm, arguments) arguments
+
+/*
+ * x86-64 has a third ABI, x32, with 64-bit registers and 32-bit pointers. Its calls have the 64-bit numbers
+ * with this bit set, but for those paired here with numbers of their own. No call on Arm has the bit.
+ */
+#define X32_BIT 0x40000000
+/* clang-format off */
+#define X32_CALLS(EACH) \
+	EACH(13, 512) EACH(15, 513) EACH(16, 514) EACH(19, 515) EACH(20, 516) EACH(45, 517) \
+	EACH(46, 518) EACH(47, 519) EACH(59, 520) EACH(101, 521) EACH(127, 522) EACH(128, 523) \
+	EACH(129, 524) EACH(131, 525) EACH(222, 526) EACH(244, 527) EACH(246, 528) EACH(247, 529) \
+	EACH(273, 530) EACH(274, 531) EACH(278, 532) EACH(279, 533) EACH(295, 534) EACH(296, 535) \
+	EACH(297, 536) EACH(299, 537) EACH(307, 538) EACH(310, 539) EACH(311, 540) EACH(54, 541) \
+	EACH(55, 542) EACH(206, 543) EACH(209, 544) EACH(322, 545) EACH(327, 546) EACH(328, 547)
+/* clang-format on */
+
+/* The 64-bit number of an x32 call. Any other number stays as it is. */
+static inline __attribute__((always_inline)) int without_x32(int number)
+{
+	if (number < X32_BIT)
+		return number;
+#define TO_64(native, own) if (number == (X32_BIT | own)) return native;
+	X32_CALLS(TO_64)
+	return number & ~X32_BIT;
+}
+
+static inline int as_x32(int number)
+{
+#define TO_X32(native, own) if (number == native) return X32_BIT | own;
+	X32_CALLS(TO_X32)
+	return X32_BIT | number;
+}

@@ -18,10 +18,10 @@ struct frame {
 #define AUDIT_ARCH_64 AUDIT_ARCH_X86_64
 #define AUDIT_ARCH_32 AUDIT_ARCH_I386
 
-static inline struct frame frame_of(bool narrow, bool has_siginfo)
+static inline struct frame frame_of(bool narrow, bool x32, bool has_siginfo)
 {
 	if (!narrow)
-		return (struct frame){.start = 40, .sp = 15, .ip = 16, .result = 13, .flags = 17};
+		return (struct frame){.start = x32 ? 24 : 40, .sp = 15, .ip = 16, .result = 13, .flags = 17};
 	return (struct frame){.start = has_siginfo ? 160 : 0, .sp = 7, .ip = 14, .result = 11, .flags = 16};
 }
 
@@ -37,7 +37,7 @@ static inline size_t call_instruction_size(bool narrow, __u64 flags)
 #define AUDIT_ARCH_32 AUDIT_ARCH_ARM
 #define THUMB_FLAG 0x20
 
-static inline struct frame frame_of(bool narrow, bool has_siginfo)
+static inline struct frame frame_of(bool narrow, bool x32, bool has_siginfo)
 {
 	if (!narrow)
 		return (struct frame){.start = 312, .sp = 31, .ip = 32, .result = 0, .flags = 33};

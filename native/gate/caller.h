@@ -22,8 +22,10 @@ struct caller {
 	int listener;
 	__u64 notification;
 	pid_t tid;
-	/* 4 or 8. */
-	size_t pointer_size;
+	/* The call, as its own ABI numbers it. */
+	int number;
+	/* Each 4 or 8. They differ on x32. */
+	size_t register_size, pointer_size;
 	__u64 args[6];
 	/* The address after the call's instruction. */
 	__u64 ip;

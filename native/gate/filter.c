@@ -12,9 +12,6 @@
 #include "calls.h"
 #include "seccomp_abi.h"
 
-/* Marks a call of x86-64's third ABI, which is not served. No call on Arm has this bit. */
-#define X32_BIT 0x40000000
-
 static struct sock_filter code[BPF_MAXINSNS];
 static unsigned short length;
 
@@ -70,6 +67,13 @@ static bool is_in_first_release(const struct call *call)
 	return call->judge != judge_sigreturn && call->judge != judge_signal;
 }
 
+static void emit_calls(enum abi abi, bool x32, bool restarts)
+{
+	for (const struct call *call = calls; call < calls + call_count; call++)
+		if (call->number[abi] != ABSENT && (restarts || is_in_first_release(call)))
+			emit_call(call, x32 ? as_x32(call->number[abi]) : call->number[abi]);
+}
+
 static void emit_abi(enum abi abi, __u32 architecture, bool restarts)
 {
 	emit(BPF_JMP | BPF_JEQ | BPF_K, architecture, 1, 0);
@@ -77,11 +81,9 @@ static void emit_abi(enum abi abi, __u32 architecture, bool restarts)
 
 	emit(BPF_JMP | BPF_JA, 0, 0, 0);
 	load(offsetof(struct seccomp_data, nr));
-	emit(BPF_JMP | BPF_JSET | BPF_K, X32_BIT, 0, 1);
-	give(SECCOMP_RET_ERRNO | ENOSYS);
-	for (size_t i = 0; i < call_count; i++)
-		if (calls[i].number[abi] != ABSENT && (restarts || is_in_first_release(&calls[i])))
-			emit_call(&calls[i], calls[i].number[abi]);
+	emit_calls(abi, false, restarts);
+	if (architecture == AUDIT_ARCH_X86_64)
+		emit_calls(abi, true, restarts);
 	give(SECCOMP_RET_ALLOW);
 	code[skip].k = length - skip - 1;
 }

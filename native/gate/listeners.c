@@ -46,14 +46,16 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int judge(struct caller *caller, const struct seccomp_notif *notification)
 {
 	bool narrow = notification->data.arch == AUDIT_ARCH_32;
-	const struct call *call = find_call(narrow ? ABI_32 : ABI_64, notification->data.nr);
+	const struct call *call = find_call(narrow ? ABI_32 : ABI_64, without_x32(notification->data.nr));
 
 	if (!call || !call->judge)
 		return ENOSYS;
 	caller->notification = notification->id;
 	caller->tid = notification->pid;
 	caller->ip = notification->data.instruction_pointer;
-	caller->pointer_size = narrow ? sizeof(__u32) : sizeof(__u64);
+	caller->number = notification->data.nr;
+	caller->register_size = narrow ? sizeof(__u32) : sizeof(__u64);
+	caller->pointer_size = caller->number & X32_BIT ? sizeof(__u32) : caller->register_size;
 	for (size_t i = 0; i < 6; i++)
 		caller->args[i] = narrow ? (__u32)notification->data.args[i] : notification->data.args[i];
 	for (size_t i = 0; i < CACHED_PAGES; i++)

@@ -90,6 +90,7 @@ static unsigned flags_of(pid_t tid, int file)
 	/* An io_uring worker shows the registers of the thread that made it, with no instruction pointer. */
 	if (!instruction)
 		return widest_flags(file);
+	number = without_x32(number);
 	if (IS_EITHER(number, open))
 		return second & ~OPEN_TO_RUN;
 	if (IS_EITHER(number, openat))

@@ -22,6 +22,8 @@ const KERNEL_PARAMETERS = [
   'no_timer_check tsc=reliable',
   // With fixed addresses QEMU reuses the code that it has translated, which halves the cost of starting a program.
   'norandmaps mitigations=off',
+  // Debian's kernels keep this ABI off unless asked.
+  'syscall.x32=y',
 ];
 
 /** Stock Ubuntu's security modules, which leave out `bpf`. */

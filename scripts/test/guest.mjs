@@ -18,7 +18,7 @@ const GUESTS = [
   {
     kernel: '6.1',
     cpus: 1,
-    own: ['differential', 'pid-namespace', 'private-daemon', 'reasons', 'semantic-agent', 'upgrade'],
+    own: ['differential', 'pid-namespace', 'private-daemon', 'reasons', 'semantic-agent', 'upgrade', 'x32'],
   },
   {
     kernel: '6.12',
