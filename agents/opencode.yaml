@@ -5,6 +5,9 @@ command: opencode
 recognise:
   programs: '{,.}opencode{,.exe}'
 
+# It waits out its command timeout after any shell that dies of a signal.
+needsExitStatus: true
+
 state: '~/.{opencode,cache/opencode,config/opencode,local/share/opencode,local/state/opencode}/**'
 logins: '~/.local/share/opencode/{auth.json,mcp-auth.json,opencode.db*}'
 hooks: '~/.{config/opencode,opencode}/{plugin,tool}{,s}/**'

@@ -2,6 +2,7 @@
 /* Both backends: enrolment at exec, membership at fork and exit. */
 #pragma once
 
+#include "processes/exit_status.h"
 #include "processes/members.h"
 #include "processes/program.h"
 
@@ -178,7 +179,7 @@ int on_exec(__u64 *ctx)
 	/* In this order, so that the daemon cannot resume it before it has stopped. */
 	if (s->op.member.flags & MEMBER_COPY && !s->op.result && !bpf_send_signal(SIGSTOP))
 		send_event(id, EVENT_COPY, URGENCY_STATE);
-	carry_out(close_case(s));
+	carry_out_at_return(close_case(s));
 	return 0;
 }
 

@@ -8,6 +8,7 @@
 
 #include "decision/pending_reason.h"
 #include "hooks/capture_transfers.h"
+#include "processes/exit_status.h"
 
 #define SIGSTOP 19
 #define O_APPEND 02000
@@ -16,14 +17,6 @@
 #define ANCESTORS 32
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-typedef struct {
-	unsigned long sig[1];
-} sigset_t;
-
-struct sigpending {
-	sigset_t signal;
-};
 
 struct task_struct___tell {
 	unsigned int ptrace;
@@ -145,26 +138,15 @@ STEP would_notice_stop(void)
 	return READ(own, tty) || is_command(entry(&members, pid_of(READ(task, real_parent))));
 }
 
-SEC("tp_btf/sys_exit")
-int on_refused(__u64 *ctx)
+STEP request_reason(__u32 dying)
 {
-	__u64 number = ((struct pt_regs *)ctx[0])->CALL_NUMBER;
-	long result = ctx[1];
-	struct task_struct___tell *self = (struct task_struct___tell *)bpf_get_current_task_btf();
-	/* The fallback has just killed it, and a stop would let it be continued instead. */
-	bool dying = self->pending.signal.sig[0] & 1 << (SIGKILL - 1);
-
-	if (result != -EPERM && !dying &&
-	    !((number == NR_64(wait4) || number == NR_64(waitid)) && result >= 0))
-		return 0;
-
 	__u32 pid = current_pid();
 	struct member *member = entry(&members, pid);
 	struct pending_reason *found = member ? entry(&pending_reasons, pid) : NULL, note;
 	struct session *session = member ? entry(&sessions, member->slot) : NULL;
 
 	if (!found || !session || !found->pending || found->serial != member->serial)
-		return 0;
+		return DONE;
 	note = *found;
 	found->pending = false;
 
@@ -175,21 +157,55 @@ int on_refused(__u64 *ctx)
 
 	if (!(far || may_be_task_output((__u64)file)) || pid == session->identity.root_pid ||
 	    is_protocol(session->identity.root_pid, (__u64)inode, far))
-		return 0;
+		return DONE;
 
 	bool stops = !dying && !would_notice_stop();
 
 	if (!stops && leave_to_parent(task, &note))
-		return 0;
+		return DONE;
 
 	/* Reserved first, so that nothing is stopped that the reason writer will not hear of. */
 	struct reason_request *refusal = bpf_ringbuf_reserve(&refusals, sizeof(*refusal), 0);
 
 	if (!refusal)
-		return 0;
-	*refusal = (struct reason_request){note.reason, bpf_ktime_get_ns(), READ(inode, i_ino), pid, stops};
+		return DONE;
+	*refusal = (struct reason_request){note.reason, bpf_ktime_get_ns(), READ(inode, i_ino), pid,
+					   stops ? STOPPED_TO_TELL : NOT_STOPPED};
 	if (stops)
 		bpf_send_signal(SIGSTOP);
 	bpf_ringbuf_submit(refusal, BPF_RB_FORCE_WAKEUP);
+	return DONE;
+}
+
+/* Stops a doomed command for the reason writer to end. A thread's own signals are handled before its
+ * process's. */
+STEP request_exit(void)
+{
+	struct reason_request *request = bpf_ringbuf_reserve(&refusals, sizeof(*request), 0);
+
+	if (!request)
+		return DONE;
+	*request = (struct reason_request){
+		.time_ns = bpf_ktime_get_ns(), .pid = current_pid(), .stopped = STOPPED_TO_EXIT};
+	bpf_send_signal_thread(SIGSTOP);
+	bpf_ringbuf_submit(request, BPF_RB_FORCE_WAKEUP);
+	return DONE;
+}
+
+SEC("tp_btf/sys_exit")
+int on_refused(__u64 *ctx)
+{
+	__u64 number = ((struct pt_regs *)ctx[0])->CALL_NUMBER;
+	long result = ctx[1];
+	struct task_struct___tell *self = (struct task_struct___tell *)bpf_get_current_task_btf();
+	struct member *signalled = has_pending_sigsys() ? current_member() : NULL;
+	bool doomed = signalled && signalled->flags & MEMBER_DOOMED;
+	/* The fallback has just killed it, and a stop would let it be continued instead. */
+	bool dying = doomed || self->pending.signal.sig[0] & SIGNAL_BIT(SIGKILL);
+
+	if (result == -EPERM || dying || ((number == NR_64(wait4) || number == NR_64(waitid)) && result >= 0))
+		request_reason(dying);
+	if (doomed)
+		request_exit();
 	return 0;
 }

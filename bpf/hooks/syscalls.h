@@ -6,6 +6,7 @@
 #include "files/move.h"
 #include "files/quarantine.h"
 #include "network/network.h"
+#include "processes/exit_status.h"
 #include "core/registers.h"
 #include "hooks/calls.h"
 #include "hooks/io_uring.h"
@@ -158,6 +159,9 @@ int on_return(__u64 *ctx)
 	/* A global function takes numbers only, and this copy makes one of the pointer. */
 	bpf_probe_read_kernel(&regs, sizeof(regs), &slot);
 	number = without_x32(READ((struct pt_regs *)regs, CALL_NUMBER));
+	/* A tracer has taken its signal away. An exec is the call in which it was doomed. */
+	if (member->flags & MEMBER_DOOMED && number != NR_64(execve) && number != NR_64(execveat))
+		carry_out(RESULT_KILL);
 	if (number >= CALL_SLOTS)
 		return 0;
 	*(__u64 *)&call = *(volatile __u64 *)&calls[MASKED(is_compat(task), 1)][INDEX(number, CALL_SLOTS)];
@@ -187,6 +191,6 @@ int on_return(__u64 *ctx)
 		return 0;
 	}
 	judge_call(id, s, regs, &call, result);
-	carry_out(close_case(s));
+	carry_out_at_return(close_case(s));
 	return 0;
 }

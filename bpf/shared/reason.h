@@ -24,11 +24,19 @@ struct reason_text {
 	char text[REASON_SIZE];
 };
 
+enum stop {
+	NOT_STOPPED,
+	STOPPED_TO_TELL,
+	/* Such a request has no reason: see processes/exit_status.h. */
+	STOPPED_TO_EXIT
+};
+
 struct reason_request {
 	struct reason_key reason;
 	__u64 time_ns;
 	/* Of the standard error that the kernel approved. */
 	__u64 inode;
 	__u32 pid;
+	/* An `enum stop`. */
 	__u32 stopped;
 };

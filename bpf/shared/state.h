@@ -160,6 +160,8 @@ enum member_flag {
 	MEMBER_LAUNCHED = 256,
 	/* Stopped until the daemon has compared its executable, which a session wrote, with the agent's. */
 	MEMBER_COPY = 512,
+	/* Is to die before its next instruction: see processes/exit_status.h. */
+	MEMBER_DOOMED = 1024,
 	/* A child's project is the flags' multiple of this: see processes/projects.h. */
 	MEMBER_PROJECT = 1 << 16,
 };

@@ -17,6 +17,8 @@ struct frame {
 
 #define AUDIT_ARCH_64 AUDIT_ARCH_X86_64
 #define AUDIT_ARCH_32 AUDIT_ARCH_I386
+/* exit_group(126): mov $126, %edi; mov $231, %eax; syscall. */
+#define EXIT_126_CODE "\xbf\x7e\0\0\0\xb8\xe7\0\0\0\x0f\x05"
 
 static inline struct frame frame_of(bool narrow, bool x32, bool has_siginfo)
 {
@@ -35,6 +37,8 @@ static inline size_t call_instruction_size(bool narrow, __u64 flags)
 
 #define AUDIT_ARCH_64 AUDIT_ARCH_AARCH64
 #define AUDIT_ARCH_32 AUDIT_ARCH_ARM
+/* exit_group(126): mov x0, #126; mov x8, #94; svc #0. */
+#define EXIT_126_CODE "\xc0\x0f\x80\xd2\xc8\x0b\x80\xd2\x01\0\0\xd4"
 #define THUMB_FLAG 0x20
 
 static inline struct frame frame_of(bool narrow, bool x32, bool has_siginfo)

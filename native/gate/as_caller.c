@@ -67,8 +67,8 @@ static bool read_ids(pid_t tid, struct attempt *attempt)
 
 /*
  * A FUSE mount that was made in a user namespace admits nobody outside it. Whoever owns that namespace could
- * trace a dumpable process in it, and this one shares the gate's memory. A change of ids leaves it dumpable only
- * where fs.suid_dumpable is 1. Joining the namespace that the gate is in already fails, harmlessly.
+ * trace a dumpable process in it, and this one shares the gate's memory. A change of ids leaves it dumpable
+ * only where fs.suid_dumpable is 1. Joining the namespace that the gate is in already fails, harmlessly.
  */
 static void join_users(int users)
 {

@@ -5,8 +5,8 @@
 #include "caller.h"
 
 /*
- * Makes a system call and, if that is refused, makes it again under the caller's ids and in its user namespace. Returns its
- * result or -errno.
+ * Makes a system call and, if that is refused, makes it again under the caller's ids and in its user
+ * namespace. Returns its result or -errno.
  */
 long call_for(const struct caller *caller, long number, const long args[5]);
 

@@ -17,6 +17,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "exit_status.h"
 #include "refusals.h"
 #include "stderr_note.h"
 #include "use_map.h"
@@ -58,7 +59,9 @@ static void drain(bool explaining)
 	unsigned long place;
 
 	while (peek_refusal(&refusal, &place)) {
-		if (explaining)
+		if (explaining && refusal.stopped == STOPPED_TO_EXIT)
+			make_exit(refusal.pid);
+		else if (explaining)
 			explain(&refusal);
 		if (refusal.stopped)
 			kill(refusal.pid, SIGCONT);

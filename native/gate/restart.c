@@ -45,7 +45,8 @@ static void rewind_call(struct caller *caller, __u64 registers, struct frame fra
 int judge_sigreturn(struct caller *caller, const struct call *call)
 {
 	bool narrow = caller->register_size == sizeof(__u32);
-	struct frame frame = frame_of(narrow, caller->number & X32_BIT, call->number[ABI_32] == NR_32(rt_sigreturn));
+	struct frame frame =
+		frame_of(narrow, caller->number & X32_BIT, call->number[ABI_32] == NR_32(rt_sigreturn));
 	struct question stack = {.kind = ASK_STACK, .tid = caller->tid};
 	struct question restart = {.kind = ASK_RESTART, .tid = caller->tid};
 	__u64 result;

@@ -148,6 +148,7 @@ export const agentSchema = mapping({
   service: service.prefault({}),
   peers: paths,
   keyring: z.boolean().default(false),
+  needsExitStatus: z.boolean().default(false),
   state: ownPaths,
   logins: ownPaths,
   hooks: paths,

@@ -27,6 +27,7 @@ const UNPINNED = [
   'attended',
   'hold_orders',
   'refusals',
+  'status_writers',
   'between_calls',
 ];
 

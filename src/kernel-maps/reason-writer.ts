@@ -2,11 +2,12 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { text } from 'node:stream/consumers';
 import type { BpfObject } from '../../native/binding';
+import { catalog } from '../agents/catalog';
 import { REASON_KEY, REASON_TEXT } from '../model/generated/bpf';
 import { GUARDS, type Guard, type SessionKey } from '../model/kernel';
 import { packagePath } from '../model/package-path';
 import { RULE_SLOTS } from '../model/tables';
-import { mapOf } from './bpf-map';
+import { mapOf, word } from './bpf-map';
 
 /** Attached by the reason writer, and not with the hooks. */
 export const REFUSED = 'on_refused';
@@ -55,6 +56,12 @@ export function openReasonWriter(object: BpfObject, { onStarted, onLost }: Reaso
   let watching = false;
   let closing = false;
 
+  function offerExitStatuses(writer: number): void {
+    const { agents, numbers } = catalog();
+    for (const { name } of agents.filter((agent) => agent.needsExitStatus))
+      mapOf(object, 'status_writers').set(numbers.indexOf(name), word(writer));
+  }
+
   function start(): void {
     const started = spawn(packagePath('build', 'gate'), ['tell'], {
       detached: true,
@@ -65,7 +72,9 @@ export function openReasonWriter(object: BpfObject, { onStarted, onLost }: Reaso
     started.stdin?.on('error', () => undefined).write(Uint8Array.of(Number(watching)));
     started.stdout?.once('data', (line: Buffer) => {
       pids = [started.pid ?? 0, Number(line.toString())];
-      if (!closing) onStarted();
+      if (closing) return;
+      offerExitStatuses(Number(line.toString()));
+      onStarted();
     });
     gone = Promise.resolve(started.stderr && text(started.stderr)).then((complaint) => {
       pids = [];

@@ -15,9 +15,9 @@ beforeAll(() =>
   lab.policy({ rules: [{ name: 'no-id', effect: 'Block', when: { system: { op: 'exec', program: 'id' } } }] }),
 );
 
-test('detected, it goes on after the timeout, as it does for a shell that kills itself', async () => {
-  const agent = await startAgent(lab, recipe, [shell('kill -9 $$'), shell('id')]);
-  expect(await agent.results).toEqual([TIMED_OUT, TIMED_OUT]);
+test('detected, it is told at once, though it waits out a shell that kills itself', async () => {
+  const agent = await startAgent(lab, recipe, [shell('kill -9 $$'), recipe.shell('id')]);
+  expect(await agent.results).toEqual([TIMED_OUT, expect.stringContaining('stopped by rule no-id')]);
 });
 
 test('under run, it is told at once', async () => {

@@ -294,6 +294,7 @@ export const MEMBER_FLAG = {
   NESTED: 128,
   LAUNCHED: 256,
   COPY: 512,
+  DOOMED: 1024,
   PROJECT: 65536,
 };
 
