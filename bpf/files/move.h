@@ -147,6 +147,31 @@ STEP check_directory_reach(__u32 id)
 	return DONE;
 }
 
+/* These two are steps of their own, since Linux 6.1 has no room for their stack on the deepest chain of
+ * calls. */
+STEP keep_matched_reach(__u32 id, __u32 side)
+{
+	NEED_SCRATCH;
+	struct set *covers = &s->reach.covers[MASKED(side, 1)], *below = &s->reach.below[MASKED(side, 1)];
+
+	EACH_WORD(i)
+	{
+		covers->word[i] &= s->matched.word[i];
+		below->word[i] &= s->matched.word[i];
+	}
+	return DONE;
+}
+
+STEP drop_matched_reach(__u32 id, __u32 side)
+{
+	NEED_SCRATCH;
+	struct set *below = &s->reach.below[MASKED(side, 1)];
+
+	EACH_WORD(i)
+	below->word[i] &= ~s->matched.word[i];
+	return DONE;
+}
+
 /* Notes the rules that name what is below a symbolic link's place. The link would lead those writes
  * elsewhere. */
 STEP record_link_reach(__u32 id, __u32 side)
@@ -164,11 +189,7 @@ STEP record_link_reach(__u32 id, __u32 side)
 	*text_at(s, name->base) = first;
 	s->matched = s->reach.below[MASKED(side, 1)];
 	walk_name(id, side);
-
-	struct set *below = &s->reach.below[MASKED(side, 1)];
-
-	EACH_WORD(i)
-	below->word[i] &= ~s->matched.word[i];
+	drop_matched_reach(id, side);
 	s->op.directory = false;
 	s->op.below = 0;
 	return DONE;
@@ -182,18 +203,13 @@ STEP check_place(__u32 id, __u32 side, __u32 reported)
 {
 	NEED_SCRATCH;
 	NEED_POLICY;
-	struct set *covers = &s->reach.covers[MASKED(side, 1)], *below = &s->reach.below[MASKED(side, 1)];
 
 	if (!is_held(id, side, ACTION_WRITE, true, PURPOSE_REACH))
 		return DONE;
 	s->op.touched = 0;
 	s->matched = *facts_set(policy, s->op.facts);
 	match_actor(id);
-	EACH_WORD(i)
-	{
-		covers->word[i] &= s->matched.word[i];
-		below->word[i] &= s->matched.word[i];
-	}
+	keep_matched_reach(id, side);
 	if (is_held(id, side, ACTION_WRITE, true, PURPOSE_REACH))
 		refuse_move(id, reported, EFFECT_BLOCK);
 	return DONE;

@@ -135,14 +135,18 @@ static inline __attribute__((always_inline)) int without_x32(int number)
 {
 	if (number < X32_BIT)
 		return number;
-#define TO_64(native, own) if (number == (X32_BIT | own)) return native;
+#define TO_64(native, own)                                                                                   \
+	if (number == (X32_BIT | own))                                                                       \
+		return native;
 	X32_CALLS(TO_64)
 	return number & ~X32_BIT;
 }
 
 static inline int as_x32(int number)
 {
-#define TO_X32(native, own) if (number == native) return X32_BIT | own;
+#define TO_X32(native, own)                                                                                  \
+	if (number == native)                                                                                \
+		return X32_BIT | own;
 	X32_CALLS(TO_X32)
 	return X32_BIT | number;
 }

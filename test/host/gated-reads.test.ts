@@ -1,6 +1,6 @@
 /** Under `run` on the fallback, the gate alone refuses a read of a file that has no mark. */
 import * as fs from 'node:fs';
-import { defaultPack, privateLab, type Session } from '../harness';
+import { defaultPack, privateLab, type Puppet, type Session } from '../harness';
 import { execute } from '../harness/commands';
 
 const AS_ROOT = { uid: 0, cgroup: 'service' } as const;
@@ -31,6 +31,15 @@ describe('a new .env in another project is refused', () => {
     ['in a job, which never stops', 'job'],
   ])('%s', async (_, setting) => {
     expect(await session.child(setting, 'read', secret)).toMatchObject({ verb: 'read', result: 'EPERM' });
+  });
+
+  test('through the x32 ABI, which otherwise answers as it does unguarded', async () => {
+    const script = `import ctypes, sys
+libc = ctypes.CDLL(None, use_errno=True)
+print(0 if libc.syscall(0x40000101, -100, sys.argv[1].encode(), 0) >= 0 else ctypes.get_errno())`;
+    const open = (puppet: Puppet, path: string) => puppet.command('/usr/bin/python3', '-c', script, path);
+    expect(await open(session, '/etc/passwd')).toEqual(await open(await lab.outside(), '/etc/passwd'));
+    expect((await open(session, secret)).output).toMatch(/^1$/m);
   });
 
   test('before a thread that guesses the descriptor can read it', async () => {
