@@ -11,6 +11,7 @@ const ENTRIES = {
   'dist/aggregator.js': 'src/cli/aggregator.ts',
   'dist/akctl.js': 'src/cli/akctl.ts',
   'dist/keeper.js': 'src/undo/record/keeper.ts',
+  'dist/undo.js': 'src/undo/restore/answerer.ts',
   'dist/worker.js': 'src/workers/worker.ts',
 };
 

@@ -9,6 +9,7 @@ import type { InvalidPolicy } from '../model/invalid-policy';
 import type { Agent } from '../model/operation';
 import type { Order } from '../model/orders';
 import type { Root } from '../model/root';
+import type { UndoQuestion } from '../model/undo';
 import type { Backend, Effect } from '../model/verdict';
 import type { WorkerPort } from '../model/worker';
 
@@ -132,6 +133,8 @@ export interface ControlPorts {
   launch(request: LaunchRequest & { uid: number }): Promise<SessionView>;
   /** Resolves once the session has ended and its last event is published; at once if that is so already. */
   ended(id: string): Promise<SessionView>;
+  /** Answers with the rights of the user `uid`, whose session it is. */
+  askUndo(this: void, uid: number, id: string, question: UndoQuestion): Promise<unknown>;
   auditTrail(query: AuditQuery, visible: (record: AuditRecord) => boolean): AuditRecord[];
   /** A long body's JSON, if it is kept and is of a user whom `sees` accepts. */
   expand(handle: string, sees: (uid: number) => boolean): Buffer | undefined;

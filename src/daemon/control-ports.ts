@@ -13,6 +13,8 @@ import type { PolicySet, Rule } from '../model/rule';
 import type { Backend } from '../model/verdict';
 import { packageVersion } from '../model/version';
 import { enforcement } from '../policy';
+import { findAccount } from '../sensors/accounts';
+import { askUndo } from '../undo/restore/ask';
 import { statusOf } from '../sensors/processes';
 import { arm, failureOf, launch } from '../sessions/adoption';
 import { commandLineOf } from '../sessions/privacy';
@@ -136,6 +138,8 @@ export function controlPorts(parts: ControlParts): ControlPorts {
     }),
     order,
     reload: (by) => generations.reload(undefined, by && { uid: by.uid, pid: by.pid }),
+    askUndo: async (uid, id, question) =>
+      askUndo([config.stateDir], { uid, gids: (await findAccount(uid))?.gids ?? [] }, id, question),
     auditTrail(query, visible) {
       takeLeftAudits(parts);
       return readAudit(config.walDir, query, visible);

@@ -132,3 +132,10 @@ export interface SessionDiff {
   left_out: LeftOut[];
   notes: string[];
 }
+
+/** What the dashboard may ask about a session. */
+export type UndoQuestion =
+  | { ask: 'steps' }
+  | ({ ask: 'diff' } & DiffRequest)
+  | ({ ask: 'preview' } & UndoRequest)
+  | ({ ask: 'undo'; digest: string } & UndoRequest);

@@ -11,15 +11,17 @@ import { Choice } from '../parts/controls';
 import { Empty, Problem } from '../parts/notice';
 import { usePart } from '../route';
 import { CallEffects } from './call-effects';
+import { Changes } from './changes';
 import { EventDetail } from './event-detail';
 import { Heading } from './heading';
 import { useNarrowing } from './narrowing';
+import { Patch } from './patch';
 import { ProcessTree, treeOf } from './process-tree';
 import { Summary } from './summary';
 import { Timeline } from './timeline';
 import { Transitions } from './transitions';
 
-const PANELS = ['Event', 'Processes', 'Transitions'] as const;
+const PANELS = ['Event', 'Processes', 'Transitions', 'Changes'] as const;
 /** The place of the event in `#/sessions/<id>/<event>`. */
 const EVENT_PART = 2;
 
@@ -84,6 +86,7 @@ function Told({ story, session, overview }: Props & { story: Story; session: Rec
               {call && (
                 <CallEffects key={call} {...{ session, call, short }} onSelect={open} onNarrow={narrowing.setCall} />
               )}
+              {call && <Patch key={`diff ${call}`} id={session.id} step={call} version={session.records} />}
             </EventDetail>
           )}
           {panel === 'Event' && !selectedId && <Empty>Select an event to see it, and the state at that moment.</Empty>}
@@ -100,6 +103,7 @@ function Told({ story, session, overview }: Props & { story: Story; session: Rec
           {panel === 'Transitions' && (
             <Transitions changes={story.changes} short={short} selectedId={selectedId} onSelect={select} />
           )}
+          {panel === 'Changes' && <Changes session={session} forbidden={overview.viewer.read_only} />}
         </aside>
       </div>
       <details open class="statecharts">

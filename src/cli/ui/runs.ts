@@ -7,12 +7,15 @@ import { type Client, connect } from '../../control/client';
 import { makesChange, type OverviewAnswer } from '../../control/web/api';
 import { callNamed } from '../../control/web/calls';
 import { LOG_CALLS } from '../../control/web/log-calls';
+import { UNDO_CALLS, type UndoContext } from '../../control/web/undo-calls';
 import { unlessMissing } from '../../history/merge';
 import { pastHistory } from '../../history/past-runs';
 import type { Alert } from '../../model/events';
 import type { Rights } from '../../model/approval';
 import { Refusal } from '../../model/refusal';
 import { endedRuns } from '../../model/user-store';
+import { findAccount } from '../../sensors/accounts';
+import { askUndo } from '../../undo/restore/ask';
 import { makeException } from '../commands/allow';
 import { isUnreachable } from '../daemon-link';
 import { privateSockets } from '../private-sockets';
@@ -57,6 +60,13 @@ export function answersForRuns(stateDir?: string): (name: string, body: unknown)
   let live: LiveRun[] = [];
   let looking: Promise<void> | undefined;
   const history = pastHistory(stateDir === undefined ? undefined : () => (live.length > 0 ? [] : [stateDir]));
+
+  const undoContext: UndoContext = {
+    history,
+    asker: () => uid,
+    askUndo: async (owner, id, question) =>
+      askUndo(stateDir ? [stateDir] : [], { uid: owner, gids: (await findAccount(owner))?.gids ?? [] }, id, question),
+  };
 
   async function findLive(): Promise<LiveRun[]> {
     const sockets = stateDir === undefined ? privateSockets() : [socketIn(stateDir)];
@@ -129,6 +139,7 @@ export function answersForRuns(stateDir?: string): (name: string, body: unknown)
       if (answer !== undefined) return answer;
     }
     if (Object.hasOwn(LOG_CALLS, name)) return callNamed(LOG_CALLS, name).answer({ history }, body);
+    if (Object.hasOwn(UNDO_CALLS, name)) return callNamed(UNDO_CALLS, name).answer(undoContext, body);
     throw new Refusal('conflict', 'no run that is still live knows of this');
   }
 

@@ -13,6 +13,7 @@ import { callNamed, callsOn, id } from './calls';
 import { FLEET_CALLS } from './fleet-calls';
 import { LOG_CALLS } from './log-calls';
 import type { Revisions } from './revisions';
+import { UNDO_CALLS, type UndoContext } from './undo-calls';
 
 interface Asker {
   services: Services;
@@ -21,7 +22,7 @@ interface Asker {
   revisions?: Revisions;
 }
 
-interface Context extends Asker {
+interface Context extends Asker, UndoContext {
   history: History;
   fleet(): Fleet;
 }
@@ -70,6 +71,7 @@ async function approvalsFor({ services, caller }: Context): Promise<ApprovalsPag
 const API = {
   ...LOG_CALLS,
   ...FLEET_CALLS,
+  ...UNDO_CALLS,
   revision: reading({ known: z.int() }, ({ revisions, caller }, { known }) => revisions?.next(caller, known) ?? known),
   overview: reading({}, async (context): Promise<OverviewAnswer> => ({
     viewer: viewer(context),
@@ -118,7 +120,11 @@ export async function answerCall(asker: Asker, name: string, body: unknown): Pro
   const forbidden = call.changes && readOnly(services);
   if (forbidden) throw new Refusal('forbidden', forbidden);
   const history = services.ports.history((uid) => sees(caller, uid));
-  const result = await call.answer({ ...asker, history, fleet: () => fleetFor(asker) }, body);
+  const undo = {
+    askUndo: services.ports.askUndo,
+    asker: (changes: boolean) => (changes ? changer(caller) : caller.peer)?.uid,
+  };
+  const result = await call.answer({ ...asker, ...undo, history, fleet: () => fleetFor(asker) }, body);
   if (call.changes) revisions?.touch();
   return result;
 }
