@@ -60,7 +60,8 @@ beforeAll(async () => {
     reason: 'Why not.',
   };
   const write = { name: 'ask-write', when: { system: { op: 'write', path: '**/*.asked' } }, effect: 'Ask' };
-  lab.writePolicy({ rules: [ask, write, blockRead('no-key', '~/key')] });
+  const connect = { name: 'ask-port', when: { system: { op: 'connect', port: 7001 } }, effect: 'Ask' };
+  lab.writePolicy({ rules: [ask, write, connect, blockRead('no-key', '~/key')] });
   lab.write('key', 'secret');
   await allowSudo(lab);
   await lab.start();
@@ -102,6 +103,16 @@ describe('an answer', () => {
     await terminal.answer('a.asked', 'o');
     expect(await shows('over')).not.toContain('stopped by rule');
     expect(read('a.asked')).toBe('yes\n');
+  });
+
+  test('about a connect, which cannot wait, lets the next try pass', async () => {
+    const connect = 'bash -c ": > /dev/tcp/127.0.0.1/7001" 2>&1 | head -1';
+    await open('agentknox', 'run', '--', 'sh', '-c', `${connect}; read line; ${connect}`);
+    expect(await terminal.answer('connect 127.0.0.1:7001', 'o')).toContain('It was refused for now');
+    await until('the grant', async () => (await approvalOf('7001')).state === 'approved');
+    await type('');
+    // Nothing listens there, and only a connect that was let through finds that out.
+    await shows('Connection refused');
   });
 
   test('from akctl takes the question away, and the command runs', async () => {
@@ -160,6 +171,19 @@ describe('the screen', () => {
     await terminal.answer(name, 'o');
     await shows('drawnresumed');
     expect(await terminal.tmux('capture-pane', '-pe')).toContain(`${CSI}31mresumed`);
+  });
+
+  test('and the question follow a resize, which the session learns of afterwards', async () => {
+    const { name, go } = await openUi(
+      `${CSI}?1049h${CSI}H`,
+      'touch $F; until stty -F /dev/tty size | grep "30 60"; do sleep 0.1; done',
+    );
+    go();
+    await shows(READY);
+    await terminal.tmux('resize-window', '-x', '60', '-y', '30');
+    await terminal.until('the question at the new foot', (screen) => screen.split('\n').at(-2).includes(READY));
+    await terminal.answer(name, 'o');
+    expect(await shows('drawn30 60')).not.toContain(QUESTION);
   });
 
   test('is untouched by a Block, which shows in the title and rings', async () => {

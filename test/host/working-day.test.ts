@@ -85,7 +85,9 @@ test.each([
     { path: 'page.txt', change: 'created' },
   ]);
   expect(hosts.items.map(({ name }) => name)).toEqual(expect.arrayContaining([host, each.vendor]));
-  expect(summary.commands.items.map(({ name }) => name)).toEqual(commands.map((text) => expect.stringContaining(text)));
+  expect(summary.commands.items.map(({ name }) => name)).toEqual(
+    commands.map((text) => `echo ${first.label}; ${text}`),
+  );
   // Some UIs ask tmux about their terminal, which the default pack refuses.
   expect(refusals.items.filter(({ rule }) => rule !== 'terminal-multiplexers')).toMatchObject([
     { rule: 'force-push', approved: true },

@@ -1,12 +1,21 @@
 /** The commands that a session ran, and the programs that they came to. */
 import { basename } from 'node:path';
-import type { Action, SemanticEvent, SyscallEvent } from '../../model/events';
+import type { Action, SemanticEvent, SyscallEvent, ToolUse } from '../../model/events';
 import { subjectOfCall } from '../../model/record-words';
 import { commandLine } from '../../model/wording';
+import { innerCalls } from '../../sensors/tools/program';
 import { Tallies } from './tallies';
 
 const COMMAND_LIMIT = 512;
 const SHELL = /^(ba|da|z|k|a|fi)?sh$/;
+
+/** A call that is a program, as Codex's are, stands for the commands that are written out in it. */
+function commandOf(use: ToolUse): string {
+  const inner = innerCalls(use.name, use.input ?? {})?.flatMap(({ input: { cmd } }) =>
+    typeof cmd === 'string' ? cmd : [],
+  );
+  return inner?.join('\n') || subjectOfCall(use);
+}
 
 export class Commands {
   readonly programs = new Tallies();
@@ -25,7 +34,7 @@ export class Commands {
 
   hear({ tool_use: use }: SemanticEvent): void {
     if (!use || (use.intent_class ?? 'exec') !== 'exec') return;
-    this.asked.set(use.id, subjectOfCall(use).slice(0, COMMAND_LIMIT) || use.name);
+    this.asked.set(use.id, commandOf(use).slice(0, COMMAND_LIMIT) || use.name);
   }
 
   /** A call that the agent or its user declined starts no program. */
