@@ -123,6 +123,16 @@ STEP match_arguments(__u32 id)
 	return REPEAT(363, match_argument(id));
 }
 
+STEP match_argument_count(__u32 id)
+{
+	NEED_SCRATCH;
+	__u32 count = s->op.args.index ? s->op.args.index - 1 : 0;
+	union row *counts = count < 128 ? row_at(s, start_state(s, START_CLUSTER)) : NULL;
+
+	finish(id, counts ? counts->state.next[MASKED(128 + count, 0xff)] : 0);
+	return DONE;
+}
+
 /* Matches the base name on one side as the program, and readies the table of its options. */
 STEP match_program(__u32 id, __u32 side)
 {
@@ -154,6 +164,7 @@ static __always_inline void match_exec(__u32 id, struct scratch *s)
 	s->op.distrust = false;
 	s->op.object[TARGET].at = s->op.object[TARGET].end = 0;
 	REPEAT(363, match_arguments(id));
+	match_argument_count(id);
 }
 
 STEP judge_exec(__u32 id)

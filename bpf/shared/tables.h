@@ -149,7 +149,9 @@ enum start {
 	START_SUBCOMMAND,
 	START_ARG,
 	/* One character out of a cluster of short options such as `-fu`. Or, for `argsPrefix`, an argument's
-	 * place as one byte from 1 to ARG_TERMS, and then the whole argument. */
+	 * place as one byte from 1 to ARG_TERMS, and then the whole argument. Or, for `argCount`, one byte:
+	 * 128 and the number of arguments. That feeds PLANE_SUBCOMMAND, which such a rule has no other use
+	 * for. */
 	START_CLUSTER,
 	/* A base name, a zero byte, an argument: ends on a `final` mark if the option takes the next
 	 * argument. */

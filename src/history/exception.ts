@@ -12,6 +12,8 @@ import { factsAt, operationsOf } from './operations';
 import { literal, LOST, oneOrMany, pathPattern, policyText, singleAddress, trustedNames, UNSEEN } from './patterns';
 import { judge } from './rerun';
 
+const COMMAND_LIMIT = 1000;
+
 function refuse(message: string): never {
   throw new Refusal('invalid', message);
 }
@@ -25,42 +27,49 @@ function exact(name: string): string {
       );
 }
 
-/** Options first, since those are what rules refuse. */
-function argumentsOf({ argv = [] }: Operation): string[] | undefined {
-  const given = [...new Set(argv.slice(1))].filter((text) => text !== '' && text.length <= 256);
-  const isOption = (text: string): number => Number(text.startsWith('-'));
-  const kept = given.toSorted((a, b) => isOption(b) - isOption(a)).slice(0, ARG_TERMS);
-  const terms = given.filter((text) => kept.includes(text)).map((text) => literal(text).replace(/\s/g, UNSEEN));
-  return terms.length > 0 ? terms : undefined;
+/** The whole command, in order. What the log has redacted stands as a wildcard, though not for an option. */
+function commandOf({ argv = [] }: Operation): object {
+  const given = argv.slice(1);
+  if (given.length > ARG_TERMS || given.includes('') || given.join().length > COMMAND_LIMIT) {
+    refuse(
+      `an exception names a whole command, and so at most ${ARG_TERMS} arguments, none empty, of ${COMMAND_LIMIT} ` +
+        'characters in all. Write a rule for this one yourself',
+    );
+  }
+  const terms = given.map((text) => literal(text).replace(/\s/g, UNSEEN).replace(/^\*/, '[^\\-]*'));
+  return { argsPrefix: terms.length > 0 ? terms : undefined, argCount: given.length };
 }
 
+/** Only an Allow insists that a name came from the host's own resolver, so any other rule names the address too. */
 function destinationOf(operation: Operation): object {
-  const { address, port } = operation;
-  const [fqdn] = trustedNames(operation);
-  if (fqdn) return { fqdn, port };
-  return address ? { cidr: singleAddress(address), port } : refuse('no rule can name the host that was looked up');
+  const { address, port, action, untrusted } = operation;
+  const [host] = action === 'listen' ? [] : trustedNames(operation);
+  const cidr = address && (!host || untrusted) ? singleAddress(address) : undefined;
+  return (host ?? cidr) ? { host, cidr, port } : refuse('no rule can name the host that was looked up');
 }
 
-function systemOf(
-  { rule, profile }: Explanation,
-  event: SyscallEvent,
-  operations: [Operation, ...Operation[]],
-): object {
-  const roots = profile?.roots ?? [];
+/**
+ * A rule for each name that the operation has. An Allow's `by` never matches a program that runs code which a session
+ * wrote, as Vite does with its config. So that program gets an Audit, which lets it through too. An Audit would follow
+ * links in `~` and `${workspace}` that the session can make, and so names absolute paths.
+ */
+function rulesFor({ profile }: Explanation, event: SyscallEvent, operations: [Operation, ...Operation[]]): object[] {
   const [first] = operations;
-  const paths = [...new Set(operations.flatMap(({ path }) => (path ? pathPattern(exact(path), roots) : [])))];
-  // An interpreter's script comes last, and is the narrower. An Allow's `by` gives nothing to code that a session wrote.
-  const actor = first.untrusted ? undefined : first.by?.findLast((path) => path.startsWith('/'));
-  return {
-    op: oneOrMany(operations.map(({ action }) => action)),
-    path: oneOrMany(paths),
-    ...((first.address ?? first.hosts) && destinationOf(first)),
-    // Without it, the same words as arguments of another subcommand would pass.
-    subcommand: oneOrMany(rule?.definition?.system?.subcommand ?? []),
-    args: first.action === 'exec' ? argumentsOf(first) : undefined,
-    by: actor && pathPattern(exact(actor), roots),
-    process: event.process,
-  };
+  const named = (path: string): string => pathPattern(exact(path), first.untrusted ? [] : (profile?.roots ?? []));
+  // An interpreter's script comes last, and is the narrower.
+  const actor =
+    first.by?.findLast((path) => path.startsWith('/')) ?? refuse('the log does not say which program acted');
+  return [...new Set(operations.map(({ path }) => path))].map((path) => {
+    const system = {
+      op: oneOrMany(operations.filter((each) => each.path === path).map(({ action }) => action)),
+      path: path && named(path),
+      ...((first.address ?? first.hosts) && destinationOf(first)),
+      ...(first.action === 'exec' && commandOf(first)),
+      by: named(actor),
+      process: event.process,
+    };
+    return { when: { system }, effect: first.untrusted ? 'Audit' : 'Allow' };
+  });
 }
 
 function semanticOf({ semantic, action }: Alert): object {
@@ -89,6 +98,9 @@ function checkLiftable(explanation: Explanation, alert: Alert, set: PolicySet): 
   if (holder && (holder.name === rule?.name || refuses(holder.effect))) {
     refuse(`rule "${holder.name}" of policy "${holder.policy}" is locked, and no exception lifts it`);
   }
+  if (event?.notes?.includes('interpreted') && event.notes.includes('untrusted')) {
+    refuse('code that a session wrote started this script, and no exception can name such a program');
+  }
   const covered = rule?.definition && actionsOf(rule.definition);
   if (event?.other_path && covered && !operationsOf(event).some(({ action }) => covered.includes(action))) {
     refuse(
@@ -103,13 +115,15 @@ export function exceptionFor(explanation: Explanation, set: PolicySet): Exceptio
   const alert = explanation.alerts.at(-1) ?? refuse('this event raised no alert, so there is nothing to allow');
   checkLiftable(explanation, alert, set);
   const [first, ...others] = event ? operationsOf(event) : [];
-  const when =
-    event && first ? { system: systemOf(explanation, event, [first, ...others]) } : { semantic: semanticOf(alert) };
-  const workspaces = session.workspace ? [literal(session.workspace)] : undefined;
+  const parts =
+    event && first
+      ? rulesFor(explanation, event, [first, ...others])
+      : [{ when: { semantic: semanticOf(alert) }, effect: 'Allow' }];
+  const workspaces = session.workspace ? [literal(exact(session.workspace))] : undefined;
   const selection = { selector: [session.agent], users: [String(session.uid)], workspaces };
   // The same operation gives the same name, so allowing it twice leaves one exception.
-  const digest = sha256Hex(JSON.stringify([selection, when]));
+  const digest = sha256Hex(JSON.stringify([selection, parts]));
   const name = `exception-${digest.slice(0, 8)}`;
   const comment = `For alert ${alert.alert_id} of rule ${literal(alert.rule_name)}. Delete this file to end the exception.`;
-  return { name, text: policyText(name, { ...selection, rules: [{ name, when, effect: 'Allow' }] }, [comment]) };
+  return { name, text: policyText(name, { ...selection, rules: parts.map((part) => ({ name, ...part })) }, [comment]) };
 }

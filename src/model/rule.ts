@@ -20,6 +20,8 @@ export interface SystemPredicate {
   argsPrefix?: string[][];
   /** No argument may match any of these. */
   exceptArgs?: string[];
+  /** How many arguments there are, without the program's own name. */
+  argCount?: number[];
   by?: string[];
   exceptBy?: string[];
   process?: 'agent' | 'child';

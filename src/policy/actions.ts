@@ -54,8 +54,8 @@ export function actionsOf(rule: Rule): ActionName[] {
 /** A label with no `op` is about running the file or sending the secret, not about all that the session does. */
 function impliedActions({ system, semantic }: Rule): ActionName[] {
   if (semantic?.provenance) return semantic.provenance.includes('agent-written') ? ['exec'] : ['read', 'exec'];
-  const { path, program, subcommand, args, argsPrefix } = system ?? {};
-  if (semantic?.taint && !(path ?? program ?? subcommand ?? args ?? argsPrefix)) return NETWORK;
+  const { path, program, subcommand, args, argsPrefix, argCount } = system ?? {};
+  if (semantic?.taint && !(path ?? program ?? subcommand ?? args ?? argsPrefix ?? argCount)) return NETWORK;
   return PREVENTABLE;
 }
 

@@ -156,3 +156,27 @@ test('alerts, audit and log verify read the past runs', async () => {
   fs.writeFileSync(segment, fs.readFileSync(segment, 'utf8').replace('id_ed25519', 'id_ed25518'));
   expect(await akctl(['log', 'verify'])).toMatchObject({ status: 1, stdout: expect.stringContaining('ALTERED') });
 });
+
+test('an exception is no wider than the command, or the program, that was refused', async () => {
+  const rules = [
+    { name: 'no-push', when: { system: { op: 'exec', program: 'tool', args: 'push' } }, effect: 'Block' },
+    blockRead('no-env', '~/dotenv'),
+  ];
+  lab.write('dotenv', 'A=1\n');
+  const tool = lab.write('tool', '#!/bin/sh\n', 0o755);
+  const server = lab.write(
+    'server.js',
+    "require(process.cwd() + '/config.js'); require('fs').readFileSync(process.env.HOME + '/dotenv');",
+  );
+  const live = await liveRun({}, '--policy', lab.write('narrow.yaml', policyText(...rules)));
+  for (const [refused, ...wider] of [
+    [`${tool} push -f`, `${tool} push -f main`, `${tool} -f push`],
+    [`echo 0 > config.js; node ${server}`, 'cat ~/dotenv'],
+  ]) {
+    expect(await live.does(refused)).not.toBe(0);
+    await answer(['allow']);
+    expect(await live.does(refused)).toBe(0);
+    for (const line of wider) expect(await live.does(line)).not.toBe(0);
+  }
+  await live.end();
+});

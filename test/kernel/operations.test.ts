@@ -45,6 +45,7 @@ describeRow(
 
 const RECURSIVE = { op: 'exec', program: 'wipe', args: ['-r', '/home/*'] };
 const PREFIXED = { op: 'exec', program: 'wipe', argsPrefix: ['pr', ['view', 'list']] };
+const COUNTED = { op: 'exec', program: 'wipe', argsPrefix: 'push', argCount: 3 };
 
 describeRow(
   lab,
@@ -62,6 +63,17 @@ describeRow(
       title: 'exec with the same words elsewhere',
       rule: PREFIXED,
       act: ['exec', 'vault/wipe', 'pr', 'close', 'view', PROOF],
+      ...ALLOWED,
+    },
+    {
+      title: 'exec by its number of arguments',
+      rule: COUNTED,
+      act: ['exec', 'vault/wipe', 'push', 'a', PROOF],
+    },
+    {
+      title: 'exec with one argument more',
+      rule: COUNTED,
+      act: ['exec', 'vault/wipe', 'push', 'a', '', PROOF],
       ...ALLOWED,
     },
     { title: 'exec by directory', rule: inVault('exec'), act: ['exec', 'vault/wipe', PROOF] },

@@ -160,7 +160,9 @@ export class RandomCases {
           op: this.maybe(0.8, () => ['exec']),
           path: paths(0.1),
           program: this.maybe(0.6, () => this.some(2, PROGRAM_PATTERNS)),
-          subcommand: this.maybe(0.5, () => this.some(2, SUBCOMMAND_PATTERNS)),
+          ...(this.chance(0.2)
+            ? { subcommand: undefined, argCount: this.some(3, [0, 1, 2, 3, 127]) }
+            : { subcommand: this.maybe(0.5, () => this.some(2, SUBCOMMAND_PATTERNS)), argCount: undefined }),
           ...this.argumentTerms(),
           exceptArgs: this.maybe(0.3, () => this.some(2, ARGUMENT_PATTERNS)),
         };

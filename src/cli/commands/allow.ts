@@ -1,34 +1,12 @@
 import { describeAlert } from '../../history/describe';
 import type { Alert } from '../../model/events';
-import type { Exception, Explanation } from '../../model/history';
-import { userStore } from '../../model/user-store';
+import type { Exception } from '../../model/history';
 import { change } from '../daemon-link';
 import { findAlert } from '../history/last-refusal';
-import { type Source, type SourceOptions, withSources } from '../history/source';
+import { type SourceOptions, withSources } from '../history/source';
 import { shorten } from '../history/words';
 import { reloadRuns } from '../local-daemons';
 import { printJson, printLines } from '../output';
-
-async function draft(source: Source, explanation: Explanation): Promise<Exception> {
-  const { exceptionFor } = await import('../../history/exception');
-  const version = await source.policy(explanation.policy_version ?? '');
-  return exceptionFor(explanation, version?.set ?? { version: '', rules: [] });
-}
-
-/** A run that has ended has no daemon to ask, so the exception goes straight into its user's folder. */
-async function keepForUser(source: Source, explanation: Explanation): Promise<Exception> {
-  const [{ keepException }, { checkPolicies }, { formatDiagnostic }] = await Promise.all([
-    import('../../reload/exceptions'),
-    import('../../policy/check'),
-    import('../../policy'),
-  ]);
-  const errorsIn = (file: string): string[] =>
-    checkPolicies([file])
-      .diagnostics.filter(({ severity }) => severity === 'error')
-      .map(formatDiagnostic);
-  const { exceptions } = userStore(explanation.session.uid);
-  return keepException(exceptions, await draft(source, explanation), (file) => Promise.resolve(errorsIn(file)));
-}
 
 type Options = SourceOptions & { print?: boolean };
 
@@ -43,11 +21,12 @@ export async function makeException(
   return withSources(options, async (sources) => {
     const { id, explanation, source } = await findAlert(sources, named);
     const alert = explanation.alerts.at(-1);
-    if (options.print) return { alert, exception: await draft(source, explanation) };
-    const exception = source.client
-      ? await change(source.options, (client) => client.history.allow(alert?.alert_id ?? id))
-      : await keepForUser(source, explanation);
-    if (source.kind !== 'daemon') await reloadRuns(source.options.addr);
+    if (options.print || !source.client) {
+      const { allowInPastRun, draftException } = await import('../past-allow');
+      return { alert, exception: await (options.print ? draftException : allowInPastRun)(source, explanation) };
+    }
+    const exception = await change(source.options, (client) => client.history.allow(alert?.alert_id ?? id));
+    if (source.kind === 'live run') await reloadRuns(source.options.addr);
     return { alert, exception };
   });
 }

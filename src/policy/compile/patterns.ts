@@ -53,6 +53,7 @@ export function rulePatterns({ name, policy, system = {} }: Rule, index: number)
     ...field(system.program, (glob) => wordWalks(glob, START.PROGRAM), PLANE.PROGRAM),
     ...field(system.subcommand, (glob) => wordWalks(glob, START.SUBCOMMAND), PLANE.SUBCOMMAND),
     ...field(system.exceptArgs, argumentWalks, PLANE.PATH_EXCEPT),
+    ...field(system.argCount, (count) => [{ start: START.CLUSTER, steps: [128 + count] }], PLANE.SUBCOMMAND),
     ...argumentTerms(system).flatMap((term, entry) => {
       const inPrefix = entry < (system.argsPrefix?.length ?? 0);
       return field(term, (glob) => (inPrefix ? placedWalks(glob, entry + 1) : argumentWalks(glob)), PLANE.ARG + entry);
@@ -68,7 +69,7 @@ const PLANE_FIELDS: Record<number, (keyof SystemPredicate)[]> = {
   [PLANE.PORT]: ['port', 'exitCode'],
   [PLANE.HOST]: ['fqdn', 'host'],
   [PLANE.PROGRAM]: ['program'],
-  [PLANE.SUBCOMMAND]: ['subcommand'],
+  [PLANE.SUBCOMMAND]: ['subcommand', 'argCount'],
 };
 
 /** Whether a rule needs a walk to add it to the plane. */

@@ -71,9 +71,17 @@ function coveredBy(rule: Rule): ActionName[] {
 
 /** For a rule on exits that asks what ran, a hash of all that decides whether an exec matches it. Otherwise 0. */
 function commandOf(rule: Rule): number {
-  const { path, except, program, subcommand, args, argsPrefix } = rule.system ?? {};
+  const { path, except, program, subcommand, args, argsPrefix, argCount } = rule.system ?? {};
   // Pinned sessions hold these hashes, so a rule with no `argsPrefix` hashes no place for one.
-  const patterns = [path, except, program, subcommand, args, ...(argsPrefix ? [argsPrefix] : [])];
+  const patterns = [
+    path,
+    except,
+    program,
+    subcommand,
+    args,
+    ...(argsPrefix ? [argsPrefix] : []),
+    ...(argCount ? [{ argCount }] : []),
+  ];
   if (!patterns.some(Boolean) || !actionsOf(rule).includes('exit')) return 0;
   return stableId([...patterns, rule.effect === 'Allow', refuses(rule.effect)]);
 }

@@ -37,6 +37,7 @@ const CARRIED_BY: Partial<Record<keyof SystemPredicate, ActionName[]>> = {
   args: COMMANDS,
   argsPrefix: COMMANDS,
   exceptArgs: ['exec'],
+  argCount: COMMANDS,
   cidr: [...NETWORK, 'listen'],
   port: [...NETWORK, 'listen'],
   fqdn: NETWORK,
@@ -88,6 +89,9 @@ function readSystem(
   } else if (args.length + argsPrefix.length > ARG_TERMS) {
     place.at('argsPrefix').report('error', `"argsPrefix" and "args" have more than ${ARG_TERMS} entries in all`);
   }
+  if (written.subcommand && written.argCount) {
+    place.at('argCount').report('error', 'a rule takes "subcommand" or "argCount", not both. Use "argsPrefix" with it');
+  }
   if (written.fqdn && written.host) {
     place.at('host').report('error', 'a rule takes "fqdn" or "host", not both. Write two rules');
   }
@@ -101,6 +105,7 @@ function readSystem(
     args: terms('args'),
     argsPrefix: terms('argsPrefix'),
     exceptArgs: written.exceptArgs?.length ? list('exceptArgs', value.argument) : undefined,
+    argCount: list('argCount', value.integer(0, 127)),
     by: paths('by'),
     exceptBy: written.exceptBy?.length ? paths('exceptBy') : undefined,
     process: new Set(processes).size === 1 ? processes?.[0] : undefined,

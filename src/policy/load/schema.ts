@@ -99,6 +99,7 @@ const system = z.object({
   args: optional(several(several(z.string()))),
   argsPrefix: optional(several(several(z.string()))),
   exceptArgs: texts,
+  argCount: texts,
   by: texts,
   exceptBy: texts,
   process: optional(several(word(PROCESSES))),

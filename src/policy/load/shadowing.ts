@@ -9,7 +9,7 @@ import { judgesMessages, subjectOf } from '../subject';
 const EXCLUSIONS = ['except', 'exceptBy', 'exceptArgs'];
 
 /** Fields in which an Allow accepts less than any other effect does. */
-const STRICTER_FOR_ALLOW = ['program', 'subcommand', 'args', 'argsPrefix', 'by', 'fqdn', 'host'];
+const STRICTER_FOR_ALLOW = ['program', 'subcommand', 'args', 'argsPrefix', 'argCount', 'by', 'fqdn', 'host'];
 
 /** For each rule, an earlier one that takes all that it could match. Errs towards finding none. */
 export function shadowingRules(rules: Rule[]): (Rule | undefined)[] {

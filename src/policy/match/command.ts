@@ -14,11 +14,11 @@ export function argumentTerms({ argsPrefix = [], args = [] }: SystemPredicate = 
   return [...argsPrefix, ...args];
 }
 
-/** Whether the rule's `program`, `subcommand`, `argsPrefix`, `args` and `exceptArgs` hold. */
+/** Whether the rule's `program`, `subcommand`, `argCount`, `argsPrefix`, `args` and `exceptArgs` hold. */
 export function matchesCommand(rule: Rule, operation: Operation): boolean {
-  const { program, subcommand, args = [], argsPrefix = [], exceptArgs } = rule.system ?? {};
+  const { program, subcommand, argCount, args = [], argsPrefix = [], exceptArgs } = rule.system ?? {};
   if (exceptArgs && operation.action === 'exec' && isExcepted(exceptArgs, operation.argv ?? [])) return false;
-  const namesArguments = subcommand !== undefined || args.length + argsPrefix.length > 0;
+  const namesArguments = (subcommand ?? argCount) !== undefined || args.length + argsPrefix.length > 0;
   if (!program && !namesArguments) return true;
   if (operation.action !== 'exec' && operation.action !== 'exit') return false;
 
@@ -31,6 +31,7 @@ export function matchesCommand(rule: Rule, operation: Operation): boolean {
   if (bytes > MAX_ARGUMENT_BYTES) return refuses(rule.effect);
 
   const given = argv.slice(1);
+  if (argCount && !argCount.includes(given.length)) return false;
   if (subcommand) {
     const word = subcommandOf(baseNames([operation.path, operation.invoked]), given);
     if (word === undefined || !subcommand.some((pattern) => matchGlob(pattern, word, 'argument'))) return false;

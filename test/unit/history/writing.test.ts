@@ -132,19 +132,58 @@ test('an exception holds only for the same arguments, caller, agent, user and wo
   expect([
     effectOf({ ...same, argv: ['git', 'push', '-f', 'origin', 'main'] }),
     effectOf({ ...same, argv: ['git', 'clean', ...push.argv] }),
+    effectOf({ ...same, argv: [...push.argv, 'main'] }),
+    effectOf({ ...same, argv: ['git', 'push', '-f', 'my branch', 'origin'] }),
     effectOf({ ...same, by: ['/usr/bin/node'] }),
     effectOf(same, { agent: 'codex' }),
     effectOf(same, { uid: 1001 }),
     effectOf(same, { roots: [{ kind: 'workspace', path: '/home/ann/other' }] }),
-  ]).toEqual(Array(6).fill('Block'));
+  ]).toEqual(Array(8).fill('Block'));
 });
 
 test('an exception matches the argument that the log has redacted', async () => {
   const log = recorder(ALL);
-  const alert = log.refuse('exec', '/usr/bin/gh', { argv: ['gh', '--token=<redacted:secret>'], by: [] });
+  const by = ['/usr/bin/bash'];
+  const alert = log.refuse('exec', '/usr/bin/gh', {
+    argv: ['gh', '--token=<redacted:secret>', '<redacted:secret>'],
+    by,
+  });
   const effectOf = judgeBy(await excepted(log, alert));
-  const run = (argument) => effectOf({ action: 'exec', path: '/usr/bin/gh', argv: ['gh', argument] });
-  expect(['--token=abc', '--other'].map(run)).toEqual(['Allow', 'Block']);
+  const run = (line) => effectOf({ action: 'exec', path: '/usr/bin/gh', argv: ['gh', ...line.split(' ')], by });
+  expect(['--token=abc def', '--other def', '--token=abc --force'].map(run)).toEqual(['Allow', 'Block', 'Block']);
+});
+
+test('no exception is written for a command that a rule cannot name whole', async () => {
+  const log = recorder(ALL);
+  for (const args of [[...'abcdefghi'], ['a', ''], ['a'.repeat(1001)]]) {
+    const alert = log.refuse('exec', '/usr/bin/gh', { argv: ['gh', ...args], by: ['/usr/bin/bash'] });
+    await expect(excepted(log, alert)).rejects.toThrow('names a whole command');
+  }
+});
+
+test('an exception for a host leaves its subdomains and other ports refused', async () => {
+  const log = recorder(ALL);
+  const effectOf = judgeBy(await excepted(log, log.refuse('connect', '192.0.2.1:443', { hosts: ['example.com'] })));
+  const to = (name, port) =>
+    effectOf({ action: 'connect', address: '192.0.2.9', port, hosts: [{ name, trusted: true }], by: ['/usr/bin/cat'] });
+  expect([to('example.com', 443), to('a.example.com', 443), to('example.com', 22)]).toEqual([
+    'Allow',
+    'Block',
+    'Block',
+  ]);
+});
+
+test('an exception for a program that runs what a session wrote names that program, and follows no link', async () => {
+  const log = recorder(ALL);
+  const [path, by] = ['/home/ann/app/.env', ['/usr/bin/node', '/home/ann/app/node_modules/vite/bin/vite.js']];
+  const effectOf = judgeBy(await excepted(log, log.refuse('read', path, { by, notes: ['untrusted'] })));
+  const vite = { action: 'read', path, by, untrusted: true };
+  const roots = [...session.roots, { kind: 'workspace', path: '/home/ann/.ssh/id_rsa', as: '/.env' }];
+  expect([
+    effectOf(vite),
+    effectOf({ ...vite, by: ['/usr/bin/cat'], untrusted: false }),
+    effectOf({ ...vite, path: '/home/ann/.ssh/id_rsa' }, { roots }),
+  ]).toEqual(['Audit', 'Block', 'Block']);
 });
 
 test('an exception for a query names its engine, operation and table', async () => {
