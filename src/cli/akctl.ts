@@ -61,8 +61,11 @@ add(akctl, 'stream', 'print events as they happen', async (options) =>
   (await import('./commands/stream')).stream(options),
 ).option('--kinds <a,b>', 'only these kinds');
 
-const policy = add(akctl, 'policy', 'list the rules in force, and when each is enforced', async (options) =>
-  (await import('./commands/policy')).policy(options),
+const policy = add(
+  akctl,
+  'policy',
+  'list the rules in force, when each is enforced and where it came from',
+  async (options) => (await import('./commands/policy')).policy(options),
 ).option('--all', 'include built-in rules and default effects');
 add(policy, 'check <path...>', 'check policy files, with no daemon', async (options, paths: string[]) =>
   (await import('./commands/policy-check')).policyCheck(paths, options),
@@ -71,6 +74,9 @@ add(policy, 'test <path...>', 'run the tests in policy files, with no daemon', a
   (await import('./commands/policy-test')).policyTest(paths, options),
 );
 
+add(akctl, 'trust', "let this repository's .agentknox/ loosen rules, until its content changes", async (options) =>
+  (await import('./commands/trust')).trust(options),
+).option('--revoke', 'take that back');
 add(akctl, 'reload', 'read the policies again, and wait until they are in force', async (options) =>
   (await import('./commands/reload')).reload(options),
 );

@@ -7,7 +7,7 @@ import { findByPrefix } from '../model/id-prefix';
 import { Refusal } from '../model/refusal';
 import { isLoopback } from './address';
 import { liveProcess } from './live-process';
-import type { ControlPorts, Credentials } from './ports';
+import type { ControlPorts, Credentials, RuleSummary } from './ports';
 import { farEnd, holdsSocket } from './tcp-owner';
 
 export interface Caller {
@@ -95,6 +95,11 @@ export async function checkOutsider(identified: Promise<Caller>): Promise<void> 
 
 export function sees(caller: Caller, uid: number): boolean {
   return caller.seesAll || caller.uid === uid;
+}
+
+/** The rules in force, but for those from other users' own folders. */
+export function rulesFor(caller: Caller, ports: ControlPorts): RuleSummary[] {
+  return ports.rules().filter(({ uid }) => uid === undefined || sees(caller, uid));
 }
 
 /** The credentials of a caller who may ask for a change. Throws for any other. */

@@ -8,7 +8,7 @@ import { Refusal } from '../model/refusal';
 import { type Caller, changer, checkOutsider, findSession, sees } from './access';
 import { actionOf, termsOf } from './approval-requests';
 import { liveProcess, outerPidOfChild } from './live-process';
-import type { Credentials, LaunchRequest } from './ports';
+import type { Credentials, LaunchRequest, PolicyStatus } from './ports';
 import type { ControlCalls, SessionRequest } from './protocol';
 import { giveOrder, type Services, statusWithLosses } from './services';
 import { type Answers, jsonMethods } from './unary';
@@ -59,6 +59,11 @@ type OrderCalls = Record<(typeof ORDERS)[Order]['rpc'], (request: SessionRequest
 function answers(services: Services, identified: Promise<Caller>, dashboard: Dashboard) {
   const { ports, hub } = services;
   const find = async (id: string): Promise<SessionView> => findSession(await identified, ports.sessions(), id);
+  async function withLocal(policy: PolicyStatus): Promise<PolicyStatus> {
+    const caller = await identified;
+    const local = ports.localDiagnostics?.((uid) => sees(caller, uid)) ?? [];
+    return { ...policy, diagnostics: [...policy.diagnostics, ...local] };
+  }
   const orders = ORDER_NAMES.map((order) => [
     ORDERS[order].rpc,
     async ({ id }: SessionRequest) => giveOrder(services, await identified, order, id),
@@ -66,11 +71,15 @@ function answers(services: Services, identified: Promise<Caller>, dashboard: Das
 
   return {
     ...(Object.fromEntries(orders) as OrderCalls),
-    Status: () => checkOutsider(identified).then(() => statusWithLosses(services)),
+    async Status() {
+      await checkOutsider(identified);
+      const status = statusWithLosses(services);
+      return { ...status, policy: await withLocal(status.policy) };
+    },
     Inspect: async ({ id }) => ports.inspect((await find(id)).id),
     Charts: () => checkOutsider(identified).then(() => ports.charts()),
     Dashboard: async () => dashboard.link(await identified),
-    Reload: async () => ports.reload(changer(await identified)),
+    Reload: async () => withLocal(await ports.reload(changer(await identified))),
     async Launch(wire) {
       const by = changer(await identified);
       const request = launchRequest(wire);

@@ -2,7 +2,7 @@ import { Metadata, type ServerWritableStream, status, type UntypedServiceImpleme
 import type { Hub } from '../export/hub';
 import { EVENT_KINDS, type EventRecord } from '../export/record';
 import { unixNanos } from '../model/unix-time';
-import { type Caller, checkOutsider, sees } from './access';
+import { type Caller, checkOutsider, rulesFor, sees } from './access';
 import type { ControlPorts } from './ports';
 import { type ExportCalls, jsonBytes, type WireEnvelope } from './protocol';
 import { type Handlers, unaryMethods } from './unary';
@@ -62,7 +62,9 @@ export function createExportService(ports: ControlPorts, hub: Hub): ExportServic
       },
       async ListPolicies({ all }) {
         await checkOutsider(identified);
-        return { summaries: jsonBytes(ports.rules().filter((rule) => all || rule.origin === 'policy')) };
+        return {
+          summaries: jsonBytes(rulesFor(await identified, ports).filter((rule) => all || rule.origin === 'policy')),
+        };
       },
     };
   }

@@ -26,6 +26,17 @@ export interface RuleSummary {
   enforced: boolean;
   /** When the rule is enforced on this host, or why it is not. */
   when: string;
+  /** Absent for a built-in rule. */
+  source?: RuleSource;
+  /** For a rule from a user's or a repository's folder: the user whose sessions it selects, and who may see it. */
+  uid?: number;
+}
+
+export interface RuleSource {
+  /** Under a private daemon, the administrator's files are those of `--policy`. */
+  kind: 'administrator' | 'default pack' | 'exception' | 'user' | 'trusted repository' | 'untrusted repository';
+  file: string;
+  line: number;
 }
 
 export interface PolicyStatus {
@@ -130,7 +141,9 @@ export interface ControlPorts {
   /** Resolves once the kernel refuses this loopback port, in place of any earlier one, to every session. */
   fence(port: number): Promise<void>;
   /** Makes a session of the process, whose user is `uid`. Resolves once its command may run. */
-  launch(request: LaunchRequest & { uid: number }): Promise<SessionView>;
+  launch(request: LaunchRequest & { uid: number }): Promise<SessionView & { policy_notes?: string[] }>;
+  /** What the policy folders of these users and their repositories have given rise to. */
+  localDiagnostics?(sees: (uid: number) => boolean): PolicyStatus['diagnostics'];
   /** Resolves once the session has ended and its last event is published; at once if that is so already. */
   ended(id: string): Promise<SessionView>;
   /** Answers with the rights of the user `uid`, whose session it is. */

@@ -3,14 +3,12 @@ import { native } from '../../native/binding';
 import { SESSION_CHART } from '../../statecharts/describe';
 import { statesOf } from '../actors/session/snapshot';
 import { openApproverApi } from '../approvals/approver-api';
-import type { ControlPorts, Credentials, RuleSummary, SessionDetail } from '../control/ports';
+import type { ControlPorts, Credentials, LaunchRequest, RuleSummary, SessionDetail } from '../control/ports';
 import { readAudit } from '../export/audit-trail';
 import { openBodies } from '../export/bodies';
 import { openHistory } from '../history';
 import { exceptionFor } from '../history/exception';
 import type { Order } from '../model/orders';
-import type { PolicySet, Rule } from '../model/rule';
-import type { Backend } from '../model/verdict';
 import { packageVersion } from '../model/version';
 import { enforcement } from '../policy';
 import { findAccount } from '../sensors/accounts';
@@ -22,33 +20,51 @@ import { takeLeftAudits } from './audits';
 import type { Approvals } from './approvals';
 import type { Fences } from './fences';
 import { addException } from '../reload/exceptions';
+import { isOwnedAt, type LocalPolicies } from '../reload/local-policies';
+import { whereaboutsOf } from './local-watch';
+import { summarizeRules } from './rule-summaries';
 import type { LossWatch } from './losses';
 import type { Parts } from './parts';
 import type { Sessions } from './sessions';
 import { workerPort } from './worker-port';
 
 const COMMAND_LIMIT = 512;
+/** They travel in an error's header, which has little room. */
+const NOTES_TOLD = 10;
 
 export interface ControlParts extends Parts {
   approvals: Approvals;
   fences: Fences;
+  local: LocalPolicies;
   sessions: Sessions;
   losses: LossWatch;
 }
 
-function summarize(set: PolicySet, rule: Rule, backend: Backend, dryRun: boolean): RuleSummary {
-  const { enforced, when } = enforcement(rule, backend, set);
-  return {
-    name: rule.name,
-    selector: rule.selector.agents,
-    effect: rule.effect,
-    semantic: rule.semantic !== undefined,
-    system: rule.system !== undefined,
-    condition: rule.condition !== undefined,
-    policy_name: rule.policy,
-    origin: rule.origin,
-    ...(dryRun && enforced ? { enforced: false, when: 'dry run: only reported' } : { enforced, when }),
-  };
+function rulesInForce({ generations, kernel, config }: ControlParts): RuleSummary[] {
+  const { set } = generations.live()[0] ?? {};
+  if (!set) return [];
+  return summarizeRules(set, generations.sources, (rule) => {
+    const { enforced, when } = enforcement(rule, kernel.backend, set);
+    return config.dryRun && enforced ? { enforced: false, when: 'dry run: only reported' } : { enforced, when };
+  });
+}
+
+/** The command is still held, so it starts under its user's and its repository's rules, or not at all. */
+async function launchWithLocal(parts: ControlParts, request: LaunchRequest): ReturnType<ControlPorts['launch']> {
+  const { kernel, generations, local, log } = parts;
+  const { supervisor } = parts.sessions;
+  const session = await launch({ kernel, supervisor, log }, request);
+  try {
+    await generations.followLocal();
+    const places = whereaboutsOf(session.snapshot);
+    const { diagnostics, incomplete } = local.report((owner) => places.some((place) => isOwnedAt(owner, place)));
+    const notes = diagnostics.map(({ text }) => text);
+    if (incomplete) throw new Error([...notes.slice(0, NOTES_TOLD), 'Nothing was run.'].join('\n'));
+    return { ...supervisor.view(session), ...(notes.length > 0 && { policy_notes: notes.slice(0, NOTES_TOLD) }) };
+  } catch (error) {
+    session.send({ type: 'kill', cause: 'its policies could not be loaded' });
+    throw error;
+  }
 }
 
 function inspect(
@@ -97,13 +113,8 @@ export function controlPorts(parts: ControlParts): ControlPorts {
     approvals: openApproverApi(parts.approvals.approvalService),
     sessions: () => supervisor.views().map(losses.withLosses),
     inspect: (id) => inspect(parts, id),
-    rules: () =>
-      generations
-        .live()
-        .slice(0, 1)
-        .flatMap(({ set }) =>
-          set.rules.filter((rule) => !rule.event).map((rule) => summarize(set, rule, kernel.backend, config.dryRun)),
-        ),
+    rules: () => rulesInForce(parts),
+    localDiagnostics: (sees) => parts.local.report(({ uid }) => sees(uid)).diagnostics,
     charts: () => [
       SESSION_CHART,
       ...(generations.live()[0]?.set.charts ?? []).map(({ name, root }) => ({ name, root })),
@@ -146,7 +157,7 @@ export function controlPorts(parts: ControlParts): ControlPorts {
     },
     expand: (handle, sees) => openBodies(config.stateDir, log).expand(handle, sees),
     fence: (port) => parts.fences.dashboard(port),
-    launch: async (request) => supervisor.view(await launch({ kernel, supervisor, log }, request)),
+    launch: (request) => launchWithLocal(parts, request),
     async ended(id) {
       const session = supervisor.named(id);
       await session.finished;

@@ -27,6 +27,8 @@ import { startForwarding } from './forwarding';
 import { Generations } from '../reload/generations';
 import { NO_LAST_GOOD, openLastGood } from '../reload/last-good';
 import { NO_JOURNAL, openJournal } from '../sessions/journal';
+import { LocalPolicies } from '../reload/local-policies';
+import { watchLocalPolicies, whereaboutsOf } from './local-watch';
 import type { Logger } from './logger';
 import { closeSinks, watchLosses } from './losses';
 import { builtinsFor } from './own-files';
@@ -51,6 +53,8 @@ export interface DaemonOptions {
   exceptionsDir?: string;
   /** For a private daemon: the store whose workspace grants it shares with its user's other runs. */
   grantsOf?: UserStore;
+  /** Users' and repositories' own policies are not read. */
+  ignoresLocal?: boolean;
   log: Logger;
 }
 
@@ -112,15 +116,20 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
     if (keep) log.info({}, 'the kernel goes on enforcing for the live sessions; `agentknox unload` ends that');
   });
 
+  const earlier = journal.read('session');
+  // The first generation is made before the journal's sessions have actors, and must hold their rules too.
+  let snapshots = (): Snapshot[] => earlier;
+  const local = new LocalPolicies(() => (options.ignoresLocal ? [] : snapshots().flatMap(whereaboutsOf)));
   const generations: Generations = new Generations({
-    ...{ kernel, journal, log, paths, exceptionsDir, builtins },
+    ...{ kernel, journal, log, paths, exceptionsDir, builtins, local },
+    packIsLiftable: !host,
     lastGood: host ? openLastGood(config.stateDir, log) : NO_LAST_GOOD,
     audit: hub.audit,
     compile: (set) => approvals.reload().then(() => pool.compile(set, config.agentSignatures)),
     armAll: () => supervisor.armAll(),
-    keep: (loaded) =>
+    keep: (loaded, localRules) =>
       orWarn(log, {}, 'could not keep this policy version for `akctl explain`', () =>
-        keepVersion(config.stateDir, versionOf(loaded, paths)),
+        keepVersion(config.stateDir, versionOf(loaded, paths, localRules)),
       ),
     onFlipped() {
       for (const session of supervisor.living()) session.send({ type: 'flipped' });
@@ -131,7 +140,6 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
   const approvals: Approvals = await openApprovals(parts, () => supervisor, options.grantsOf);
   const sessions = openSessions(parts, pool, journal, approvals.approvalService);
   const supervisor: Supervisor = sessions.supervisor;
-  const earlier = journal.read('session');
   defer(async () => {
     await generations.idle();
     await sessions.close();
@@ -143,6 +151,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
   });
   defer(() => capture.close());
   await generations.reload(() => resume(kernel, supervisor, earlier));
+  snapshots = () => supervisor.living().map(({ snapshot }) => snapshot);
 
   const carried = await kernel.start();
   capture.start();
@@ -174,6 +183,9 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
     generations.reload().catch((error: Error) => log.error({}, `${error.message}. The previous rules stay in force`));
   };
   defer(watchPolicies(paths, () => generations.fingerprint, reload));
+  const localWatch = watchLocalPolicies(generations, log);
+  sessions.onIdentified(localWatch.soon);
+  defer(localWatch.stop);
   if (options.grantsOf) {
     const followGrants = (): void =>
       orWarn(log, {}, "could not follow the user's other runs", () => approvals.approvalService.catchUp());
@@ -182,10 +194,10 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
     defer(() => clearInterval(following));
   }
 
-  const local = controlPorts({ ...parts, approvals, fences, sessions, losses });
-  const forwarding = host ? startForwarding({ config, configFile, fences, ports: local, hub, log }) : undefined;
+  const own = controlPorts({ ...parts, local, approvals, fences, sessions, losses });
+  const forwarding = host ? startForwarding({ config, configFile, fences, ports: own, hub, log }) : undefined;
   defer(() => forwarding?.close());
-  const ports = { ...local, ...forwarding?.ports };
+  const ports = { ...own, ...forwarding?.ports };
   read = () => ({
     status: ports.status(),
     sessions: ports.sessions(),

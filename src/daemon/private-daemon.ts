@@ -42,6 +42,7 @@ async function start(request: PrivateRequest, { stateDir, socketPath, store }: P
     const daemon = await startDaemon({
       ...{ config: { ...config, socketPath }, policyPaths: request.policyPaths, role: 'private', log },
       exceptionsDir: store?.exceptions,
+      ignoresLocal: !request.user,
       // A state directory of the caller's choosing holds its own grants.
       grantsOf: request.stateDir === undefined ? store : undefined,
     });

@@ -31,6 +31,8 @@ export interface Sessions {
   captureListener: CaptureListener;
   /** Finds the transcripts of the sessions that are older than this daemon. */
   resumeTranscripts(): void;
+  /** `listener` is called whenever a session's user and workspace have been found. */
+  onIdentified(listener: () => void): void;
   /** Stops the actors, and waits for the copies and removals that they began. */
   close(): Promise<void>;
 }
@@ -40,6 +42,7 @@ export function openSessions(parts: Parts, pool: Pool, journal: Journal, authori
   const archive = openScriptArchive({ dir: config.archiveDir, limitMiB: config.archiveMiB, log });
   const cgroupParent = config.manageCgroup ? join(config.scope ?? cgroupRoot(), config.cgroupParent) : undefined;
   const undo = config.undo ? openUndo(parts) : undefined;
+  let identified = (): void => {};
   let removals: Promise<unknown> = Promise.resolve();
 
   function confine(parent: string, session: SessionContext['session']): void {
@@ -85,7 +88,7 @@ export function openSessions(parts: Parts, pool: Pool, journal: Journal, authori
     generations: () => generations.live(),
     ruleBook: (generation) => generations.book(generation),
     eventId: eventIds(),
-    readProfile: (context) => readProfile(context, kernel, config),
+    readProfile: (context) => readProfile(context, kernel, config).finally(() => identified()),
     checkCopy: (session, pid) => checkCopy(kernel, session, pid),
     confine: cgroupParent ? (session) => confine(cgroupParent, session) : undefined,
     isUnattended: (snapshot) => holderOf(snapshot, config.approvals).unattended,
@@ -111,6 +114,7 @@ export function openSessions(parts: Parts, pool: Pool, journal: Journal, authori
       mayTalk: ({ serial }) => supervisor.find(serial)?.undoable(),
       onRefusal: ({ serial }, refusal) => supervisor.find(serial)?.send({ type: 'query-refused', refusal }),
     },
+    onIdentified: (listener) => void (identified = listener),
     resumeTranscripts() {
       for (const session of supervisor.living()) {
         const agents = kernel.members(session.key).filter((pid) => kernel.capture.roleOf(session.key, pid) === 'agent');

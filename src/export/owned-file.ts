@@ -5,9 +5,11 @@ import type { Owner } from '../model/session';
 /** Names a file without opening it, so that no driver or FIFO sees an open. Node has no constant for it. */
 const O_PATH = 0o10000000;
 
-function maySearch(directory: Stats, { uid, gids }: Owner): boolean {
-  const bit = directory.uid === uid ? 0o100 : gids.includes(directory.gid) ? 0o010 : 0o001;
-  return uid === 0 || (directory.mode & bit) !== 0;
+const [READ, SEARCH] = [0o4, 0o1];
+
+function may(right: number, stats: Stats, { uid, gids }: Owner): boolean {
+  const shift = stats.uid === uid ? 6 : gids.includes(stats.gid) ? 3 : 0;
+  return uid === 0 || ((stats.mode >> shift) & right) !== 0;
 }
 
 /** Walks one name at a time from the directory already held, so that nothing can be swapped in behind a check. */
@@ -18,7 +20,7 @@ async function pin(path: string, owner: Owner): Promise<FileHandle> {
     for (const name of path.split('/').filter(Boolean)) {
       const directory = await held.stat();
       if (!directory.isDirectory()) throw new Error('its path leads through a link or a file');
-      if (!maySearch(directory, owner)) throw new Error('the user cannot enter its directory');
+      if (!may(SEARCH, directory, owner)) throw new Error('the user cannot enter its directory');
       const parent = held;
       held = await open(`/proc/self/fd/${parent.fd}/${name}`, O_PATH | constants.O_NOFOLLOW);
       await parent.close();
@@ -30,14 +32,22 @@ async function pin(path: string, owner: Owner): Promise<FileHandle> {
   }
 }
 
+/** Throws unless the user can list the folder at this path, which has no link in it. */
+export async function checkListable(path: string, owner: Owner): Promise<void> {
+  const pinned = await pin(path, owner);
+  const stats = await pinned.stat().finally(() => pinned.close());
+  if (!may(READ, stats, owner)) throw new Error('the user cannot list it');
+}
+
 /**
  * Reads, as a privileged process, up to `most` bytes from a path that an untrusted user controls. Throws unless it is a
  * regular file of at most `limit` bytes, reached through no link, that the user owns and can read. Ownership is
- * required because only for the owner do the mode bits tell the whole truth: an ACL can refuse anyone else.
+ * required because only for the owner do the mode bits tell the whole truth: an ACL can refuse anyone else. With
+ * `alsoShared`, another's file will do if its mode lets the user read it.
  */
 export async function readOwnedPart(
   path: string,
-  owner: Owner,
+  owner: Owner & { alsoShared?: boolean },
   from: number,
   most: number,
   limit = Infinity,
@@ -46,8 +56,8 @@ export async function readOwnedPart(
   try {
     const stats = await pinned.stat();
     if (!stats.isFile()) throw new Error('it is not a regular file');
-    if (owner.uid !== 0 && stats.uid !== owner.uid) throw new Error('it belongs to another user');
-    if (owner.uid !== 0 && !(stats.mode & constants.S_IRUSR)) throw new Error('the user cannot read it');
+    if (owner.uid !== 0 && stats.uid !== owner.uid && !owner.alsoShared) throw new Error('it belongs to another user');
+    if (!may(READ, stats, owner)) throw new Error('the user cannot read it');
     if (stats.size > limit) throw new Error(`it is larger than ${limit} bytes`);
     // Without O_NONBLOCK, a lease that the user holds on the file would stall the open.
     const file = await open(`/proc/self/fd/${pinned.fd}`, constants.O_RDONLY | constants.O_NONBLOCK);

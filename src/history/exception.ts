@@ -98,6 +98,11 @@ function checkLiftable(explanation: Explanation, alert: Alert, set: PolicySet): 
   if (holder && (holder.name === rule?.name || refuses(holder.effect))) {
     refuse(`rule "${holder.name}" of policy "${holder.policy}" is locked, and no exception lifts it`);
   }
+  if (rule?.definition?.addsWorkspace) {
+    refuse(
+      `rule "${rule.name}" asks to add a workspace, which lasts one session. Name that folder with \`run --workspace\``,
+    );
+  }
   if (event?.notes?.includes('interpreted') && event.notes.includes('untrusted')) {
     refuse('code that a session wrote started this script, and no exception can name such a program');
   }

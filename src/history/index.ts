@@ -67,6 +67,14 @@ export function sumHits(parts: RuleHits[]): RuleHits[] {
   return [...totals.values()].sort((a, b) => b.hits - a.hits);
 }
 
+/** A version holds the rules of every user who had a session then. */
+function withoutOthers(version: PolicyVersion, sees: (uid: number) => boolean): PolicyVersion {
+  const others = version.set.rules.filter(({ selector: { owner } }) => owner && !sees(owner.uid));
+  const rules = version.set.rules.filter((rule) => !others.includes(rule));
+  const sources = version.sources.filter(({ policy }) => !others.some((rule) => rule.policy === policy));
+  return { ...version, set: { ...version.set, rules }, sources };
+}
+
 /** Reads nothing until it is asked. All the views that it gives share one index. */
 export function openHistory({ stateDir, walDir, live }: HistorySource): (sees: (uid: number) => boolean) => History {
   const index = openLogIndex(walDir);
@@ -141,7 +149,8 @@ export function openHistory({ stateDir, walDir, live }: HistorySource): (sees: (
         sumHits((await visible()).flatMap(({ shares }) => shares.flatMap(({ hits }) => [...hits.values()]))),
       async policy(version) {
         const used = (await visible()).some(({ shares }) => shares.some(({ versions }) => versions.has(version)));
-        return used ? versionNamed(version) : undefined;
+        const found = used ? await versionNamed(version) : undefined;
+        return found && withoutOthers(found, sees);
       },
     };
   };

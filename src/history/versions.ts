@@ -6,14 +6,15 @@ import { writeAtomicSync } from '../model/atomic-write';
 import { newestFirst, trimFolder } from '../model/folder';
 import type { PolicyVersion } from '../model/history';
 import type { LoadedPolicies } from '../policy';
+import type { PlacedRule } from '../policy/load/diagnostic';
 
 const KEPT = { files: 256, bytes: 128 * 1024 * 1024 };
 export const VERSIONS_FOLDER = 'policy-versions';
 
-export function versionOf({ set, files }: LoadedPolicies, paths: string[]): PolicyVersion {
-  const sources = files
-    .flatMap(({ contents }) => contents?.rules ?? [])
-    .map(({ rule, position: { file, line } }) => ({ policy: rule.policy, rule: rule.name, file, line }));
+export function versionOf({ set, files }: LoadedPolicies, paths: string[], local: PlacedRule[] = []): PolicyVersion {
+  const sources = [...files.flatMap(({ contents }) => contents?.rules ?? []), ...local].map(
+    ({ rule, position: { file, line } }) => ({ policy: rule.policy, rule: rule.name, file, line }),
+  );
   return { set, loaded: new Date().toISOString(), paths, sources };
 }
 

@@ -3,7 +3,7 @@ import { findAgent } from '../agents/catalog';
 import { chartOf, isActive, type Chart } from '../model/chart';
 import type { Agent, SessionFacts } from '../model/operation';
 import type { Condition, PolicySet, Rule } from '../model/rule';
-import type { Selector } from '../model/selector';
+import type { Owner, Selector } from '../model/selector';
 import type { Call } from '../model/semantic';
 import { SESSION_REGIONS } from '../model/session';
 import { refuses } from '../model/verdict';
@@ -65,8 +65,8 @@ export function newSession(agent: Agent): SessionFacts {
 }
 
 /** Whether the selector depends on who runs the agent, or where. */
-export function isNarrowed({ users, groups, workspaces }: Selector): boolean {
-  return (users ?? groups ?? workspaces) !== undefined;
+export function isNarrowed({ users, groups, workspaces, owner }: Selector): boolean {
+  return (users ?? groups ?? workspaces ?? owner) !== undefined;
 }
 
 /** What the rule depends on that nothing supplies, if anything. Such a rule is never armed. */
@@ -128,13 +128,20 @@ function leftToKernel(charts: Chart[], { condition }: Rule, facts: SessionFacts)
   return named ? { ...facts, states: [...facts.states, ...named] } : facts;
 }
 
-function selects({ agents, users, groups, workspaces }: Selector, facts: SessionFacts): boolean {
+function selects({ agents, users, groups, workspaces, owner }: Selector, facts: SessionFacts): boolean {
   return (
     (agents.includes('*') || agents.includes(facts.agent)) &&
     (users?.some((user) => user === facts.user || user === String(facts.uid)) ?? true) &&
     (groups?.some((group) => facts.groups.includes(group)) ?? true) &&
-    (!workspaces || worksIn(workspaces, facts))
+    (!workspaces || worksIn(workspaces, facts)) &&
+    (!owner || isOwnedBy(owner, facts))
   );
+}
+
+/** Of several workspaces, only the one that the session started in brings its policies. */
+function isOwnedBy({ uid, root }: Owner, facts: SessionFacts): boolean {
+  const roots = ownRoots(facts.roots).filter(({ kind }) => kind === root.kind);
+  return uid === facts.uid && (root.kind === 'home' ? roots : roots.slice(0, 1)).some(({ path }) => path === root.path);
 }
 
 function worksIn(patterns: string[], facts: SessionFacts): boolean {

@@ -3,6 +3,7 @@ import { isIP } from 'node:net';
 import { anywhere } from '../agents/recognise';
 import { catalog, modelHosts, ofAllAgents } from '../agents/catalog';
 import { CLOUD_NAMES, CLOUDS, type CloudName } from '../agents/clouds';
+import { REPOSITORY_FOLDER, USER_SETTINGS } from '../model/local-places';
 import type { Rule, Signal, SystemPredicate } from '../model/rule';
 import { STORE_SUFFIX } from '../model/undo';
 import { USERS_DIR } from '../model/user-store';
@@ -100,6 +101,22 @@ const USER_STORES: Rule = builtin('protect-kept-runs', {
   system: { op: ['read', 'write', 'delete', 'chmod', 'chown'], path: [`${USERS_DIR}/*`, `${USERS_DIR}/*/**`] },
 });
 
+function protectPolicies(name: string, folders: string[], fields: SystemPredicate = {}): Rule {
+  const path = folders.flatMap((folder) => [folder, `${folder}/**`]);
+  return builtin(name, {
+    effect: 'Block',
+    reason: "A session cannot change a user's or a repository's policies. Ask the user to.",
+    ...(fields.preexisting && { unwatched: true }),
+    system: { op: ['write', 'delete', 'chmod', 'chown'], path, ...fields },
+  });
+}
+
+/** Elsewhere a session may make such a folder, as a clone does. What is new there is trusted by nobody. */
+const LOCAL_POLICIES: Rule[] = [
+  protectPolicies('protect-local-policies', [`~/${USER_SETTINGS}`, `\${workspace}/${REPOSITORY_FOLDER}`]),
+  protectPolicies('protect-other-policies', [`**/${REPOSITORY_FOLDER}`], { preexisting: true }),
+];
+
 const QUARANTINE: Rule = builtin('quarantine', {
   effect: 'Block',
   sparing: true,
@@ -116,7 +133,7 @@ export function builtinRules(settings: BuiltinSettings): Rule[] {
   return [
     ...selfProtection(settings),
     ...(settings.workerSocket ? [reachWorkerSocket(settings.workerSocket)] : []),
-    ...(settings.protectsUsers ? [USER_STORES] : []),
+    ...(settings.protectsUsers ? [USER_STORES, ...LOCAL_POLICIES] : []),
     ...(settings.undoFolders ? [protectUndo(settings.undoFolders)] : []),
     QUARANTINE,
     ...hideOtherServices(),

@@ -13,11 +13,14 @@ import { formatDiagnostic, type LoadedPolicies } from '../policy';
 import { withHeirs } from '../policy/chart/heirs';
 import type { Misfit } from '../policy/compile/error';
 import { loadCompiledAsync } from '../policy/load/compilable';
+import type { PlacedRule } from '../policy/load/diagnostic';
 import { policyDigest } from '../policy/digest';
 import type { Journal } from '../sessions/journal';
 import type { LastGood } from './last-good';
+import type { LocalPolicies } from './local-policies';
 import { fingerprint } from './policy-watcher';
 import { reasonsOf } from './reason-texts';
+import { type Sources, sourcesOf, standingOf } from './sources';
 
 /** The rings are drained at each reload, so no event is older than this many generations. */
 const BOOKS_KEPT = 4;
@@ -31,6 +34,9 @@ export interface GenerationPorts {
   paths: string[];
   /** The one among `paths` that holds the lasting exceptions. */
   exceptionsDir?: string;
+  /** Users and trusted repositories may lift the default pack's rules. */
+  packIsLiftable?: boolean;
+  local?: LocalPolicies;
   builtins: Rule[];
   lastGood: LastGood;
   compile(set: PolicySet): Promise<Tables | Misfit>;
@@ -39,7 +45,7 @@ export interface GenerationPorts {
   /** The new generation is in force, and the old one's events are delivered. */
   onFlipped(set: PolicySet): void;
   /** Keeps a load on disk, before it decides anything. Never throws. */
-  keep(loaded: LoadedPolicies): void;
+  keep(loaded: LoadedPolicies, local: PlacedRule[]): void;
 }
 
 function bookOf(generation: number, { version, rules, charts }: PolicySet): RuleBook {
@@ -61,6 +67,8 @@ export class Generations {
   fingerprint = '';
   /** From the next load on, these come before every other rule. */
   extraBuiltins: Rule[] = [];
+  /** Of the rules in force. */
+  sources: Sources = () => undefined;
   private current?: Generation;
   private staged?: Generation;
   /** The load behind the generation in force. */
@@ -92,7 +100,9 @@ export class Generations {
       version: this.current?.set.version ?? '',
       ...this.identity,
       generation: this.current?.number ?? 0,
-      rules: this.current?.set.rules.filter((rule) => rule.origin !== 'built-in' && !rule.event).length ?? 0,
+      rules:
+        this.current?.set.rules.filter((rule) => rule.origin !== 'built-in' && !rule.event && !rule.selector.owner)
+          .length ?? 0,
       files: this.loaded?.files.map((file) => file.path) ?? [],
       invalid: (this.loaded?.files ?? [])
         .filter(({ valid }) => !valid)
@@ -109,16 +119,23 @@ export class Generations {
     return this.oneAtATime(async () => {
       const { kernel, log, paths } = this.ports;
       this.fingerprint = fingerprint(paths);
+      await this.lookAtLocal();
       const { loaded, number } = await this.stage().catch((error: Error) => {
         this.ports.audit({ action: 'policy.refuse', by, detail: { error: error.message } });
         throw error;
       });
-      this.ports.keep(loaded);
+      const local = this.ports.local?.inForce() ?? [];
+      this.ports.keep(
+        loaded,
+        local.flatMap(({ rules }) => rules),
+      );
       onStaged?.();
       await this.armStaged(by);
       kernel.flip();
       this.ports.lastGood.write(loaded.files);
       [this.current, this.staged, this.loaded] = [this.staged, undefined, loaded];
+      this.ports.local?.onFlipped();
+      this.sources = sourcesOf(loaded.files, local, this.ports);
       this.identity = identityOf(loaded, this.ports.exceptionsDir);
       this.forgetBooksBefore(number);
       this.ports.onFlipped(loaded.set);
@@ -130,9 +147,18 @@ export class Generations {
     });
   }
 
+  /** Resolves once the policies of the live sessions' users and repositories are in force as their files are now. */
+  async followLocal(): Promise<void> {
+    if (await this.oneAtATime(() => this.lookAtLocal())) await this.reload();
+  }
+
   /** Resolves once no reload is under way. */
   idle(): Promise<void> {
     return this.oneAtATime(() => {});
+  }
+
+  private async lookAtLocal(): Promise<boolean> {
+    return (await this.ports.local?.look()) ?? false;
   }
 
   private async stage(): Promise<{ loaded: LoadedPolicies; number: number }> {
@@ -142,7 +168,9 @@ export class Generations {
     const inherit = (set: PolicySet): PolicySet => withHeirs(set, this.book(kernel.generation())?.charts);
     try {
       const compile = (set: PolicySet): Promise<Tables | Misfit> => this.ports.compile(inherit(set));
-      const { tables, ...loaded } = await loadCompiledAsync({ paths, builtins, previous }, compile);
+      const base = await loadCompiledAsync({ paths, builtins, previous }, compile);
+      const standing = standingOf(sourcesOf(base.files, [], this.ports));
+      const { tables, ...loaded } = { ...base, ...(await this.ports.local?.fit(base, standing, compile)) };
       this.diagnostics = [...catalog().problems, ...loaded.diagnostics].map((found) => ({
         severity: found.severity,
         text: formatDiagnostic(found),

@@ -94,6 +94,7 @@ async function guarded(
   if (ui) tell(`dashboard: ${await dashboardLink(guard, stateDir)}`);
   const launched = await launch(guard, request);
   const { session, relay } = launched;
+  session.policy_notes?.forEach(tell);
   const { canary } = guard.status;
   if (wasRejected(canary)) tell(`${canary.detail}. The fallback guards this session, and stops less`);
   if (guard.status.dry_run) tell('this is a dry run: nothing will be refused');

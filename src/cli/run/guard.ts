@@ -90,7 +90,8 @@ export async function privateGuard(flags: GuardFlags, owner?: number): Promise<G
     daemon.warnings.forEach(tell);
     const status = await client.status();
     checkPolicies(status);
-    if (paths.length === 0) tell('there are no policies, so this run only observes');
+    if (paths.length === 0)
+      tell('there are no policies, so this run only observes, unless you or the repository have some');
     return { client, socketPath: daemon.socketPath, status, lost: daemon.gone, keepsLog: daemon.keepsLog, close };
   } catch (error) {
     await close();
@@ -109,7 +110,8 @@ export async function findGuard(flags: GuardFlags, owner: number): Promise<Guard
   const joined = await joinDaemon(named || DEFAULT_SOCKET);
   if (named && !joined) throw new Error(`no daemon is listening at ${named}. Nothing was run.`);
   for (const file of joined?.status.policy.invalid ?? []) tell(`${describeInvalid(file)}. \`akctl status\` says why`);
-  if (joined?.status.policy.rules === 0) tell('the daemon has no policies, so it only observes');
+  if (joined?.status.policy.rules === 0)
+    tell('the daemon has no policies, so it only observes, unless you or the repository have some');
   if (joined?.status.backend === 'fallback' && !joined.status.restarts_calls)
     tell('the gate is of an older version, so a signal can make a call fail. Restart the daemon when no session runs');
   return joined ?? privateGuard(flags, owner);

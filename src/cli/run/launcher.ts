@@ -34,7 +34,7 @@ export interface Launched {
   kill(signal: NodeJS.Signals): void;
   /** Present with `ownTerminal`. */
   relay?: Relay;
-  session: SessionView;
+  session: SessionView & { policy_notes?: string[] };
   /** Lets the command run. Resolves to its exit status, as a shell gives it. */
   go(): Promise<number>;
 }

@@ -5,7 +5,7 @@ import type { Fleet } from '../../model/fleet';
 import type { History, RecordedSession } from '../../model/history';
 import { ORDER_NAMES } from '../../model/orders';
 import { Refusal } from '../../model/refusal';
-import { type Caller, changer, sees } from '../access';
+import { type Caller, changer, rulesFor, sees } from '../access';
 import { backendFix } from '../lsm';
 import type { DaemonStatus } from '../ports';
 import { allowAlert, giveOrder, type Services, statusWithLosses } from '../services';
@@ -79,8 +79,8 @@ const API = {
     sessions: await context.history.sessions(),
     ...(await approvalsFor(context)),
   })),
-  policies: reading({}, async ({ services, history }) => ({
-    rules: services.ports.rules(),
+  policies: reading({}, async ({ services, history, caller }) => ({
+    rules: rulesFor(caller, services.ports),
     charts: services.ports.charts(),
     hits: await history.hits(),
   })),

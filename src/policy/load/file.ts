@@ -1,6 +1,7 @@
 /** One policy file, from its bytes to its rules, tests and charts. */
-import { readFileSync, statSync } from 'node:fs';
+import { closeSync, constants, openSync, readFileSync, statSync } from 'node:fs';
 import type { Rule } from '../../model/rule';
+import { USERS_DIR } from '../../model/user-store';
 import { withLock, withRate } from './authority';
 import { perChart, readChart, type PlacedChart } from './chart';
 import { diagnostic, type Diagnostic, type Place, type Position, type PlacedRule } from './diagnostic';
@@ -39,7 +40,7 @@ export function readPolicyFile(file: string): Reading {
     if (!stats.isFile()) return refusal(file, 'not a regular file');
     if (stats.size > MAX_FILE_BYTES) return refusal(file, `the file has ${stats.size} bytes; the limit is 1 MiB`);
     changedMs = stats.ctimeMs;
-    text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+    text = new TextDecoder('utf-8', { fatal: true }).decode(readBytes(file));
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     if (code === 'ERR_ENCODING_INVALID_ENCODED_DATA') return refusal(file, 'not UTF-8 text. Save the file as UTF-8');
@@ -48,11 +49,22 @@ export function readPolicyFile(file: string): Reading {
   return parsePolicyText(file, text, changedMs);
 }
 
+/** A user owns the folder of their exceptions, and must not have root follow a link from there. */
+function readBytes(file: string): Buffer {
+  const { O_RDONLY, O_NONBLOCK, O_NOFOLLOW } = constants;
+  const fd = openSync(file, O_RDONLY | O_NONBLOCK | (file.startsWith(`${USERS_DIR}/`) ? O_NOFOLLOW : 0));
+  try {
+    return readFileSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
 export function refusal(file: string, message: string): Reading {
   return { diagnostics: [diagnostic({ file, line: 1, column: 1 }, 'error', message)] };
 }
 
-function parsePolicyText(file: string, text: string, changedMs: number): Reading {
+export function parsePolicyText(file: string, text: string, changedMs: number): Reading {
   const diagnostics: Diagnostic[] = [];
   const contents: Contents = { rules: [], tests: [], charts: [], changedMs };
   const documents = readDocuments(file, text, diagnostics);

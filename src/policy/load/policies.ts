@@ -1,5 +1,6 @@
 /** Files and folders to one ordered set of rules. */
 import { resolve } from 'node:path';
+import type { Chart } from '../../model/chart';
 import type { PolicySet, Rule } from '../../model/rule';
 import { sha256Hex } from '../../model/sha256';
 import { EFFECTS, refuses } from '../../model/verdict';
@@ -70,10 +71,10 @@ export function loadPolicies({ paths, builtins, previous, refused, partial }: Lo
   );
   diagnostics.push(...shadowed(placed));
 
-  const written = markYielding(placed.map(({ rule }) => rule));
+  const written = placed.map(({ rule }) => rule).map((rule, index, all) => yieldTo(rule, all.slice(index + 1)));
   const rules = [
     ...builtins.filter((rule) => !rule.last),
-    ...(written.some((rule) => rule.system?.fqdn ?? rule.system?.host) ? [RESOLVER_SOCKETS] : []),
+    ...(written.some(namesHost) ? [RESOLVER_SOCKETS] : []),
     ...written.filter((rule) => rule.origin !== 'default'),
     ...builtins.filter((rule) => rule.last),
     ...written.filter((rule) => rule.origin === 'default'),
@@ -82,9 +83,15 @@ export function loadPolicies({ paths, builtins, previous, refused, partial }: Lo
   for (const { charts: own, changedMs } of inForce) {
     rules.push(...own.flatMap(({ events }) => events.map((event) => resolveLinks(event, changedMs, diagnostics).rule)));
   }
-  const digested = JSON.stringify([rules, charts.map(({ root, selector }) => [root, selector])]);
-  const version = sha256Hex(digested).slice(0, 16);
-  return { set: { version, rules, charts }, diagnostics, files };
+  return { set: { version: versionFor(rules, charts), rules, charts }, diagnostics, files };
+}
+
+export function versionFor(rules: Rule[], charts: Chart[]): string {
+  return sha256Hex(JSON.stringify([rules, charts.map(({ root, selector }) => [root, selector])])).slice(0, 16);
+}
+
+export function namesHost({ system }: Rule): boolean {
+  return (system?.fqdn ?? system?.host) !== undefined;
 }
 
 function diagnosticsOf({ path, reading, lastGood }: Candidate): Diagnostic[] {
@@ -101,14 +108,12 @@ function inOrder(placed: PlacedRule[]): PlacedRule[] {
 }
 
 /** A rule that tool calls arm is armed for everything that the session does meanwhile, so it may let nothing pass. */
-function markYielding(rules: Rule[]): Rule[] {
-  return rules.map((rule, index) => {
-    if (subjectOf(rule) !== 'effect' || refuses(rule.effect) || rule.shadow) return rule;
-    const actions = actionsOf(rule);
-    const hides = (later: Rule): boolean =>
-      refuses(later.effect) && actionsOf(later).some((action) => actions.includes(action));
-    return rules.slice(index + 1).some(hides) ? { ...rule, shadow: true, yielding: true } : rule;
-  });
+export function yieldTo(rule: Rule, laterRules: Rule[]): Rule {
+  if (subjectOf(rule) !== 'effect' || refuses(rule.effect) || rule.shadow) return rule;
+  const actions = actionsOf(rule);
+  const hides = (later: Rule): boolean =>
+    refuses(later.effect) && actionsOf(later).some((action) => actions.includes(action));
+  return laterRules.some(hides) ? { ...rule, shadow: true, yielding: true } : rule;
 }
 
 function shadowed(placed: PlacedRule[]): Diagnostic[] {

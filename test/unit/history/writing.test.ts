@@ -207,3 +207,10 @@ test('no exception is written where it would lift nothing', async () => {
   const since = load(policy([['Block', 'system: { op: read }']], 'locked: true').replace('name: p', 'name: later'));
   expect(() => exceptionFor(explanation, since.set)).toThrow('of policy "later" is locked');
 });
+
+test('no exception is written for a rule that adds a workspace', async () => {
+  const log = recorder(
+    policy([['Ask', 'system: { op: read, path: /a }']]).replace('effect: Ask', 'effect: Ask, addsWorkspace: true'),
+  );
+  await expect(excepted(log, log.refuse('read', '/a'))).rejects.toThrow('run --workspace');
+});

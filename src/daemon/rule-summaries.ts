@@ -1,0 +1,26 @@
+import type { RuleSummary } from '../control/ports';
+import type { PolicySet, Rule } from '../model/rule';
+import type { Sources } from '../reload/sources';
+
+/** The set's rules as `akctl policy` lists them. */
+export function summarizeRules(
+  { rules }: PolicySet,
+  sources: Sources,
+  enforcementOf: (rule: Rule) => Pick<RuleSummary, 'enforced' | 'when'>,
+): RuleSummary[] {
+  return rules
+    .filter((rule) => !rule.event)
+    .map((rule) => ({
+      name: rule.name,
+      selector: rule.selector.agents,
+      effect: rule.effect,
+      semantic: rule.semantic !== undefined,
+      system: rule.system !== undefined,
+      condition: rule.condition !== undefined,
+      policy_name: rule.policy,
+      origin: rule.origin,
+      ...enforcementOf(rule),
+      source: sources(rule),
+      uid: rule.selector.owner?.uid,
+    }));
+}
