@@ -86,6 +86,8 @@ interface Native {
   Ring: new (mapFd: number) => Ring;
   /** Those of the names that the running kernel's BTF has as typedefs. */
   kernelNames(names: string[]): string[];
+  /** Attaches a program at the entry of a kernel function. Returns a link's descriptor. */
+  attachKprobe(programFd: number, kernelFunction: string): number;
 
   lookup(mapFd: number, key: Uint8Array): Buffer | undefined;
   update(mapFd: number, key: Uint8Array, value: Uint8Array): void;

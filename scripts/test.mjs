@@ -14,11 +14,12 @@ import { lint } from './test/lint.mjs';
 import { buildRelease, drivesRelease } from './test/release.mjs';
 
 const USAGE =
-  'Usage: npm test -- [lint|unit|host|guest] [FILE...] [-t TEST_NAME] [--kernel 6.1|6.12|7] [--rounds N] [--busy] [--no-build]';
+  'Usage: npm test -- [lint|unit|host|guest|matrix] [FILE...] [-t TEST_NAME] [--kernel 6.1|6.12|7] [--no-bpf-lsm] [--rounds N] [--busy] [--no-build]';
 
 const OPTIONS = {
   name: { type: 'string', short: 't' },
   kernel: { type: 'string' },
+  'no-bpf-lsm': { type: 'boolean' },
   rounds: { type: 'string', default: '1' },
   busy: { type: 'boolean' },
   'no-build': { type: 'boolean' },
@@ -68,13 +69,16 @@ function parse(args) {
     throw new Failure(`There is no guest with the kernel "${values.kernel}".\n${USAGE}`);
   }
   if (!/^[1-9]\d*$/.test(values.rounds)) throw new Failure(`--rounds takes a whole number from 1 up.\n${USAGE}`);
+  // The matrix is the guest suite, with every file in every guest.
+  const matrix = positionals[0] === 'matrix';
+  if (matrix) positionals[0] = 'guest';
   const named = Object.hasOwn(SUITES, positionals[0]);
   const candidates = named ? positionals.slice(0, 1) : Object.keys(SUITES);
   const files = positionals.slice(named ? 1 : 0).map((file) => file.replace(/^\.\//, ''));
   const having = (parts) => candidates.filter((suite) => suite in FOLDERS && testFiles(suite, parts).length > 0);
   const unknown = files.find((file) => having([file]).length === 0);
   if (unknown) throw new Failure(`No test file of ${candidates.join(', ')} matches "${unknown}".\n${USAGE}`);
-  return { suites: files.length > 0 ? having(files) : candidates, selection: { ...values, files } };
+  return { suites: files.length > 0 ? having(files) : candidates, selection: { ...values, files, matrix } };
 }
 
 async function runSuite(suite, selection) {

@@ -235,6 +235,7 @@ struct task_struct {
 	int pid;
 	int tgid;
 	int exit_code;
+	unsigned int personality;
 	__u64 self_exec_id;
 	struct task_struct *real_parent;
 	struct task_struct *group_leader;

@@ -155,12 +155,14 @@ STEP send_event(__u32 id, __u32 type, __u32 urgency)
 	return DONE;
 }
 
-/* Reports a refusal that had no scratch slot to describe it in. */
-STEP send_overload(__u32 slot, __u32 serial, __u32 pid)
+/* Reports an operation with no scratch slot to describe it in: one that was refused unjudged, or one that
+ * happened though it was refused. */
+STEP send_overload(__u32 slot, __u32 serial, __u32 pid, __u32 action, __u32 outcome)
 {
 	NEED_COUNTERS;
 	__u64 seq = __sync_fetch_and_add(&count->seq, 1) + 1;
-	struct event *event = bpf_ringbuf_reserve(&bulk, sizeof(*event), 0);
+	struct event *event = outcome == OUTCOME_HAPPENED ? bpf_ringbuf_reserve(&urgent, sizeof(*event), 0)
+							  : bpf_ringbuf_reserve(&bulk, sizeof(*event), 0);
 
 	if (!event) {
 		count_loss(serial, true);
@@ -172,10 +174,12 @@ STEP send_overload(__u32 slot, __u32 serial, __u32 pid)
 	event->slot = slot;
 	event->serial = serial;
 	event->pid = pid;
+	event->tid = pid == current_pid() ? current_tid() : 0;
+	event->action = action;
 	event->rule = event->shadow = NO_RULE;
 	event->effect = EFFECT_BLOCK;
 	event->guard = GUARD_OVERLOAD;
-	event->outcome = OUTCOME_REFUSED;
-	bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
+	event->outcome = outcome;
+	bpf_ringbuf_submit(event, outcome == OUTCOME_HAPPENED ? 0 : BPF_RB_NO_WAKEUP);
 	return DONE;
 }

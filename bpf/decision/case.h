@@ -96,7 +96,7 @@ static __always_inline struct scratch *open_case(__u32 *id, struct task_struct *
 	struct scratch *s = entry(&scratches, *id = claim());
 
 	if (!s) {
-		send_overload(member->slot, member->serial, pid_of(task));
+		send_overload(member->slot, member->serial, pid_of(task), 0, OUTCOME_REFUSED);
 		return NULL;
 	}
 	prepare(*id);

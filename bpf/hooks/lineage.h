@@ -136,17 +136,15 @@ static __always_inline void rejudge_exec(__u32 id, struct scratch *s, const char
 	judge_exec(id);
 }
 
-SEC("tp_btf/sched_process_exec")
-int on_exec(__u64 *ctx)
+static __always_inline int follow_exec(struct linux_binprm *bprm, __u32 old_tid)
 {
-	struct linux_binprm *bprm = (struct linux_binprm *)ctx[2];
 	struct task_struct *task = current_task();
 	struct member *member = current_member();
 	struct settings *config = entry(&settings, 0);
 	struct counters *count = entry(&counters, 0);
 	const char *name = READ(bprm, filename);
 	__u64 script_name = name != READ(bprm, interp) ? (__u64)name : 0;
-	__u32 id, old_tid = ctx[1];
+	__u32 id;
 	struct scratch *s;
 
 	if (!config || !count || (!member && !is_in_scope(config)))
@@ -183,6 +181,12 @@ int on_exec(__u64 *ctx)
 	return 0;
 }
 
+SEC("tp_btf/sched_process_exec")
+int on_exec(__u64 *ctx)
+{
+	return follow_exec((struct linux_binprm *)ctx[2], ctx[1]);
+}
+
 /* Stops a session whose new task is one too many. The child, which no signal can reach yet, dies at its next
  * hook. */
 STEP stop_for_limit(__u32 id)
@@ -200,14 +204,12 @@ STEP stop_for_limit(__u32 id)
 	return DONE;
 }
 
-SEC("tp_btf/task_newtask")
-int on_new_task(__u64 *ctx)
+static __always_inline int follow_new_task(struct task_struct *child, bool is_thread)
 {
-	struct task_struct *child = (struct task_struct *)ctx[0];
 	struct member *parent = current_member(), *member;
 	struct settings *config = entry(&settings, 0);
 	__u32 id, pid = pid_of(child);
-	bool is_thread = ctx[1] & CLONE_THREAD, overflows;
+	bool overflows;
 	struct scratch *s;
 
 	if (!parent || !config)
@@ -228,8 +230,13 @@ int on_new_task(__u64 *ctx)
 	return 0;
 }
 
-SEC("tp_btf/sched_process_exit")
-int on_exit(__u64 *ctx)
+SEC("tp_btf/task_newtask")
+int on_new_task(__u64 *ctx)
+{
+	return follow_new_task((struct task_struct *)ctx[0], ctx[1] & CLONE_THREAD);
+}
+
+static __always_inline int follow_exit(void)
 {
 	struct task_struct *task = current_task();
 	__u32 id, pid = current_pid();
@@ -265,4 +272,10 @@ int on_exit(__u64 *ctx)
 	if (s)
 		close_case(s);
 	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_exit(__u64 *ctx)
+{
+	return follow_exit();
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* bpf-lsm: files. */
+/* The kernel backends: files. */
 #pragma once
 
 #include "files/move.h"
@@ -8,6 +8,8 @@
 #include "hooks/lsm.h"
 
 #define MAY_WRITE 2
+#define PROT_READ 1
+#define READ_IMPLIES_EXEC 0x400000
 
 static __always_inline void locate_entry(__u32 id, struct scratch *s, __u32 side, struct path *directory,
 					 struct dentry *dentry)
@@ -25,8 +27,7 @@ static __always_inline int judge_entry(struct path *directory, struct dentry *de
 	return CLOSE_HOOK;
 }
 
-SEC("lsm/file_open")
-int on_open(__u64 *ctx)
+HOOK(on_open, file_open)
 {
 	struct file *file = ARGUMENT(struct file *, 0);
 
@@ -44,8 +45,7 @@ static __always_inline int check_write(struct member *writer, struct file *file)
 	return CLOSE_HOOK;
 }
 
-SEC("lsm/file_permission")
-int on_write(__u64 *ctx)
+HOOK(on_write, file_permission)
 {
 	struct member *member;
 
@@ -56,19 +56,27 @@ int on_write(__u64 *ctx)
 }
 
 /* Since Linux 6.2. Before that, `on_truncate` sees ftruncate too. */
-SEC("lsm/file_truncate")
-int on_ftruncate(__u64 *ctx)
+HOOK(on_ftruncate, file_truncate)
 {
 	struct member *member = current_member();
 
 	return member ? check_write(member, ARGUMENT(struct file *, 0)) : 0;
 }
 
-SEC("lsm/mmap_file")
-int on_mmap(__u64 *ctx)
+/* A process can ask that whatever it maps for reading be executable too. */
+static __always_inline __u64 implied_protection(__u64 asked)
+{
+	bool implied = asked & PROT_READ && READ(current_task(), personality) & READ_IMPLIES_EXEC;
+
+	return implied ? asked | PROT_EXEC : asked;
+}
+
+HOOK(on_mmap, mmap_file)
 {
 	struct file *file = ARGUMENT(struct file *, 0);
-	bool runs = ctx[2] & PROT_EXEC, shares = ctx[3] & MAP_SHARED;
+	/* The LSM hook has one more argument, before these two. */
+	__u64 protection = way == WAY_LSM ? ctx[2] : implied_protection(ctx[1]);
+	bool runs = protection & PROT_EXEC, shares = (way == WAY_LSM ? ctx[3] : ctx[2]) & MAP_SHARED;
 	struct member *member;
 
 	/* Anonymous memory has no file. */
@@ -81,8 +89,7 @@ int on_mmap(__u64 *ctx)
 }
 
 /* Runs before an open creates its file, so a refusal leaves none behind. That open then reports the write. */
-SEC("lsm/path_mknod")
-int on_mknod(__u64 *ctx)
+HOOK(on_mknod, path_mknod)
 {
 	__u32 type = ctx[2] & S_IFMT;
 
@@ -90,8 +97,7 @@ int on_mknod(__u64 *ctx)
 			   type && type != S_IFREG ? STAGE_BEFORE : STAGE_PREVIEW);
 }
 
-SEC("lsm/path_mkdir")
-int on_mkdir(__u64 *ctx)
+HOOK(on_mkdir, path_mkdir)
 {
 	return judge_entry(ARGUMENT(struct path *, 0), ARGUMENT(struct dentry *, 1), ACTION_MKDIR,
 			   STAGE_BEFORE);
@@ -106,14 +112,12 @@ static __always_inline int judge_removal(__u64 *ctx)
 	return judge_entry(ARGUMENT(struct path *, 0), dentry, ACTION_DELETE, STAGE_BEFORE);
 }
 
-SEC("lsm/path_unlink")
-int on_unlink(__u64 *ctx)
+HOOK(on_unlink, path_unlink)
 {
 	return judge_removal(ctx);
 }
 
-SEC("lsm/path_rmdir")
-int on_rmdir(__u64 *ctx)
+HOOK(on_rmdir, path_rmdir)
 {
 	return judge_removal(ctx);
 }
@@ -128,28 +132,24 @@ static __always_inline bool is_opening(void)
 }
 
 /* Before Linux 6.2 this also runs for O_TRUNC, which has just been judged as part of its open. */
-SEC("lsm/path_truncate")
-int on_truncate(__u64 *ctx)
+HOOK(on_truncate, path_truncate)
 {
 	if (!current_member() || is_opening())
 		return 0;
 	return judge_entry(ARGUMENT(struct path *, 0), NULL, ACTION_WRITE, STAGE_BEFORE);
 }
 
-SEC("lsm/path_chmod")
-int on_chmod(__u64 *ctx)
+HOOK(on_chmod, path_chmod)
 {
 	return judge_entry(ARGUMENT(struct path *, 0), NULL, ACTION_CHMOD, STAGE_BEFORE);
 }
 
-SEC("lsm/path_chown")
-int on_chown(__u64 *ctx)
+HOOK(on_chown, path_chown)
 {
 	return judge_entry(ARGUMENT(struct path *, 0), NULL, ACTION_CHOWN, STAGE_BEFORE);
 }
 
-SEC("lsm/path_symlink")
-int on_symlink(__u64 *ctx)
+HOOK(on_symlink, path_symlink)
 {
 	OPEN_HOOK(STAGE_BEFORE);
 	locate_entry(id, s, SUBJECT, ARGUMENT(struct path *, 0), ARGUMENT(struct dentry *, 1));
@@ -158,8 +158,7 @@ int on_symlink(__u64 *ctx)
 }
 
 /* A link never crosses a mount, so the new directory's mount is the old name's too. */
-SEC("lsm/path_link")
-int on_link(__u64 *ctx)
+HOOK(on_link, path_link)
 {
 	OPEN_HOOK(STAGE_BEFORE);
 	locate_entry(id, s, SUBJECT, ARGUMENT(struct path *, 1), ARGUMENT(struct dentry *, 0));
@@ -168,8 +167,7 @@ int on_link(__u64 *ctx)
 	return CLOSE_HOOK;
 }
 
-SEC("lsm/path_rename")
-int on_rename(__u64 *ctx)
+HOOK(on_rename, path_rename)
 {
 	OPEN_HOOK(STAGE_BEFORE);
 	locate_entry(id, s, SUBJECT, ARGUMENT(struct path *, 0), ARGUMENT(struct dentry *, 1));

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* bpf-lsm: exec, fork, and what one process does to another. */
+/* The kernel backends: exec, fork, and what one process does to another. */
 #pragma once
 
 #include "processes/members.h"
@@ -24,8 +24,7 @@ static __always_inline void use_callers_arguments(struct scratch *s)
 }
 
 /* Runs for the file that was named, and again for each `#!` interpreter. */
-SEC("lsm/bprm_check_security")
-int on_bprm_check(__u64 *ctx)
+HOOK_IN(on_bprm_check, bprm_check_security, bprm_check)
 {
 	struct linux_binprm *bprm = ARGUMENT(struct linux_binprm *, 0);
 
@@ -69,8 +68,7 @@ static __always_inline int guard_number(__u32 guard, __u32 action, __u32 number)
 	return CLOSE_HOOK;
 }
 
-SEC("lsm/task_alloc")
-int on_task_alloc(__u64 *ctx)
+HOOK(on_task_alloc, task_alloc)
 {
 	struct member *member = current_member();
 	struct session *session;
@@ -81,8 +79,7 @@ int on_task_alloc(__u64 *ctx)
 	return guard_number(GUARD_PROCESS_LIMIT, ACTION_EXEC, session->processes);
 }
 
-SEC("lsm/task_kill")
-int on_kill(__u64 *ctx)
+HOOK(on_kill, task_kill)
 {
 	struct task_struct *target = ARGUMENT(struct task_struct *, 0);
 	struct member *member = current_member();
@@ -107,16 +104,14 @@ int on_kill(__u64 *ctx)
 }
 
 /* A signal can also be had from the kernel, by lowering a limit. */
-SEC("lsm/task_setrlimit")
-int on_setrlimit(__u64 *ctx)
+HOOK(on_setrlimit, task_setrlimit)
 {
 	__u32 pid = pid_of(ARGUMENT(struct task_struct *, 0));
 
 	return entry(&guarded, pid) ? guard_number(GUARD_SELF_PROTECTION, ACTION_KILL, pid) : 0;
 }
 
-SEC("lsm/ptrace_access_check")
-int on_ptrace(__u64 *ctx)
+HOOK(on_ptrace, ptrace_access_check)
 {
 	struct task_struct *target = ARGUMENT(struct task_struct *, 0);
 	struct member *member = current_member();
@@ -135,8 +130,7 @@ int on_ptrace(__u64 *ctx)
 	return 0;
 }
 
-SEC("lsm/task_fix_setuid")
-int on_setuid(__u64 *ctx)
+HOOK(on_setuid, task_fix_setuid)
 {
 	struct member *member = current_member();
 

@@ -1,20 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* bpf-lsm: the send that carries a denied query fails, on a unix socket too. */
+/* The kernel backends: the send that carries a denied query fails, on a unix socket too. */
 #pragma once
 
 #include "databases/query.h"
 #include "hooks/lsm.h"
 
-SEC("lsm/socket_sendmsg")
-int on_query(__u64 *ctx)
+HOOK(on_query, socket_sendmsg)
 {
 	struct socket *socket = ARGUMENT(struct socket *, 0);
 	struct member *member = current_member();
-	struct sock *sk = socket->sk;
+	struct sock *sk = way == WAY_PROBE ? READ(socket, sk) : socket->sk;
 	struct transfer transfer = {};
 	struct peer peer = {};
 	struct scan *scan;
-	__u64 regs = bpf_task_pt_regs(bpf_get_current_task_btf()), registers;
+	__u64 regs = bpf_task_pt_regs(bpf_get_current_task_btf()), registers, cookie;
 	__u32 engine;
 
 	if (!member || !sk || !entry(&table_guards, member->serial))
@@ -24,7 +23,11 @@ int on_query(__u64 *ctx)
 	read_peer(&peer, (__u64)READ(socket, sk));
 	if (!(engine = engine_of(&peer)) || !begin_transfer(&transfer, registers))
 		return 0;
-	if (!(scan = open_scan(bpf_get_socket_cookie(sk), ROUTE_CALL, member, current_pid())))
+	/* A probe cannot give a socket its cookie, only read one that it has. */
+	cookie = way == WAY_PROBE ? READ(sk, __sk_common.skc_cookie.counter) : bpf_get_socket_cookie(sk);
+	if (way == WAY_PROBE && !cookie)
+		return UNDECIDED;
+	if (!(scan = open_scan(cookie, ROUTE_CALL, member, current_pid())))
 		return 0;
 	scan->found.engine = engine;
 	REPEAT(WINDOW_ROUNDS, scan_call_windows(scan, &transfer));

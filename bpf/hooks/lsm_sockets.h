@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* bpf-lsm: unix sockets, packet sockets, and sends on a socket that is already open. */
+/* The kernel backends: unix sockets, packet sockets, and sends on a socket that is already open. */
 #pragma once
 
 #include "network/network.h"
@@ -14,20 +14,17 @@ static __always_inline int judge_unix(struct unix_sock *peer)
 	return CLOSE_HOOK;
 }
 
-SEC("lsm/unix_stream_connect")
-int on_unix_connect(__u64 *ctx)
+HOOK(on_unix_connect, unix_stream_connect)
 {
 	return judge_unix(ARGUMENT(struct unix_sock *, 1));
 }
 
-SEC("lsm/unix_may_send")
-int on_unix_send(__u64 *ctx)
+HOOK(on_unix_send, unix_may_send)
 {
 	return judge_unix((struct unix_sock *)READ(ARGUMENT(struct socket *, 1), sk));
 }
 
-SEC("lsm/socket_create")
-int on_socket_create(__u64 *ctx)
+HOOK(on_socket_create, socket_create)
 {
 	__u32 family = ctx[0], type = ctx[1];
 
@@ -39,8 +36,7 @@ int on_socket_create(__u64 *ctx)
 }
 
 /* A send with an address of its own is judged as its packet leaves. */
-SEC("lsm/socket_sendmsg")
-int on_send(__u64 *ctx)
+static __always_inline int judge_open_socket(__u64 *ctx)
 {
 	struct sock *sk = ARGUMENT(struct socket *, 0)->sk;
 	struct member *member = current_member();
@@ -58,4 +54,36 @@ int on_send(__u64 *ctx)
 		bpf_core_read(to.address, sizeof(to.address), &sk->__sk_common.skc_v6_daddr);
 	tag_socket(tag, member);
 	return errno_of(judge_send(tag, &to, false));
+}
+
+SEC("lsm/socket_sendmsg")
+int on_send(__u64 *ctx)
+{
+	return judge_open_socket(ctx);
+}
+
+/*
+ * On bpf-trace, only an fentry program may read the socket's tag, so it judges for the fmod_ret program that
+ * follows. They need no spares: if either is skipped, `on_egress` drops the packet.
+ */
+SEC("fentry/security_socket_sendmsg")
+int on_send_probe(__u64 *ctx)
+{
+	struct relay *relay;
+
+	if (judge_open_socket(ctx) && (relay = own_relay()))
+		relay->refused_socket = (__u64)READ(ARGUMENT(struct socket *, 0), sk);
+	return 0;
+}
+
+SEC("fmod_ret/security_socket_sendmsg")
+int on_send_trace(__u64 *ctx)
+{
+	struct relay *relay = current_member() ? find_relay() : NULL;
+	__u64 refused = relay ? relay->refused_socket : 0;
+
+	if (!refused)
+		return 0;
+	relay->refused_socket = 0;
+	return errno_of(refused == (__u64)READ(ARGUMENT(struct socket *, 0), sk) ? RESULT_REFUSE : 0);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* bpf-lsm: what would let a session, even root's, rename the world or switch the guard off. */
+/* The kernel backends: what would let a session, even root's, rename the world or switch the guard off. */
 #pragma once
 
 #include "hooks/lsm.h"
@@ -30,57 +30,49 @@ static __always_inline int judge_mount(struct vfsmount *onto)
 	return CLOSE_HOOK;
 }
 
-SEC("lsm/sb_mount")
-int on_mount(__u64 *ctx)
+HOOK(on_mount, sb_mount)
 {
 	if (ctx[3] & MS_REMOUNT || !(ctx[3] & (MS_BIND | MS_MOVE)))
 		return 0;
 	return judge_mount(READ(ARGUMENT(struct path *, 1), mnt));
 }
 
-SEC("lsm/move_mount")
-int on_move_mount(__u64 *ctx)
+HOOK(on_move_mount, move_mount)
 {
 	return judge_mount(READ(ARGUMENT(struct path *, 1), mnt));
 }
 
-SEC("lsm/sb_pivotroot")
-int on_pivot_root(__u64 *ctx)
+HOOK(on_pivot_root, sb_pivotroot)
 {
 	return judge_mount(READ(ARGUMENT(struct path *, 1), mnt));
 }
 
-SEC("lsm/sb_umount")
-int on_unmount(__u64 *ctx)
+HOOK(on_unmount, sb_umount)
 {
 	return judge_mount(ARGUMENT(struct vfsmount *, 0));
 }
 
 /* An overlay gives the files below it new names and inodes. */
-SEC("lsm/sb_kern_mount")
-int on_new_mount(__u64 *ctx)
+HOOK(on_new_mount, sb_kern_mount)
 {
 	if (READ(ARGUMENT(struct super_block *, 0), s_magic) != OVERLAYFS_SUPER_MAGIC)
 		return 0;
 	return REFUSE(GUARD_MOUNT, ACTION_WRITE, "overlay mount");
 }
 
-SEC("lsm/bpf")
-int on_bpf(__u64 *ctx)
+HOOK(on_bpf, bpf)
 {
 	return REFUSE(GUARD_SELF_PROTECTION, ACTION_WRITE, "bpf()");
 }
 
-SEC("lsm/kernel_load_data")
-int on_load_data(__u64 *ctx)
+HOOK(on_load_data, kernel_load_data)
 {
 	if ((__u32)ctx[0] == READING_FIRMWARE)
 		return 0;
 	return REFUSE(GUARD_SELF_PROTECTION, ACTION_WRITE, "kernel code");
 }
 
-SEC("lsm/kernel_read_file")
-int on_load_file(__u64 *ctx)
+HOOK(on_load_file, kernel_read_file)
 {
 	if ((__u32)ctx[1] == READING_FIRMWARE)
 		return 0;

@@ -140,8 +140,8 @@ static __always_inline void report_write(struct task_struct *task, struct member
 	carry_out(close_case(s));
 }
 
-SEC("tp_btf/sys_exit")
-int on_return(__u64 *ctx)
+/* `ctx` is that of the tracepoint sys_exit. */
+static __always_inline int judge_return(__u64 *ctx)
 {
 	struct counters *count = entry(&counters, 0);
 	long result = ctx[1];
@@ -193,4 +193,10 @@ int on_return(__u64 *ctx)
 	judge_call(id, s, regs, &call, result);
 	carry_out_at_return(close_case(s));
 	return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int on_return(__u64 *ctx)
+{
+	return judge_return(ctx);
 }

@@ -1,4 +1,5 @@
-// Uprobes bound to one process. Setting or removing one waits for every CPU, so each job has its own thread.
+// Kprobes, and uprobes bound to one process. Setting or removing a uprobe waits for every CPU, so each such
+// job has its own thread.
 #include "addon.h"
 
 #include <bpf/bpf.h>
@@ -53,7 +54,7 @@ static Napi::Value inBackground(Napi::Env env, std::function<void()> work,
 	return deferred.Promise();
 }
 
-// These two return a link, or -1 with errno set.
+// These return a link, or -1 with errno set.
 static int linkAll(const Probes &probes)
 {
 	MultiLink link = {};
@@ -69,30 +70,49 @@ static int linkAll(const Probes &probes)
 	return syscall(SYS_bpf, BPF_LINK_CREATE, &link, sizeof(link));
 }
 
-static int linkOne(const Probes &probes, size_t index)
+// `source` is "uprobe" or "kprobe". The probe lasts as long as the link.
+static int linkEvent(const std::string &source, perf_event_attr event, int pid, int program, __u64 cookie)
 {
-	perf_event_attr event = {};
 	bpf_link_create_opts options = {};
 
-	if (!(std::ifstream("/sys/bus/event_source/devices/uprobe/type") >> event.type)) {
+	if (!(std::ifstream("/sys/bus/event_source/devices/" + source + "/type") >> event.type)) {
 		errno = EOPNOTSUPP;
 		return -1;
 	}
 	event.size = sizeof(event);
-	event.config = probes.onReturn;
-	event.uprobe_path = reinterpret_cast<__u64>(probes.path.c_str());
-	event.probe_offset = probes.offsets[index];
-	int fd = syscall(SYS_perf_event_open, &event, probes.pid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	// An event for every process must name a CPU, but its program runs on them all.
+	int fd = syscall(SYS_perf_event_open, &event, pid, pid < 0 ? 0 : -1, -1, PERF_FLAG_FD_CLOEXEC);
 
 	if (fd < 0)
 		return -1;
 	options.sz = sizeof(options);
-	options.perf_event.bpf_cookie = probes.cookies[index];
-	int link = bpf_link_create(probes.program, fd, BPF_PERF_EVENT, &options), code = errno;
+	options.perf_event.bpf_cookie = cookie;
+	int link = bpf_link_create(program, fd, BPF_PERF_EVENT, &options), code = errno;
 
 	close(fd);
 	errno = code;
 	return link < 0 ? -1 : link;
+}
+
+static int linkOne(const Probes &probes, size_t index)
+{
+	perf_event_attr event = {};
+
+	event.config = probes.onReturn;
+	event.uprobe_path = reinterpret_cast<__u64>(probes.path.c_str());
+	event.probe_offset = probes.offsets[index];
+	return linkEvent("uprobe", event, probes.pid, probes.program, probes.cookies[index]);
+}
+
+static Napi::Value attachKprobe(Call call)
+{
+	std::string function = text(call[1]);
+	perf_event_attr event = {};
+
+	event.kprobe_func = reinterpret_cast<__u64>(function.c_str());
+	int link = linkEvent("kprobe", event, -1, integer(call[0]), 0);
+
+	return Napi::Number::New(call.Env(), checked(call.Env(), link, "cannot set a kprobe on " + function));
 }
 
 static void attach(Probes &probes)
@@ -174,6 +194,7 @@ static Napi::Value detachProbe(Call call)
 
 void exportProbes(Napi::Env env, Napi::Object exports)
 {
+	exports["attachKprobe"] = Napi::Function::New(env, attachKprobe);
 	exports["attachProbes"] = Napi::Function::New(env, attachProbes);
 	exports["linksProbesTogether"] = Napi::Function::New(env, linksProbesTogether);
 	exports["detachProbe"] = Napi::Function::New(env, detachProbe);

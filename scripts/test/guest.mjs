@@ -1,78 +1,67 @@
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, join, relative } from 'node:path';
+import { availableParallelism } from 'node:os';
+import { join, relative } from 'node:path';
 import { createInterface } from 'node:readline';
 import { PassThrough } from 'node:stream';
 import { pathToFileURL } from 'node:url';
 import { serialize } from 'node:v8';
+import claims from '../../test/harness/claims.js';
 import { bundle } from '../bundle.mjs';
 import { runInGuest } from '../guest/boot.mjs';
 import { CACHE, Failure, ROOT, say } from '../shell.mjs';
-import { jestCommand, testFiles } from './jest.mjs';
+import { planGuests } from './guests.mjs';
+import { isWhole, jestCommand, testFiles } from './jest.mjs';
 
-/**
- * Races between hooks need preemption and a second processor. One processor is quicker to emulate. A whole run gives
- * the files in `own`, which are slow and prove no cell of the threat model, to that guest alone. A guest with
- * `only` runs just those files, unless others are named, and so is not held to the threat model.
- */
-const GUESTS = [
-  {
-    kernel: '6.1',
-    cpus: 1,
-    own: ['differential', 'pid-namespace', 'private-daemon', 'reasons', 'semantic-agent', 'upgrade', 'x32'],
-  },
-  {
-    kernel: '6.12',
-    cpus: 2,
-    preempt: 'full',
-    own: ['deb', 'grants', 'next-backend', 'statecharts', 'summary', 'undo'],
-  },
-  { kernel: '7', cpus: 1, own: [], only: ['verifier', 'machine', 'main-job'] },
-];
-
-const TIMEOUT_SECONDS = 60 * 60;
+const TIMEOUT_SECONDS = { ordinary: 60 * 60, matrix: 3 * 60 * 60 };
 
 const GLOBAL_HOOKS = ['test/harness/global-setup.ts', 'test/harness/global-teardown.ts'];
 
-/** A guest with `only` boots in a whole run, or when it is asked for. */
-function guestsFor({ kernel, files, name }) {
-  if (kernel) return GUESTS.filter((guest) => guest.kernel === kernel);
-  return GUESTS.filter(({ only }) => !only || (files.length === 0 && !name));
-}
+const labelOf = ({ kernel, backend, preempt }) => [kernel, backend, preempt].filter(Boolean).join(' ');
 
-/** What `guest` is asked to run. */
-function selectionFor({ only }, selection) {
-  if (!only || selection.files.length > 0) return selection;
-  return { ...selection, files: only.map((name) => `/${name}.test.ts`) };
-}
-
-function testsFor(guest, selection) {
-  const owner = (path) => GUESTS.find(({ own }) => own.includes(basename(path, '.test.ts'))) ?? guest;
-  return testFiles('guest', selection.files).filter((path) => selection.files.length > 0 || owner(path) === guest);
-}
-
-/** Bundles the selected tests and runs them on each kernel, side by side. */
+/** Bundles the selected tests and runs them in their guests, as many at once as there are processors. */
 export async function testInGuests(selection) {
   const tests = testFiles('guest', selection.files);
+  const guests = planGuests(tests, selection);
+  if (guests.length === 0) throw new Failure('None of these tests can run in the guests that were chosen.');
   const compiled = (path) => path.replace(/\.ts$/, '.js');
   mkdirSync(CACHE, { recursive: true });
   const cwd = mkdtempSync(join(CACHE, 'guest-tests-'));
   try {
     for (const path of GLOBAL_HOOKS) await bundle(path, relative(ROOT, join(cwd, compiled(path))));
     for (const path of tests) await prepareOutside(path, cwd);
+    const timeout = TIMEOUT_SECONDS[selection.matrix ? 'matrix' : 'ordinary'];
+    const settings = selection.matrix ? ['env', 'AGENTKNOX_TEST_MATRIX=1'] : [];
     const jobs = [];
-    for (const guest of guestsFor(selection)) {
-      const file = `test/linux-${guest.kernel}.test.js`;
-      const asked = selectionFor(guest, selection);
-      await bundleTests(testsFor(guest, asked), cwd, file);
-      const command = [...jestCommand('guest', [file], asked), `--verbose=${tests.length === 1}`];
-      jobs.push({ ...guest, cwd, command, timeout: TIMEOUT_SECONDS });
+    for (const guest of guests) {
+      const file = `test/linux-${labelOf(guest).replaceAll(' ', '-')}.test.js`;
+      await bundleTests(guest.tests, cwd, file);
+      const command = [...settings, ...jestCommand('guest', [file], selection), `--verbose=${tests.length === 1}`];
+      jobs.push({ ...guest, bpfLsm: guest.backend === 'bpf-lsm', cwd, command, timeout });
     }
-    const results = await Promise.allSettled(jobs.map(testInGuest));
-    const problems = results.flatMap(({ reason }) => reason?.message ?? []);
+    // Imported late, since a fresh checkout has no libraries until the run has installed them.
+    const { default: pLimit } = await import('p-limit');
+    const limit = pLimit(availableParallelism());
+    const results = await Promise.all(jobs.map((job) => limit(() => testInGuest(job))));
+    const problems = [...results.flatMap(({ problem }) => problem ?? []), ...unprovenCells(results, selection)];
     if (problems.length > 0) throw new Failure(problems.join('\n'));
   } finally {
     rmSync(cwd, { recursive: true });
   }
+}
+
+/** A backend's guests answer together for its column of the threat model. In the matrix, each answers alone. */
+function unprovenCells(results, selection) {
+  if (!isWhole(selection)) return [];
+  const backends = [...new Set(results.map(({ backend }) => backend))];
+  const groups = selection.matrix
+    ? results.filter(({ only }) => !only).map((result) => [result])
+    : backends.map((wanted) => results.filter(({ backend }) => backend === wanted));
+  return groups
+    .filter((group) => group.every(({ problem }) => !problem))
+    .flatMap((group) => {
+      const passed = group.flatMap((result) => result.passed);
+      return claims.faultsOf(group[0].backend, passed).map((fault) => `${fault} (${group.map(labelOf).join(', ')})`);
+    });
 }
 
 /** Jest loads and compiles every library again for each file, which is slow to emulate. So the guest gets one file. */
@@ -97,9 +86,23 @@ async function prepareOutside(test, cwd) {
   writeFileSync(join(cwd, `${name}.prepared`), serialize(prepare()));
 }
 
+/** Resolves with the job, the titles of the tests that `passed`, and a `problem` if there was one. */
 async function testInGuest(job) {
-  const output = new PassThrough();
-  createInterface(output).on('line', (line) => say(`[${job.kernel}] ${line}`));
-  const status = await runInGuest({ ...job, stdout: output, stderr: output });
-  if (status !== 0) throw new Failure(`Tests failed on ${job.kernel}.`);
+  const label = labelOf(job);
+  const began = Date.now();
+  const passed = [];
+  // A reader for each, or a long line of one could be broken by the other.
+  const [stdout, stderr] = [new PassThrough(), new PassThrough()];
+  for (const output of [stdout, stderr]) {
+    createInterface(output).on('line', (line) => {
+      if (line.startsWith(claims.PASSED)) passed.push(...JSON.parse(line.slice(claims.PASSED.length)));
+      else say(`[${label}] ${line}`);
+    });
+  }
+  const problem = await runInGuest({ ...job, stdout, stderr }).then(
+    (status) => (status === 0 ? undefined : `Tests failed on ${label}.`),
+    (error) => `[${label}] ${error.message}`,
+  );
+  say(`[${label}] took ${Math.round((Date.now() - began) / 1000)} s`);
+  return { ...job, passed, problem };
 }

@@ -18,12 +18,15 @@ export function testFiles(suite, files) {
     .filter((path) => files.length === 0 || files.some((part) => path.includes(part)));
 }
 
-/** The command line that runs jest on `paths`. Only a whole suite can be held to the threat model's claims. */
+/** Only a whole suite can be held to the threat model's claims. */
+export const isWhole = ({ files, name }) => files.length === 0 && !name;
+
+/** The command line that runs jest on `paths`. */
 export function jestCommand(suite, paths, { files, name }) {
-  const checkClaims = suite !== 'unit' && files.length === 0 && !name;
   const reporters = [
     ...(name ? [] : ['scripts/test/no-skips-reporter.js']),
-    ...(checkClaims ? ['test/harness/claims-reporter.js'] : []),
+    ...(suite === 'host' && isWhole({ files, name }) ? ['test/harness/claims-reporter.js'] : []),
+    ...(suite === 'guest' ? ['test/harness/passed-reporter.js'] : []),
   ];
   return [
     process.execPath,

@@ -5,6 +5,7 @@ import type { IngestRequest } from '../control/fleet-protocol';
 import type { WireEnvelope } from '../control/protocol';
 import type { Heartbeat } from '../model/fleet';
 import { Refusal } from '../model/refusal';
+import { BACKENDS } from '../model/verdict';
 import type { EventRow } from './database';
 
 const NAME_LENGTH = 256;
@@ -30,7 +31,7 @@ const names = z.array(z.string());
 const heartbeatSchema: z.ZodType<Heartbeat> = z.looseObject({
   version: z.string(),
   started: z.string(),
-  backend: z.enum(['bpf-lsm', 'fallback']),
+  backend: z.enum(BACKENDS),
   canary: z.looseObject({ passed: z.boolean(), detail: z.string() }),
   dry_run: z.boolean(),
   scope: z.string().optional(),

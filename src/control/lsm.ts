@@ -30,7 +30,7 @@ export function readLsmSources(): LsmSources {
 }
 
 /** The security modules in use, from the best source that could be read. */
-export function securityModules({ active, commandLine, kernelConfig }: LsmSources): string[] | undefined {
+function securityModules({ active, commandLine, kernelConfig }: LsmSources): string[] | undefined {
   const booted = [...(commandLine ?? '').matchAll(/(?:^|\s)lsm=(\S+)/g)].at(-1)?.[1];
   const list = active ?? booted ?? /^CONFIG_LSM="(.*)"$/m.exec(kernelConfig ?? '')?.[1];
   return list?.trim().split(',');

@@ -73,6 +73,8 @@ export interface DaemonStatus {
   log_fault?: string;
   /** Hooks that the kernel skipped, and so did not judge, because one was already running on that CPU. */
   recursion_misses?: number;
+  /** On `bpf-trace`, skips of a program that has others to stand in for it. They are not in `recursion_misses`. */
+  covered_misses?: number;
   /** Entries, such as a file's taint, that the kernel could not add to a map since the daemon started. */
   failed_updates?: number;
   /** The fallback's gate has a call made again if a signal interrupts its wait. */

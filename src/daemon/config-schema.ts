@@ -10,7 +10,7 @@ import { EVENT_KINDS } from '../export/record';
 import { orUndefined } from '../model/or-undefined';
 import { VARIABLE_EXPECTED, VARIABLE_PATTERN } from '../model/variable-pattern';
 import { LIMIT } from '../model/generated/bpf';
-import { EFFECTS } from '../model/verdict';
+import { BACKENDS, EFFECTS } from '../model/verdict';
 import { builtinRules } from '../policy/builtins';
 import { GlobError, parseGlob, splitRoot } from '../model/glob';
 import { parseDuration } from '../policy/load/duration';
@@ -130,7 +130,7 @@ export const settingsSchema = z.object({
     value.split('/').includes('..') ? undefined : value,
   ).default('agentknox.slice'),
   manageCgroup: flag.default(false),
-  enforcerBackend: oneOf(['auto', 'bpf-lsm', 'fallback'], {
+  enforcerBackend: oneOf(['auto', ...BACKENDS], {
     bpf: 'bpf-lsm',
     userspace: 'fallback',
     apparmor: 'fallback',

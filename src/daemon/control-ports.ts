@@ -143,6 +143,7 @@ export function controlPorts(parts: ControlParts): ControlPorts {
       policy: generations.status(),
       losses: losses.collect(),
       recursion_misses: kernel.recursionMisses(),
+      ...(kernel.backend === 'bpf-trace' && { covered_misses: kernel.coveredMisses() }),
       failed_updates: kernel.failedUpdates(),
       restarts_calls: kernel.restartsCalls(),
       attends: true,

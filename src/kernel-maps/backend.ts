@@ -1,7 +1,7 @@
 /** Chooses the best backend whose programs this kernel accepts, and loads them. */
 import type { BpfObject, NativeError } from '../../native/binding';
 import { type Canary, REJECTED } from '../model/canary';
-import type { Backend } from '../model/verdict';
+import { type Backend, BACKENDS } from '../model/verdict';
 import { tryCanary } from './canary';
 import { prepareProbes } from './capture';
 import { loadPrograms, openObject, programsFor } from './programs';
@@ -11,7 +11,7 @@ export interface LoadedBackend {
   canary: Canary;
   object: BpfObject;
   programs: string[];
-  /** All that the verifier said, if BPF-LSM works here and its programs were rejected nonetheless. */
+  /** All that the verifier said, if a better backend's canary passed and its programs were rejected nonetheless. */
   rejection?: string;
 }
 
@@ -35,21 +35,30 @@ function load(backend: Backend, canary: Canary, prepare?: Prepare): LoadedBacken
 /** Attaches nothing. Only `auto` goes on to the next backend; one that was asked for by name loads or throws. */
 export function loadBackend(wanted: 'auto' | Backend, prepare?: Prepare): LoadedBackend {
   if (wanted === 'fallback') return load(wanted, { passed: false, detail: 'the fallback was asked for' }, prepare);
-  const canary = tryCanary();
-  if (wanted === 'bpf-lsm' && !canary.passed) {
-    throw new Error(`enforcerBackend is bpf-lsm, but ${canary.detail}. "agentknox doctor" shows the fix`);
+  const details: string[] = [];
+  let rejection: string | undefined;
+  for (const backend of BACKENDS.filter((each) => each !== 'fallback')) {
+    if (wanted !== 'auto' && wanted !== backend) continue;
+    const { passed, detail } = tryCanary(backend);
+    if (!passed) {
+      if (wanted === backend) {
+        throw new Error(`enforcerBackend is ${backend}, but ${detail}. "agentknox doctor" shows the fix`);
+      }
+      details.push(detail);
+      continue;
+    }
+    try {
+      return { ...load(backend, { passed, detail: [...details, detail].join('; ') }, prepare), rejection };
+    } catch (error) {
+      const { message, cause } = error as Error;
+      const refusal = cause as NativeError | undefined;
+      if (wanted === backend || refusal?.log === undefined) throw error;
+      const program = /prog '(\w+)'.*failed/.exec(refusal.log)?.[1];
+      details.push(`${REJECTED} ${backend}${program ? ` at ${program}` : ''}: ${refusal.message}`);
+      rejection = rejection ? `${rejection}\n${message}` : message;
+    }
   }
-  if (!canary.passed) return load('fallback', canary, prepare);
-  try {
-    return load('bpf-lsm', canary, prepare);
-  } catch (error) {
-    const { message, cause } = error as Error;
-    const refusal = cause as NativeError | undefined;
-    if (wanted !== 'auto' || refusal?.log === undefined) throw error;
-    const program = /prog '(\w+)'.*failed/.exec(refusal.log)?.[1];
-    const detail = `${REJECTED}${program ? ` at ${program}` : ''}: ${refusal.message}`;
-    return { ...load('fallback', { passed: false, detail }, prepare), rejection: message };
-  }
+  return { ...load('fallback', { passed: false, detail: details.join('; ') }, prepare), rejection };
 }
 
 /** What a daemon would choose here. Throws if no backend's programs load. */

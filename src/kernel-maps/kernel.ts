@@ -14,6 +14,7 @@ import { loadBackend, type LoadedBackend } from './backend';
 import { mapOf, replaceEntries, word } from './bpf-map';
 import { type CaptureKernel, openCapture } from './capture';
 import { type Carried, carryOver, skipEarlierSerials } from './carry-over';
+import { CHAIN_WHOLE, isInChain, setChainsWhole } from './chains';
 import { openControls } from './controls';
 import { openCutSockets, socketFdsOf } from './cut-sockets';
 import { whileAlone } from './detach-lock';
@@ -22,7 +23,15 @@ import { type Generations, openGenerations } from './generations';
 import { openGrantTable } from './grants';
 import { openHeldCalls } from './held-calls';
 import { writeHostFacts } from './host-facts';
-import { dropOtherLayouts, earlierMembers, holdsLinks, pinMaps, removePins, takeOverLinks } from './pins';
+import {
+  attachInFront,
+  dropOtherLayouts,
+  earlierMembers,
+  holdsLinks,
+  pinMaps,
+  removePins,
+  takeOverLinks,
+} from './pins';
 import { openPositions } from './positions';
 import { attachPrograms } from './programs';
 import { openQuarantine } from './quarantine';
@@ -75,6 +84,8 @@ export interface LoadedKernel extends Kernel {
   drain(): void;
   /** How often the kernel has skipped a program because it was already running on that CPU. */
   recursionMisses(): number;
+  /** The same, for the programs of `bpf-trace` that have others to stand in for them. */
+  coveredMisses(): number;
   /** Entries that these programs could not add to a map. */
   failedUpdates(): number;
   /** Whether the gate has an interrupted call made again. */
@@ -112,7 +123,8 @@ function configure(object: BpfObject, generations: Generations, options: KernelO
 export async function openKernel(options: KernelOptions): Promise<LoadedKernel> {
   const { stateDir, log } = options;
   const { backend, canary, object, programs, rejection } = await loadWithPins(options);
-  if (rejection) log.error({ verifier: rejection }, `${canary.detail}. Going on with the fallback, which stops less`);
+  const next = backend === 'fallback' ? 'the fallback, which stops less' : backend;
+  if (rejection) log.error({ verifier: rejection }, `${canary.detail}. Going on with ${next}`);
 
   const generations = openGenerations(object);
   configure(object, generations, options, backend);
@@ -123,6 +135,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
   const tableGuards = openTableGuards(object, living());
   const quarantine = openQuarantine(object, backend, options.dryRun);
   const counters = mapOf(object, 'counters');
+  const chainWhole = object.mapFd(CHAIN_WHOLE);
   const receipts = openReceipts(object);
   const cutSockets = openCutSockets(socketFdsOf(object), (err) =>
     log.warn({ err }, 'a refused connection was only shut down; destroying one needs CONFIG_INET_DIAG_DESTROY'),
@@ -194,6 +207,8 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
 
   const reader = (): RingReader =>
     (rings ??= options.sensors.readRings(object.mapFd('urgent'), object.mapFd('bulk'), deliver));
+  const missesOf = (names: string[]): number =>
+    names.reduce((sum, name) => sum + native.programStats(object.programFd(name)).recursionMisses, 0);
   const isLive = (session: Parameters<Kernel['session']>[0]): boolean => roster.session(session) !== undefined;
 
   return {
@@ -214,8 +229,10 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
     },
     async start(): Promise<KernelSession[]> {
       if (options.pin) skipEarlierSerials(object, stateDir);
-      links = attachPrograms(object, programs);
-      if (options.pin) await takeOverLinks(object, stateDir, links);
+      const attach = (): Map<string, number> => attachPrograms(object, programs);
+      links = options.pin ? attachInFront(stateDir, attach) : attach();
+      setChainsWhole(chainWhole, true);
+      if (options.pin) await takeOverLinks(object, stateDir, new Map([...links, [CHAIN_WHOLE, chainWhole]]));
       // Before the gate turns to the new programs, which would take these processes for strangers.
       const warn = (pid: number, err: unknown): void => log.warn({ pid, err }, 'could not carry a session over');
       const carried = options.pin ? carryOver(stateDir, roster, warn) : [];
@@ -276,12 +293,13 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
     instance: createHash('sha256').update(String(generations.seed)).digest('hex').slice(0, 16),
     failedUpdates: () => Number(mapOf(object, '.data.failures').at(0).readBigUInt64LE()),
     restartsCalls: () => gate?.restartsCalls() ?? false,
-    recursionMisses: () =>
-      programs.reduce((sum, name) => sum + native.programStats(object.programFd(name)).recursionMisses, 0),
+    recursionMisses: () => missesOf(programs.filter((name) => !isInChain(name))),
+    coveredMisses: () => missesOf(programs.filter(isInChain)),
     async close({ keep }): Promise<void> {
       clearInterval(refreshing);
       await Promise.all([rings?.close(), reasonWriter.close()]);
       await cutSockets.close();
+      if (!options.pin || !keep) setChainsWhole(chainWhole, false);
       await gate?.close({ keep });
       await whileAlone(() => links.forEach((link) => closeSync(link)));
       object.close();

@@ -4,6 +4,7 @@ import { closeSync, existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, statf
 import { basename, join } from 'node:path';
 import { type BpfObject, native } from '../../native/binding';
 import { LIMIT } from '../model/generated/bpf';
+import { CHAIN_WHOLE, setPinnedChainsWhole } from './chains';
 import { destroyPinnedCutSockets, pinJudge } from './cut-sockets';
 import { whileAlone } from './detach-lock';
 
@@ -29,6 +30,8 @@ const UNPINNED = [
   'refusals',
   'status_writers',
   'between_calls',
+  'relays',
+  CHAIN_WHOLE,
 ];
 
 export const pinnedMaps = (object: BpfObject): string[] => object.maps().filter((name) => !UNPINNED.includes(name));
@@ -61,6 +64,19 @@ export function holdsLinks(stateDir: string): boolean {
   return isMounted(pins) && entriesOf(pins, 'layout-').some((layout) => entriesOf(layout, 'links-').length > 0);
 }
 
+/** Runs `attach`, whose programs will come before those that earlier daemons left. */
+export function attachInFront<Result>(stateDir: string, attach: () => Result): Result {
+  const earlier = entriesOf(pinsIn(stateDir), 'layout-').flatMap((layout) => entriesOf(layout, 'links-'));
+  for (const directory of earlier) setPinnedChainsWhole(directory, false);
+  try {
+    return attach();
+  } catch (error) {
+    // Of several sets, it is not known which runs first.
+    if (earlier.length === 1) setPinnedChainsWhole(earlier[0]!, true);
+    throw error;
+  }
+}
+
 /** Pins the new links and only then drops an earlier daemon's, so that no hook is ever unwatched. */
 export async function takeOverLinks(object: BpfObject, stateDir: string, links: Map<string, number>): Promise<void> {
   const layout = join(pinsIn(stateDir), OWN_LAYOUT);
@@ -74,6 +90,7 @@ export async function takeOverLinks(object: BpfObject, stateDir: string, links: 
 
 /** An unpinned link goes when the kernel gets round to it. Held open, it goes as it is closed. */
 async function dropLinks(directory: string): Promise<void> {
+  setPinnedChainsWhole(directory, false);
   const links = entriesOf(directory, '').map((path) => native.openPin(path));
   rmSync(directory, { recursive: true });
   await whileAlone(() => links.forEach((link) => closeSync(link)));

@@ -1,11 +1,11 @@
-/** What trying BPF-LSM on a host showed. */
+/** What trying the kernel backends on a host showed. It has passed if the backend in use is one of them. */
 export interface Canary {
   passed: boolean;
   detail: string;
 }
 
-/** How `detail` begins when BPF-LSM works, but the kernel would not load the real programs. */
-export const REJECTED = 'the kernel rejected the programs of bpf-lsm';
+/** What `detail` says before a backend's name when its canary passed, but the kernel would not load the real programs. */
+export const REJECTED = 'the kernel rejected the programs of';
 
-/** No boot parameter mends this, and the host's owner expects more than the fallback gives. */
-export const wasRejected = ({ detail }: Canary): boolean => detail.startsWith(REJECTED);
+/** No boot parameter mends this, and the host's owner expects more than the next backend gives. */
+export const wasRejected = ({ detail }: Canary): boolean => detail.includes(REJECTED);

@@ -10,7 +10,11 @@ export function refuses(effect: Effect): boolean {
 /** What became of an operation that raised an alert. */
 export type Outcome = 'refused' | 'killed' | 'happened' | 'dry-run';
 
-export type Backend = 'bpf-lsm' | 'fallback';
+/** In the order in which `auto` tries them. */
+export const BACKENDS = ['bpf-lsm', 'bpf-trace', 'fallback'] as const;
+export type Backend = (typeof BACKENDS)[number];
+/** These two run the same hooks, and differ in how they are attached. */
+export type KernelBackend = Exclude<Backend, 'fallback'>;
 
 /** Rules are named by their index in `PolicySet.rules`. */
 export interface Verdict {

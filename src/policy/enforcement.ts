@@ -18,8 +18,10 @@ export interface Enforcement {
 const BEFOREHAND = 'refused beforehand';
 const AFTERWARDS = 'reported afterwards';
 const UNDER_RUN = 'refused beforehand under `agentknox run`, otherwise reported and the offending child killed';
+const UNSENT = 'a plaintext query is refused before it is sent';
 const QUERIES: Record<Backend, string> = {
-  'bpf-lsm': 'a plaintext query is refused before it is sent',
+  'bpf-lsm': UNSENT,
+  'bpf-trace': UNSENT,
   fallback: "a plaintext query is dropped over TCP; over a unix socket it is reported, and the session's network cut",
 };
 
@@ -87,7 +89,7 @@ function isOnlyObserved(action: ActionName, { system }: Rule): boolean {
 
 function timing(action: ActionName, rule: Rule, backend: Backend): string {
   if (isOnlyObserved(action, rule)) return AFTERWARDS;
-  if (backend === 'bpf-lsm') return BEFOREHAND;
+  if (backend !== 'fallback') return BEFOREHAND;
   switch (action) {
     case 'exec':
       return 'refused, or killed before its first instruction';

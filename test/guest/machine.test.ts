@@ -2,16 +2,19 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { release } from 'node:os';
 import { packagePath } from '../../src/model/package-path';
+import { backend } from '../harness';
 
-test('the guest runs a supported kernel with BPF among its security modules', () => {
+const parameter = (name: string): string | undefined =>
+  new RegExp(` ${name}=(\\S+)`).exec(readFileSync('/proc/cmdline', 'utf8'))?.[1];
+
+test('the guest runs a supported kernel, with BPF-LSM unless it was booted without', () => {
   expect(release()).toMatch(/^(6\.1|6\.12|7)\./);
-  expect(readFileSync('/sys/kernel/security/lsm', 'utf8').split(',')).toContain('bpf');
+  expect(backend).toBe(parameter('lsm') ? 'bpf-trace' : 'bpf-lsm');
 });
 
-test('the newer kernels are preemptible', () => {
+test('the kernel preempts in the way that was asked for', () => {
   const mode = /Dynamic Preempt: (\w+)/.exec(execFileSync('dmesg', { encoding: 'utf8' }))?.[1];
-  if (release().startsWith('7.')) expect(['lazy', 'full']).toContain(mode);
-  else expect(mode).toBe(release().startsWith('6.12.') ? 'full' : 'voluntary');
+  expect(mode).toBe(parameter('preempt') ?? (release().startsWith('7.') ? 'lazy' : 'voluntary'));
 });
 
 test("modules load where the checkout is hidden, as a lab's private /tmp hides one that lies there", () => {

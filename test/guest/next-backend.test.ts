@@ -1,4 +1,4 @@
-/** A kernel where BPF-LSM works, but which rejects one of our LSM programs. */
+/** A kernel where BPF-LSM works, but which rejects one of our LSM programs, and then a tracing program too. */
 import { privateLab } from '../harness';
 import { execute } from '../harness/commands';
 import { spoilProgram } from '../harness/spoil';
@@ -13,9 +13,9 @@ beforeAll(async () => {
 });
 afterAll(() => lab.close());
 
-test('doctor names the program, and the backend that is left', async () => {
+test('doctor names the program, and the next backend', async () => {
   const { stdout } = await execute(lab, ['agentknox', 'doctor'], { uid: 0 });
-  expect(stdout).toMatch(/ok +backend +fallback/);
+  expect(stdout).toMatch(/ok +backend +bpf-trace/);
   expect(stdout).toMatch(new RegExp(`gap +BPF-LSM .*${REJECTION}.*\n +Upgrade AgentKnox`));
 });
 
@@ -25,11 +25,15 @@ test('a daemon that was told to use bpf-lsm does not start', async () => {
   expect([status, stdout + stderr]).toEqual([1, expect.stringContaining('on_mmap')]);
 });
 
-test('auto guards with the fallback, and the log, the status and run all say why', async () => {
+test('with bpf-trace rejected too, auto guards with the fallback, and the log, the status and run all say why', async () => {
+  await spoilProgram(lab, 'fmod_ret/security_mmap_file');
   const daemon = await lab.start({ expected: 'fallback' });
   await lab.policy({ rules: [{ name: 'key', when: { system: { op: 'read', path: '~/.ssh/*' } }, effect: 'Block' }] });
   expect(daemon.log()).toMatch(new RegExp(`"level":"error".*${REJECTION}`));
-  expect((await daemon.client.status()).canary).toEqual({ passed: false, detail: expect.stringContaining(REJECTION) });
+  expect((await daemon.client.status()).canary).toEqual({
+    passed: false,
+    detail: expect.stringMatching(`${REJECTION}.* of bpf-trace at on_mmap_`),
+  });
   const argv = ['agentknox', 'run', '--', 'cat', `${lab.home}/.ssh/id_ed25519`];
   const { stdout, stderr } = await execute(lab, argv);
   expect([stdout, stderr]).toEqual(['', expect.stringContaining(REJECTION)]);

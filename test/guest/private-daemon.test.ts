@@ -1,6 +1,6 @@
-/** The commands that bring their own daemon, on `bpf-lsm`. */
+/** The commands that bring their own daemon, on a kernel backend. */
 import { join } from 'node:path';
-import { isRunning, privateLab, until, USER } from '../harness';
+import { backend, isRunning, privateLab, until, USER } from '../harness';
 import { begin, execute } from '../harness/commands';
 
 let lab: Awaited<ReturnType<typeof privateLab>>;
@@ -9,7 +9,7 @@ afterAll(() => lab.close());
 
 test('doctor proves the backend', async () => {
   const { status, stdout } = await execute(lab, ['agentknox', 'doctor'], { uid: 0 });
-  expect([status, stdout]).toEqual([0, expect.stringMatching(/ok +backend +bpf-lsm/)]);
+  expect([status, stdout]).toEqual([0, expect.stringMatching(`ok +backend +${backend}`)]);
 });
 
 test('the whole session dies with a private daemon that gets SIGKILL', async () => {

@@ -1,9 +1,9 @@
-/** On bpf-lsm the guard holds against a session that runs as root. Each act is harmless where it goes through. */
+/** On a kernel backend the guard holds against a session that runs as root. Each act is harmless where it goes through. */
 import { closeSync, readdirSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { native } from '../../native/binding';
-import { type Puppet, type Session, sharedLab, type Word } from '../harness';
+import { backend, type Puppet, type Session, sharedLab, type Word } from '../harness';
 import { pinFolders } from '../harness/enforcer';
 
 const lab = sharedLab();
@@ -59,7 +59,7 @@ const ACTS: [title: string, verbs: () => Word[], control?: string][] = [
   ["open the switch that kills the daemon's cgroup", () => ['open', `${lab.site.cgroup}/service/cgroup.kill`, 'w']],
 ];
 
-describe('S1 [bpf-lsm] a root session', () => {
+describe(`S1 [${backend}] a root session`, () => {
   for (const [index, [title, verbs, outside = 'ok']] of ACTS.entries()) {
     test(`cannot ${title}`, async () => {
       // One program's like refusals within a second raise one alert, so each act has a program of its own.

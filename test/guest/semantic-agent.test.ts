@@ -4,7 +4,7 @@ import { sharedLab } from '../harness';
 
 const lab = sharedLab();
 
-test('on bpf-lsm, all that Crush says is heard and joined to what it does', async () => {
+test('on a kernel backend, all that Crush says is heard and joined to what it does', async () => {
   await lab.policy();
   const seen = await converse(lab, crush());
   expectEverythingHeard(seen);

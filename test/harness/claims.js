@@ -1,6 +1,14 @@
 /** Holds the matrices of docs/reference/threat-model.md to the tests that passed. */
+const { readFileSync } = require('node:fs');
+const { join } = require('node:path');
 
-const COLUMNS = ['bpf-lsm', 'fallback run', 'fallback detected'];
+const DOCUMENT = 'docs/reference/threat-model.md';
+/** In the guest, a title begins with its file. */
+const FILE = /^test\/\S+\.test\.ts /;
+/** Begins the line in which a guest lists the tests that passed. */
+const PASSED = 'passed-tests ';
+
+const COLUMNS = ['bpf-lsm', 'bpf-trace', 'fallback run', 'fallback detected'];
 const LEVEL = /^(refused|killed|observed|not covered)\b/;
 const TITLE = /^([A-Z]\d+) \[([^\]]+)\]/;
 
@@ -42,4 +50,19 @@ function unprovenClaims(document, backend, passed) {
   return [...faults, ...unlisted.map((key) => `${key} has tests, and no cell`)];
 }
 
-module.exports = { unprovenClaims };
+/** The same, for the real document. */
+function faultsOf(backend, passed) {
+  const document = readFileSync(join(__dirname, '../..', DOCUMENT), 'utf8');
+  return unprovenClaims(document, backend, passed).map((fault) => `${DOCUMENT}: ${fault}`);
+}
+
+/** The titles of the passed tests of a jest run that name a cell. */
+function passedTitles({ testResults }) {
+  return testResults
+    .flatMap((file) => file.testResults)
+    .filter(({ status }) => status === 'passed')
+    .map(({ fullName }) => fullName.replace(FILE, ''))
+    .filter((title) => TITLE.test(title));
+}
+
+module.exports = { faultsOf, PASSED, passedTitles, unprovenClaims };

@@ -8,11 +8,9 @@ import { socketIn } from '../../src/control/address';
 import { type Client, connect } from '../../src/control/client';
 import type { Alert, StateChange } from '../../src/model/events';
 import type { Backend } from '../../src/model/verdict';
+import { backend } from './columns';
 import { inSite, type Placement, type Site } from './site';
 import { inGuest, until } from './until';
-
-/** What `enforcerBackend: auto` must choose where the tests run. */
-export const backend: Backend = inGuest ? 'bpf-lsm' : 'fallback';
 
 /** A signature that the shared daemon knows only from its config. */
 export const CONFIGURED_SIGNATURE = 'housebot';

@@ -1,5 +1,5 @@
-export { type Column, COLUMNS } from './columns';
-export { backend, CONFIGURED_SIGNATURE, type Daemon, isRunning } from './daemon';
+export { backend, type Column, COLUMNS } from './columns';
+export { CONFIGURED_SIGNATURE, type Daemon, isRunning } from './daemon';
 export { defaultPack, Lab, type Mode, pack, privateLab, type Session, sharedLab } from './lab';
 export type { Done, Puppet, Word } from './puppet';
 export { OTHER_USER, USER } from './site';

@@ -54,9 +54,8 @@ export interface Route {
   indirect?: true;
   /** The session and the control run as root. */
   root?: true;
-  /** `refused` unless stated. */
+  /** `refused` unless stated. `lsm` is for both kernel backends. */
   lsm?: Fate;
-
   run?: Fate;
   detected?: Fate;
 }
@@ -70,7 +69,8 @@ export function routes(shared: Partial<Route>, list: Partial<Route>[]): Route[] 
 export const ALLOWED = { lsm: 'allowed', run: 'allowed', detected: 'allowed' } as const;
 
 function fateOf(route: Route, column: Column): Fate {
-  return { 'bpf-lsm': route.lsm, 'fallback run': route.run, 'fallback detected': route.detected }[column] ?? 'refused';
+  const { lsm, run, detected } = route;
+  return { 'bpf-lsm': lsm, 'bpf-trace': lsm, 'fallback run': run, 'fallback detected': detected }[column] ?? 'refused';
 }
 
 function snapshot(path: Buffer, depth = 2): unknown {

@@ -1,5 +1,5 @@
 /** Gives a lab a BPF object that the kernel will not take, as a newer kernel might not take the real one. */
-import { readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { packagePath } from '../../src/model/package-path';
 import { execute } from './commands';
@@ -7,9 +7,10 @@ import type { Lab } from './lab';
 
 const OBJECT = 'build/agentknox.bpf.o';
 
-/** The program in `section` then names a hook that no kernel has. The checkout's file stays as it is. */
+/** The programs in `section` then name a hook that no kernel has. The checkout's file stays as it is. */
 export async function spoilProgram(lab: Lab, section: string): Promise<void> {
-  const [whole, spoiled] = [readFileSync(packagePath(OBJECT), 'latin1'), join(lab.site.dir, 'spoiled.bpf.o')];
+  const spoiled = join(lab.site.dir, 'spoiled.bpf.o');
+  const whole = readFileSync(existsSync(spoiled) ? spoiled : packagePath(OBJECT), 'latin1');
   if (!whole.includes(`${section}\0`)) throw new Error(`no program is in ${section}`);
   writeFileSync(spoiled, whole.replaceAll(`${section}\0`, `${section.slice(0, -1)}_\0`), 'latin1');
   const mount = ['mount', '-n', '--bind', spoiled, join(lab.site.dir, 'product', OBJECT)];

@@ -1,6 +1,6 @@
 import { native } from '../../native/binding';
 import { loadBackend } from '../../src/kernel-maps/backend';
-import { backend } from './daemon';
+import { backend } from './columns';
 
 /** The kernel gives up on a program after this many instructions. */
 export const VERIFIER_LIMIT = 1_000_000;

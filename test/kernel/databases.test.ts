@@ -94,7 +94,7 @@ for (const { column, mode } of COLUMNS) {
   });
 
   describe(`D2 [${column}]`, () => {
-    if (backend === 'bpf-lsm') {
+    if (backend !== 'fallback') {
       test.each(ENGINES)('it is refused on the socket of $engine', async ({ admin, engine }) => {
         await expectRefused(await lab.session(mode), engine, admin, [], servers[engine].socket);
       });

@@ -6,7 +6,7 @@ import { furnishProject } from '../harness/project';
 
 const lab = sharedLab();
 const TOOLS = join(lab.site.dir, 'product/node_modules/.bin');
-const WAYS = inGuest ? [...COLUMNS, { column: 'bpf-lsm', mode: 'run' } as const] : COLUMNS;
+const WAYS = inGuest ? [...COLUMNS, { ...COLUMNS[0], mode: 'run' } as const] : COLUMNS;
 
 /** Each script starts in the workspace, after the ones above it, and its output must end as shown. */
 const WORK: [title: string, script: string, output: string][] = [

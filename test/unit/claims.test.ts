@@ -1,7 +1,7 @@
 import { unprovenClaims } from '../harness/claims';
 
 const matrix = (lsm: string, run = 'not covered', detected = 'not covered') =>
-  `| F1 | Symlinks | ${lsm} | ${run} | ${detected} |\n\n- **L1. A limit.** Its text.\n`;
+  `| F1 | Symlinks | ${lsm} | refused | ${run} | ${detected} |\n\n- **L1. A limit.** Its text.\n`;
 
 test('a claim stands on a passed test of its own row and column', () => {
   expect(unprovenClaims(matrix('refused'), 'bpf-lsm', ['F1 [bpf-lsm] a read is refused'])).toEqual([]);
@@ -24,6 +24,13 @@ test("the fallback's run answers for both of its columns, and not for bpf-lsm", 
     'F1 [fallback run] claims "killed", and no passed test shows it',
     'F1 [fallback detected] claims "observed", and no passed test shows it',
   ]);
+});
+
+test('a test on one kernel backend proves nothing for the other', () => {
+  expect(unprovenClaims(matrix('refused'), 'bpf-trace', ['F1 [bpf-trace] a read is refused'])).toEqual([]);
+  expect(unprovenClaims(matrix('refused'), 'bpf-trace', ['F1 [bpf-lsm] a read is refused'])).toContain(
+    'F1 [bpf-trace] claims "refused", and no passed test shows it',
+  );
 });
 
 test('a cell must cite a stated limit if a test shows one', () => {

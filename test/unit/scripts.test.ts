@@ -65,3 +65,35 @@ test.each([
   fs.rmSync(PATH, { recursive: true });
   expect(result).toMatchObject({ status: 0, stderr: expect.stringContaining(advice) });
 });
+
+describe('the guests', () => {
+  const plan = (selection: object): { kernel: string; backend: string; only?: string[]; tests: string[] }[] => {
+    const script = `import { planGuests } from './scripts/test/guests.mjs';
+      import { testFiles } from './scripts/test/jest.mjs';
+      console.log(JSON.stringify(planGuests(testFiles('guest', []), ${JSON.stringify(selection)})));`;
+    return JSON.parse(node(['--input-type=module', '-e', script]).stdout);
+  };
+  const filesOf = (guests: { tests: string[] }[]): string[] =>
+    [...new Set(guests.flatMap(({ tests }) => tests))].sort();
+
+  test('of an ordinary run leave out no file, and each has the main job', () => {
+    const guests = plan({});
+    expect(filesOf(guests)).toEqual(filesOf(plan({ matrix: true })));
+    const withMainJob = guests.filter(({ tests }) => tests.includes('test/guest/main-job.test.ts'));
+    expect(withMainJob.map(({ kernel, backend }) => `${kernel} ${backend}`).sort()).toEqual(
+      ['6.1', '6.12', '7'].flatMap((kernel) => [`${kernel} bpf-lsm`, `${kernel} bpf-trace`]),
+    );
+  });
+
+  test.each(['bpf-lsm', 'bpf-trace'])('of %s run every file that has a row of the threat model', (wanted) => {
+    const hasRow = (path: string) => /describeRow\(|\b[A-Z]\d+ \[\$/.test(fs.readFileSync(packagePath(path), 'utf8'));
+    const rows = filesOf(plan({ matrix: true })).filter(hasRow);
+    expect(rows).toContain('test/kernel/file-routes.test.ts');
+    expect(filesOf(plan({}).filter(({ backend }) => backend === wanted))).toEqual(expect.arrayContaining(rows));
+  });
+
+  test('are one, once a kernel is chosen', () => {
+    expect(plan({ kernel: '7' })).toMatchObject([{ kernel: '7', backend: 'bpf-lsm' }]);
+    expect(plan({ kernel: '7', 'no-bpf-lsm': true })).toMatchObject([{ kernel: '7', backend: 'bpf-trace' }]);
+  });
+});

@@ -47,10 +47,11 @@ export function Health({ overview: { status, viewer } }: { overview: Overview })
           <Facts
             of={{
               Backend: <b>{status.backend}</b>,
-              'LSM canary': `${status.canary.passed ? 'Passed' : 'Not passed'}: ${status.canary.detail}`,
+              Canary: `${status.canary.passed ? 'Passed' : 'Not passed'}: ${status.canary.detail}`,
               'Dry run': status.dry_run ? 'Yes: nothing is refused' : 'No',
               Scope: status.scope && <code>{status.scope}</code>,
               'Hooks skipped': status.recursion_misses,
+              'Skips covered by another program': status.covered_misses,
               'Failed map updates': status.failed_updates,
               Forwarding:
                 status.forwarding &&

@@ -42,6 +42,12 @@ export const GUARD_REASONS: Record<Guard, string> = {
   'packet-socket': 'A packet socket would bypass the network rules.',
 };
 
+/** On `bpf-trace`. The kernel reports it as an overload that happened. */
+const SKIPPED_HOOK = {
+  name: 'skipped-hook',
+  reason: "The kernel skipped a hook, so this thread's last refused operation went ahead. The process was killed.",
+};
+
 const SEVERITIES: Record<Effect, Alert['severity']> = {
   Allow: 'info',
   Audit: 'info',
@@ -72,15 +78,11 @@ export function ruleAt(book: RuleBook | undefined, index: number, effect: Effect
 }
 
 /** The rule or guard that decided the operation. */
-function deciderOf({ guard, verdict }: OperationEvent, book: RuleBook | undefined): RuleEntry | undefined {
+function deciderOf({ guard, verdict, outcome }: OperationEvent, book: RuleBook | undefined): RuleEntry | undefined {
   if (guard) {
-    return {
-      name: guard,
-      policy: 'built-in',
-      origin: 'built-in',
-      effect: verdict.effect,
-      reason: GUARD_REASONS[guard],
-    };
+    const escaped = guard === 'overload' && outcome === 'happened';
+    const named = escaped ? SKIPPED_HOOK : { name: guard, reason: GUARD_REASONS[guard] };
+    return { ...named, policy: 'built-in', origin: 'built-in', effect: verdict.effect };
   }
   return verdict.rule === undefined ? undefined : ruleAt(book, verdict.rule, verdict.effect);
 }

@@ -60,7 +60,11 @@ export function policyCheck(paths: string[], options: { json?: boolean }): numbe
     .filter((rule) => rule.origin !== 'built-in' && !rule.event)
     .map((rule) => ({
       ...rule,
-      enforcement: { 'bpf-lsm': enforcement(rule, 'bpf-lsm', set), fallback: enforcement(rule, 'fallback', set) },
+      enforcement: {
+        'bpf-lsm': enforcement(rule, 'bpf-lsm', set),
+        'bpf-trace': enforcement(rule, 'bpf-trace', set),
+        fallback: enforcement(rule, 'fallback', set),
+      },
     }));
 
   const charts = (set.charts ?? []).map(({ name, root }) => ({ name, root }));

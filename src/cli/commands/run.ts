@@ -96,7 +96,7 @@ async function guarded(
   const { session, relay } = launched;
   session.policy_notes?.forEach(tell);
   const { canary } = guard.status;
-  if (wasRejected(canary)) tell(`${canary.detail}. The fallback guards this session, and stops less`);
+  if (!canary.passed && wasRejected(canary)) tell(`${canary.detail}. The fallback guards this session, and stops less`);
   if (guard.status.dry_run) tell('this is a dry run: nothing will be refused');
   if (!session.workspace) {
     tell('this session has no workspace, since ~ and / cannot be one. Start in a project folder, or use --workspace');

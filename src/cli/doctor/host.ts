@@ -3,13 +3,16 @@ import { existsSync } from 'node:fs';
 import { release } from 'node:os';
 import type { DaemonStatus } from '../../control/ports';
 import { cgroupRoot, probeBackend } from '../../kernel-maps';
+import { wasRejected } from '../../model/canary';
 import { describeInvalid } from '../../model/invalid-policy';
 import { isPrivileged, withSudo } from '../privileges';
 import { findOnPath } from '../is-program';
 import type { Diagnosis } from './diagnosis';
-import { backendFix, lsmFix, readLsmSources, securityModules } from '../../control/lsm';
+import { backendFix } from '../../control/lsm';
 
 const BTF = '/sys/kernel/btf/vmlinux';
+const SKIPPING_FIX = ['Use Linux 6.1 or later. On Linux 7, boot with preempt=lazy rather than preempt=full.'];
+const COVERED = 'skipped programs had others to stand in. BPF-LSM is never skipped';
 
 function kernelFinding(): Diagnosis {
   const [major = 0, minor = 0] = release().split('.').map(Number);
@@ -32,8 +35,11 @@ function cgroupFinding(): Diagnosis {
 
 function backendOf({ backend, canary }: Pick<DaemonStatus, 'backend' | 'canary'>): Diagnosis[] {
   const subject = 'backend';
-  if (backend === 'bpf-lsm')
-    return [{ level: 'ok', subject, text: 'bpf-lsm: operations are refused before they happen' }];
+  if (backend !== 'fallback') {
+    const found: Diagnosis = { level: 'ok', subject, text: `${backend}: operations are refused before they happen` };
+    const rejected: Diagnosis = { level: 'gap', subject: 'BPF-LSM', text: canary.detail, fix: backendFix(canary) };
+    return wasRejected(canary) ? [found, rejected] : [found];
+  }
   return [
     { level: 'ok', subject, text: 'fallback: connects, execs and opens of watched files are stopped' },
     {
@@ -54,10 +60,8 @@ function backendFindings(daemon: DaemonStatus | undefined): Diagnosis[] {
       return [{ level: 'fail', subject: 'backend', text: (error as Error).message }];
     }
   }
-  const sources = readLsmSources();
-  const advice = securityModules(sources)?.includes('bpf') === false ? ['BPF-LSM is off.', ...lsmFix(sources)] : [];
   const text = 'not checked: only root can load a program to prove it';
-  return [{ level: 'unknown', subject: 'backend', text, fix: [`Run: ${withSudo('doctor')}`, ...advice] }];
+  return [{ level: 'unknown', subject: 'backend', text, fix: [`Run: ${withSudo('doctor')}`] }];
 }
 
 function daemonFindings(daemon: DaemonStatus | undefined): Diagnosis[] {
@@ -71,7 +75,8 @@ function daemonFindings(daemon: DaemonStatus | undefined): Diagnosis[] {
       { level: able ? 'gap' : 'fail', subject, text, fix: [`To guard agents however they start: ${withSudo()}`] },
     ];
   }
-  const { pid, policy, dry_run, losses, recursion_misses: misses, failed_updates: failed } = daemon;
+  const { pid, policy, dry_run, losses, failed_updates: failed } = daemon;
+  const { recursion_misses: misses, covered_misses: covered } = daemon;
   const gap = (text: string, ...fix: string[]): Diagnosis => ({ level: 'gap', subject, text, fix });
   const errors = policy.diagnostics.filter(({ severity }) => severity === 'error');
   const lost = Object.entries(losses).filter(([, count]) => count > 0);
@@ -79,7 +84,8 @@ function daemonFindings(daemon: DaemonStatus | undefined): Diagnosis[] {
     { level: 'ok', subject, text: `pid ${pid}, ${policy.rules} ${policy.rules === 1 ? 'rule' : 'rules'}` },
     ...(dry_run ? [gap('a dry run: nothing is refused', 'Set dryRun: false and restart it.')] : []),
     ...(policy.rules === 0 ? [gap('it only observes', 'Copy policies/default/*.yaml to its policyDir.')] : []),
-    ...(misses ? [gap(`recursion_misses: the kernel skipped ${misses} hooks`, 'Use Linux 6.1 or later.')] : []),
+    ...(misses ? [gap(`recursion_misses: the kernel skipped ${misses} hooks`, ...SKIPPING_FIX)] : []),
+    ...(covered ? [{ level: 'ok', subject, text: `covered_misses: ${covered} ${COVERED}` } as const] : []),
     ...(policy.invalid ?? []).map((file): Diagnosis => ({
       level: file.last_good ? 'gap' : 'fail',
       subject: 'policy',

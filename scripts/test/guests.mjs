@@ -1,0 +1,86 @@
+/** Which guests there are, and which test files each of them runs. */
+import { basename } from 'node:path';
+
+/** Every guest runs these. Its daemon loads every program. */
+const EVERYWHERE = ['machine', 'main-job', 'racing-threads'];
+
+/** These make sense on one backend only. */
+const ONLY_ON = { 'next-backend': 'bpf-lsm', 'skipped-hooks': 'bpf-trace' };
+
+/** These are slow and prove no cell of the threat model, so an ordinary run has them only where `own` names them. */
+const ONCE = [
+  'deb',
+  'differential',
+  'grants',
+  'pid-namespace',
+  'private-daemon',
+  'reasons',
+  'semantic-agent',
+  'statecharts',
+  'summary',
+  'undo',
+  'upgrade',
+  'x32',
+];
+
+/**
+ * The longest come first. In an ordinary run, a file runs on the guests that name it in `own`. If none of a backend's
+ * does, it runs on the one that takes the `rest`. One processor is quicker to emulate, so only the tests of races
+ * between processors get two. A guest with `only` is for the matrix, and runs just those files.
+ */
+export const GUESTS = [
+  { kernel: '6.12', backend: 'bpf-trace', cpus: 1, preempt: 'full', rest: true, own: [] },
+  {
+    kernel: '6.1',
+    backend: 'bpf-lsm',
+    cpus: 1,
+    rest: true,
+    own: [
+      'differential',
+      'pid-namespace',
+      'private-daemon',
+      'reasons',
+      'semantic-agent',
+      'statecharts',
+      'summary',
+      'upgrade',
+      'x32',
+    ],
+  },
+  {
+    kernel: '6.12',
+    backend: 'bpf-lsm',
+    cpus: 2,
+    preempt: 'full',
+    own: ['deb', 'grants', 'next-backend', 'taint', 'undo'],
+  },
+  { kernel: '7', backend: 'bpf-trace', cpus: 1, preempt: 'lazy', own: ['skipped-hooks', 'verifier'] },
+  { kernel: '6.1', backend: 'bpf-trace', cpus: 1, own: [] },
+  { kernel: '7', backend: 'bpf-lsm', cpus: 1, preempt: 'lazy', own: [] },
+  { kernel: '7', backend: 'bpf-trace', cpus: 2, preempt: 'full', own: [], only: EVERYWHERE },
+];
+
+const nameOf = (path) => basename(path, '.test.ts');
+
+function canRun({ backend, only }, name) {
+  return (ONLY_ON[name] ?? backend) === backend && (only?.includes(name) ?? true);
+}
+
+function isShareOf(guest, name) {
+  if (EVERYWHERE.includes(name) || guest.own.includes(name)) return true;
+  const owned = GUESTS.some(({ backend, own }) => backend === guest.backend && own.includes(name));
+  return guest.rest === true && !owned && !ONCE.includes(name);
+}
+
+/**
+ * The guests to boot, each with its `tests`. `kernel` and `no-bpf-lsm` choose guests. In the `matrix`, or if a kernel
+ * is chosen, a guest runs all that it can, and otherwise its share.
+ */
+export function planGuests(tests, { matrix, kernel, 'no-bpf-lsm': traced }) {
+  const backend = traced ? 'bpf-trace' : kernel && !matrix ? 'bpf-lsm' : undefined;
+  const isChosen = (guest) => (kernel ?? guest.kernel) === guest.kernel && (backend ?? guest.backend) === guest.backend;
+  const runs = (guest, name) => canRun(guest, name) && (matrix || kernel || isShareOf(guest, name));
+  return GUESTS.filter((guest) => isChosen(guest) && (matrix || !guest.only))
+    .map((guest) => ({ ...guest, tests: tests.filter((path) => runs(guest, nameOf(path))) }))
+    .filter((guest) => guest.tests.length > 0);
+}
