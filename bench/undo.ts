@@ -1,5 +1,5 @@
 /** What undo adds to a start, to a point and to its store, on a clean repository. Takes a number of files. */
-import { mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DEFAULT_LIMITS } from '../src/undo/limits';
 import { Recorder } from '../src/undo/record/recorder';
@@ -41,6 +41,7 @@ async function measureStarts(lab: Lab): Promise<void> {
   const command = ['agentknox', 'run', '--user', USER.name, '--state-dir', lab.stateDir, '--'];
   const stamp = join(lab.home, 'started');
   async function untilStarted(undo: boolean, script = ''): Promise<number> {
+    rmSync(stamp, { force: true });
     const startedMs = Date.now();
     await asRoot(lab, [...command, 'sh', '-c', `: >${stamp}; ${script}`], { AGENTKNOX_UNDO: String(undo) });
     return statSync(stamp).mtimeMs - startedMs;

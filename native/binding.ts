@@ -132,6 +132,8 @@ interface Native {
   listEntry(folderFd: number, name: Uint8Array): Buffer;
   /** Fills `into` from the start of a file, which is no link, and returns how many bytes it got. */
   readStart(folderFd: number, name: Uint8Array, into: Uint8Array): number;
+  /** Sets the real and the saved user id to `outer`, in every thread. */
+  setUserIds(outer: number, effective: number): void;
   mountBpffs(path: string): void;
   unmount(path: string): void;
 }

@@ -78,6 +78,13 @@ static Napi::Value hangUp(Call call)
 	return Napi::Boolean::New(call.Env(), found);
 }
 
+static void setUserIds(Call call)
+{
+	uid_t outer = call[0].As<Napi::Number>().Uint32Value();
+
+	checked(call.Env(), setresuid(outer, call[1].As<Napi::Number>().Uint32Value(), outer), "setresuid");
+}
+
 static void mountBpffs(Call call)
 {
 	int result =
@@ -105,6 +112,7 @@ void exportSystem(Napi::Env env, Napi::Object exports)
 	exports["signalProcess"] = Napi::Function::New(env, signalProcess);
 	exports["takeDescriptor"] = Napi::Function::New(env, takeDescriptor);
 	exports["hangUp"] = Napi::Function::New(env, hangUp);
+	exports["setUserIds"] = Napi::Function::New(env, setUserIds);
 	exports["mountBpffs"] = Napi::Function::New(env, mountBpffs);
 	exports["unmount"] = Napi::Function::New(env, unmount);
 }

@@ -1,7 +1,10 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { claude } from '../agents';
+import Sqlite from 'libsql';
+import { orUndefined } from '../../src/model/or-undefined';
+import { storeFile } from '../../src/undo/store/files';
+import { claude, startAgent } from '../agents';
 import { prepareAgent } from '../agents/prepare';
 import { startModel } from '../agents/start-model';
 import { openTerminal } from '../agents/terminal';
@@ -205,6 +208,48 @@ test('a second workspace is undone with the first', async () => {
   await akctl('undo', '--yes');
   expect(files.map((file) => fs.readFileSync(file, 'utf8'))).toEqual(['old', 'old']);
 });
+
+test('a user cannot signal a keeper, and one that dies is replaced', async () => {
+  lab.write('project/file', 'old');
+  const session = await lab.session('run');
+  const keepers = () =>
+    fs
+      .readFileSync(`/proc/${lab.daemon.pid}/task/${lab.daemon.pid}/children`, 'utf8')
+      .match(/\d+/g)!
+      .filter((pid) =>
+        orUndefined(() => fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(`"${lab.workspace}"`)),
+      );
+  const [keeper] = keepers();
+  expect(fs.readFileSync(`/proc/${keeper}/status`, 'utf8')).toMatch(/^CapPrm:\s+0+$/m);
+  expect((await execute(lab, ['sh', '-c', `kill -0 ${keeper}`])).stderr).toContain('not permitted');
+  process.kill(Number(keeper), 'SIGKILL');
+  await until('another keeper', () => keepers().some((pid) => pid !== keeper));
+  await session.sh('rm file');
+  await session.close();
+  await lab.daemon.client.wait(session.id);
+  expect(await akctl('undo', '--yes')).toContain('The guard was stopped for part of this session');
+  expect(read('file')).toBe('old');
+});
+
+test("a detected agent's first request waits until its workspace is kept", async () => {
+  await guarded('true');
+  lab.write('project/file', 'old');
+  const store = new Sqlite(storeFile(join(lab.stateDir, 'undo', String(USER.uid)), lab.workspace));
+  store.exec('BEGIN EXCLUSIVE');
+  const agent = await startAgent(lab, claude(), [claude().shell('rm file')]);
+  const session = await agent.session();
+  try {
+    await session.event(({ operation, resource }) => operation === 'connect' && agent.model.url.endsWith(resource));
+    await until('its probes', async () => (await lab.daemon.client.inspect(session.id)).session.attach_plan);
+    expect(agent.model.requests).toEqual([]);
+  } finally {
+    store.exec('ROLLBACK');
+    store.close();
+  }
+  await agent.results;
+  await akctl('undo', '--yes', session.id);
+  expect(read('file')).toBe('old');
+}, 180_000);
 
 describe('in a lab of its own', () => {
   let own: Awaited<ReturnType<typeof privateLab>>;

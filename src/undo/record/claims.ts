@@ -74,7 +74,7 @@ export class Claims {
     }
     for (const folder of foldersAbove(path)) {
       const claim = this.claims.get(folder);
-      if (claim?.moves && !this.wasMetEarlier.has(claim)) return claim;
+      if (claim?.moves) return claim;
     }
     return undefined;
   }
@@ -89,9 +89,11 @@ export class Claims {
   }
 
   private explains(claim: Claim, changedMs: number | undefined): boolean {
-    if (changedMs === undefined) return claim.removes === true && !this.wasMetEarlier.has(claim);
+    if (changedMs === undefined) return claim.removes === true;
     if (!claim.writes) return false;
-    // Once its operation has been seen, a claim still covers what was written before the file was closed.
-    return !this.wasMetEarlier.has(claim) || claim.isOpen === true || changedMs <= claim.heardMs;
+    // A claim that is met lasts for one more scan, since its report may tell of operations that came after the last.
+    // In that scan a file counts only if it was written before it was closed. A folder has no time to go by.
+    const isInTime = claim.isOpen === true || changedMs <= claim.heardMs || changedMs === Infinity;
+    return isInTime || !this.wasMetEarlier.has(claim);
   }
 }

@@ -3,7 +3,7 @@
  * has something to report, and ends when the daemon lets go of it.
  */
 import { watch } from 'node:fs';
-import { actAs } from '../rights';
+import { become } from '../rights';
 import { lockFile } from '../store/files';
 import type { FromKeeper, KeeperSettings, ToKeeper } from './protocol';
 import { Recorder, type Report } from './recorder';
@@ -18,7 +18,7 @@ const POLL_MS = 1000;
 const MOST_UNKEPT = 1000;
 
 const settings = JSON.parse(process.argv[2]!) as KeeperSettings;
-actAs(settings.user);
+become(settings.user);
 
 const send = (message: FromKeeper): void => void process.send?.(message, undefined, undefined, () => {});
 const watchers = new Watchers(() => updateSoon());

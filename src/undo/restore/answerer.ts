@@ -1,7 +1,7 @@
 /** A process that answers one of the dashboard's questions, with the rights of the session's user. */
 import { Refusal, refusalFrom } from '../../model/refusal';
 import type { UndoQuestion } from '../../model/undo';
-import { actAs } from '../rights';
+import { become } from '../rights';
 import { sessionsIn } from '../store/catalog';
 import type { Answered, Asked } from './ask';
 import { SessionHistory } from './session-history';
@@ -15,7 +15,7 @@ function answer(history: SessionHistory, question: UndoQuestion): unknown {
 }
 
 async function serve({ user, folders, id, question }: Asked): Promise<Answered> {
-  actAs(user);
+  become(user);
   const session = folders.flatMap((folder) => sessionsIn(folder, () => {})).find((each) => each.id === id);
   if (!session) throw new Refusal('not-found', 'nothing of this session is kept for undo');
   return { answer: await SessionHistory.use(session.stores, id, (history) => answer(history, question)) };

@@ -51,8 +51,13 @@ export async function rig(setup: string, limits: Partial<Limits> = {}) {
   });
 
   const sh = (script: string): string =>
-    execFileSync('sh', ['-ec', script], { cwd: workspace, env: { ...ENV, HOME: top }, encoding: 'utf8' });
-  const attempt = (script: string) => spawnSync('sh', ['-c', script], { cwd: workspace, env: { ...ENV, HOME: top } });
+    execFileSync('sh', ['-ec', `umask 022; ${script}`], {
+      cwd: workspace,
+      env: { ...ENV, HOME: top },
+      encoding: 'utf8',
+    });
+  const attempt = (script: string) =>
+    spawnSync('sh', ['-c', `umask 022; ${script}`], { cwd: workspace, env: { ...ENV, HOME: top } });
   const everything = () => treeOf(top, (path) => path === 'stores');
   const use = <T>(work: (history: SessionHistory) => T | Promise<T>) => SessionHistory.use([store], id, work);
 
