@@ -7,10 +7,13 @@ import { asRoot, Failure, ROOT, run, say } from './shell.mjs';
 /** The Debian and Ubuntu packages that each job needs. Servers are unpacked instead: see test/fixtures.mjs. */
 export const PACKAGES = {
   build: ['clang', 'llvm', 'g++', 'make', 'libbpf-dev', 'libelf-dev', 'libnghttp2-dev', 'zlib1g-dev'],
+  cross: ['g++-aarch64-linux-gnu', 'debian-archive-keyring'],
   deb: ['dpkg-dev'],
   installs: ['systemd', 'man-db', 'init-system-helpers'],
   lint: ['clang-format'],
   guest: ['qemu-system-x86', 'busybox-static', 'kmod', 'cpio', 'xz-utils', 'debian-archive-keyring'],
+  arm64Guest: ['qemu-system-arm'],
+  systemdGuest: ['mmdebstrap', 'e2fsprogs'],
   tests: [
     'iproute2',
     'dnsmasq-base',
@@ -62,7 +65,7 @@ export function installPackages(wanted) {
   if (missing.length === 0) return;
 
   say(`Installing system packages: ${missing.join(' ')}`);
-  const install = `install -y --no-install-recommends ${missing.join(' ')}`;
+  const install = `install -y --no-remove --no-install-recommends ${missing.join(' ')}`;
   // One broken third-party source fails the update, and need not stop the install.
   const script = `export DEBIAN_FRONTEND=noninteractive; ${APT_GET} update; ${APT_GET} ${install}`;
   try {

@@ -1,4 +1,4 @@
-/** Reads the parts of an x86-64 ELF file that the resolver needs, without loading the whole of it. */
+/** Reads the parts of an ELF file that the resolver needs, without loading the whole of it. */
 import { fstatSync, readSync } from 'node:fs';
 import { readWide } from '../../model/wire';
 
@@ -16,6 +16,11 @@ const MAX_SECTIONS = 1024;
 /** The most that is read in one piece. */
 const MAX_READ = 256 << 20;
 
+/** By the number in the file's header. */
+const MACHINES = { 'x86-64': 62, arm64: 183 };
+export type Machine = keyof typeof MACHINES;
+const OWN_MACHINE: Machine = process.arch === 'arm64' ? 'arm64' : 'x86-64';
+
 export interface Extent {
   address: number;
   offset: number;
@@ -31,6 +36,7 @@ export interface Section extends Extent {
 }
 
 export interface Elf {
+  machine: Machine;
   size: number;
   /** Linked at a fixed address, so code may hold addresses as constants. */
   fixed: boolean;
@@ -48,7 +54,8 @@ function records(bytes: Buffer, size: number): Buffer[] {
   return Array.from({ length: Math.floor(bytes.length / size) }, (_, i) => bytes.subarray(i * size, (i + 1) * size));
 }
 
-export function openElf(fd: number): Elf {
+/** A file for another machine is refused: an emulator maps those, and a probe would corrupt their code. */
+export function openElf(fd: number, machine = OWN_MACHINE): Elf {
   const { size } = fstatSync(fd);
 
   function read(offset: number, length: number, into?: Buffer): Buffer {
@@ -59,8 +66,8 @@ export function openElf(fd: number): Elf {
   }
 
   const header = size < HEADER_SIZE ? undefined : read(0, HEADER_SIZE);
-  if (header?.toString('latin1', 0, 6) !== '\x7fELF\x02\x01' || header.readUInt16LE(18) !== 62) {
-    throw new ElfError('it is not an x86-64 ELF file');
+  if (header?.toString('latin1', 0, 6) !== '\x7fELF\x02\x01' || header.readUInt16LE(18) !== MACHINES[machine]) {
+    throw new ElfError(`it is not an ${machine} ELF file`);
   }
   const segments = records(read(readWide(header, 32), header.readUInt16LE(56) * SEGMENT_SIZE), SEGMENT_SIZE)
     .filter((entry) => entry.readUInt32LE() === LOAD)
@@ -76,6 +83,7 @@ export function openElf(fd: number): Elf {
   const sections = readSections(header, read, size);
 
   return {
+    machine,
     size,
     fixed: header.readUInt16LE(16) === 2,
     sections,

@@ -1,7 +1,8 @@
 /** Finds Go's crypto/tls in the function table that even a stripped program keeps. */
 import { readWide } from '../../model/wire';
-import { type Step, sweep } from './code';
+import { sweep } from './code';
 import type { Elf } from './elf';
+import type { Step } from './instruction-set';
 import { occurrences, pointersTo, relocatedData } from './search';
 import { Doubt, type Site } from './site';
 
@@ -61,7 +62,7 @@ function textStart(elf: Elf, table: number, firstEntry: number): number {
 
 /** A function whose stack must grow starts again, so its first instruction can run twice for one call. */
 function afterStackCheck(steps: Step[]): number {
-  const check = steps.slice(0, 2).findIndex(({ checksStack }) => checksStack);
+  const check = steps.slice(0, 3).findIndex(({ checksStack }) => checksStack);
   const branch = steps[check + 1];
   if (check < 0 || branch?.flow !== 'branch') throw new Doubt("Go's crypto/tls does not begin as expected");
   return branch.next;

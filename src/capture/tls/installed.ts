@@ -10,7 +10,7 @@ const NPM_PACKAGE = /^.*\/node_modules\/(?:@[^/]+\/)?[^/]+(?=\/)/;
 async function filesOf(command: string): Promise<string[]> {
   const file = await realpath(command);
   const [root] = NPM_PACKAGE.exec(file) ?? [];
-  const listings = (root ? [root, `${root}-linux-x64`] : []).map((folder) =>
+  const listings = (root ? [root, `${root}-linux-${process.arch}`] : []).map((folder) =>
     readdir(folder, { recursive: true, withFileTypes: true }).catch(() => []),
   );
   const entries = (await Promise.all(listings)).flat().filter((entry) => entry.isFile());

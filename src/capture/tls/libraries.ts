@@ -104,6 +104,8 @@ function ring(elf: Elf, marks: number[]): Lead {
   return {
     targets: [...lines.keys()],
     follow(referencesTo): Site[] {
+      // Rust promises no calling convention, and the probes read the arguments where x86-64's builds have them.
+      if (elf.machine !== 'x86-64') throw new Doubt(`ring's ciphers are not read on ${elf.machine}`);
       const lineOf = new Map<number, number>();
       for (const [location, line] of [...lines].slice(0, 64)) {
         for (const { start } of routinesAround(elf, referencesTo(location))) lineOf.set(start, line);

@@ -1,12 +1,12 @@
 /** Finds where a file's TLS code handles plaintext. */
 import { createHash } from 'node:crypto';
 import { type Convention, CONVENTIONS, type Overrides, type Probe, type Resolution } from '../../model/probes';
+import { findCalled, findReferences } from './code';
 import { buildIdOf, type Elf, ElfError, type Extent } from './elf';
 import { frameAt } from './frames';
 import { findGo } from './go';
 import { findLeads } from './libraries';
 import { findPattern } from './patterns';
-import { findCalled, findReferences } from './search';
 import { Doubt, only, type Site } from './site';
 import { findSymbols } from './symbols';
 

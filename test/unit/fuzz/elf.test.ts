@@ -7,7 +7,16 @@ import { dir, LIBSSL, LIKE_BUN, program, resolved, written } from '../tls/progra
 import { damaged, fuzz, IN_PLACE } from './mutate';
 
 function goProgram(): string {
-  execFileSync('gcc', ['-nostdlib', '-static', '-s', '-o', join(dir, 'go'), join(__dirname, 'go.s')]);
+  execFileSync('gcc', [
+    '-I',
+    join(__dirname, '../tls'),
+    '-nostdlib',
+    '-static',
+    '-s',
+    '-o',
+    join(dir, 'go'),
+    join(__dirname, 'go.s'),
+  ]);
   return join(dir, 'go');
 }
 

@@ -32,14 +32,18 @@ WRITE(write)
 WRITE(second_write)
 #endif
 
+/* Arrays, as __func__ is. For arm64, gcc reaches each by its distance from the first. */
+static const char first[] = "first", read_name[] = "ssl_read_internal", write_name[] = "ssl_write_internal";
+static const char last[] = "last";
+
 KEPT int read_ex(int n)
 {
-	return RAISE(1, "ssl_read_internal") + n;
+	return RAISE(1, read_name) + n;
 }
 
 KEPT int write_ex(int n)
 {
-	return RAISE(1, "ssl_write_internal") + n;
+	return RAISE(1, write_name) + n;
 }
 
 KEPT int aead_open(int n)
@@ -59,6 +63,8 @@ KEPT int unmarked(int n)
 
 int main(int n, char **arguments)
 {
+	RAISE(0, first);
+	RAISE(0, last);
 #ifndef NO_RUSTLS
 	RAISE(0, "/registry/rustls-0.23.0/src/lib.rs");
 #endif

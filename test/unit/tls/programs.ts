@@ -16,14 +16,16 @@ export const LIKE_BUN = ['-fno-pie', '-no-pie', '-fno-omit-frame-pointer', '-fno
 
 let built = 0;
 
-/** A stripped program, and the file offset of each of its functions by the linker's account. */
-export function program(...flags: string[]) {
+export const program = (...flags: string[]) => programBy('', flags);
+
+/** A stripped program, and the file offset of each of its functions by the linker's account. `tools` is gcc's prefix. */
+export function programBy(tools: string, flags: string[]) {
   const path = join(dir, `program-${++built}`);
   const common = ['-O1', '-fno-builtin', '-fno-shrink-wrap', '-fcf-protection=none', `-Wl,--build-id=0x${BUILD_ID}`];
-  execFileSync('gcc', [...common, ...flags, '-o', path, join(__dirname, 'libraries.c')]);
-  const listing = execFileSync('objdump', ['-dF', path], { encoding: 'utf8' });
+  execFileSync(`${tools}gcc`, [...common, ...flags, '-o', path, join(__dirname, 'libraries.c')]);
+  const listing = execFileSync(`${tools}objdump`, ['-dF', path], { encoding: 'utf8' });
   const functions = [...listing.matchAll(/^\w+ <(\w+)> \(File Offset: (\w+)\)/gm)];
-  execFileSync('strip', [path]);
+  execFileSync(`${tools}strip`, [path]);
   return { path, at: Object.fromEntries(functions.map(([, name, offset]) => [name, Number(offset)])) };
 }
 
