@@ -14,6 +14,14 @@ const host = {
   globalTeardown: '<rootDir>/test/harness/global-teardown.ts',
 };
 
+/** These drive a guest from outside. Their own file sets their time limit. */
+const systemd = {
+  displayName: 'systemd',
+  roots: ['<rootDir>/test/systemd'],
+  transform: typescript,
+  testEnvironment: '<rootDir>/scripts/test/guest-environment.js',
+};
+
 /** Compiling under emulation is too slow, so the guest is started in a folder of bundled tests. */
 const guest = {
   rootDir: process.cwd(),
@@ -28,5 +36,5 @@ module.exports = {
   maxWorkers: 1,
   ...(process.env.AGENTKNOX_GUEST
     ? { ...guest, testTimeout: TIMEOUT_MS.guest }
-    : { projects: [unit, host], testTimeout: TIMEOUT_MS.host }),
+    : { projects: [unit, host, systemd], testTimeout: TIMEOUT_MS.host }),
 };

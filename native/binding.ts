@@ -1,4 +1,5 @@
 /** The addon's typed face. A failed system call throws a `NativeError`. */
+import { existsSync } from 'node:fs';
 import { packagePath } from '../src/model/package-path';
 
 export interface NativeError extends Error {
@@ -139,7 +140,14 @@ interface Native {
 }
 
 const addon = { exports: {} };
-process.dlopen(addon, packagePath('build/agentknox.node'));
+const addonPath = packagePath('build/agentknox.node');
+try {
+  process.dlopen(addon, addonPath);
+} catch (error) {
+  // For a file of another architecture, the loader says that there is no such file.
+  if (!existsSync(addonPath) || !(error as Error).message.startsWith(`${addonPath}: cannot open`)) throw error;
+  throw new Error(`${addonPath} was not built for ${process.arch}. Install a package that was`, { cause: error });
+}
 
 export const native = addon.exports as Native;
 export const gatePath = packagePath('build/gate');

@@ -8,13 +8,14 @@ import { keepCoresBusy } from './test/busy.mjs';
 import { drivesDatabases, drivesPostgres, installDatabases, installSql } from './test/databases.mjs';
 import { drivesBrowser, prepareFixtures } from './test/fixtures.mjs';
 import { testInGuests } from './test/guest.mjs';
-import { installFromGit, packDebs, withLibrary } from './test/installs.mjs';
+import { installFromGit, packCurrentDeb, withLibrary } from './test/installs.mjs';
 import { FOLDERS, jestCommand, testFiles } from './test/jest.mjs';
 import { lint } from './test/lint.mjs';
+import { testOnMachines } from './test/machines.mjs';
 import { buildRelease, drivesRelease } from './test/release.mjs';
 
 const USAGE =
-  'Usage: npm test -- [lint|unit|host|guest|matrix] [FILE...] [-t TEST_NAME] [--kernel 6.1|6.12|7] [--no-bpf-lsm] [--rounds N] [--busy] [--no-build]';
+  'Usage: npm test -- [lint|unit|host|guest|machines|matrix] [FILE...] [-t TEST_NAME] [--kernel 6.1|6.12|7] [--no-bpf-lsm] [--rounds N] [--busy] [--no-build]';
 
 const OPTIONS = {
   name: { type: 'string', short: 't' },
@@ -30,7 +31,8 @@ const SUITES = {
   async unit(selection) {
     const paths = testFiles('unit', selection.files);
     if (paths.some(drivesPostgres)) await installSql();
-    if (paths.includes('test/unit/deb.test.ts')) await packDebs();
+    if (paths.includes('test/unit/tls/arm64.test.ts')) installPackages(PACKAGES.cross);
+    if (paths.includes('test/unit/deb.test.ts')) await packCurrentDeb();
     const [program, ...args] = jestCommand('unit', paths, selection);
     run(program, args, { label: 'jest' });
   },
@@ -50,10 +52,10 @@ const SUITES = {
   async guest(selection) {
     await prepareFixtures();
     if (testFiles('guest', selection.files).some(drivesDatabases)) await installDatabases('guest');
-    if (testFiles('guest', selection.files).includes('test/guest/deb.test.ts')) await packDebs();
     if (testFiles('guest', selection.files).some(drivesRelease)) await buildRelease();
     await testInGuests(selection);
   },
+  machines: testOnMachines,
 };
 
 /** The suites to run and the tests to select in them. A file that selects nothing is an error. */

@@ -5,10 +5,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
+import { buildCross, HOST_ARCHITECTURE, isCross } from '../cross.mjs';
 import { installPackages, PACKAGES } from '../setup.mjs';
 import { Failure } from '../shell.mjs';
-import { writeInitramfs } from './initramfs.mjs';
+import { arm64System } from './arm64-system.mjs';
+import { jobInitramfs } from './job.mjs';
 import { guestKernel } from './kernel.mjs';
+import { port, qemuCommand, sharing } from './qemu.mjs';
 
 /** The guest reports every five seconds. This much silence is a hang, even on a busy host. */
 const SILENCE_SECONDS = 120;
@@ -16,70 +19,32 @@ const SILENCE_SECONDS = 120;
 /** The guest's serial ports, which are QEMU's descriptors from 3 on. */
 const PORTS = ['stdout', 'stderr', 'status'];
 
-const KERNEL_PARAMETERS = [
-  'console=ttyS0 loglevel=5 panic=-1 oops=panic',
-  // A busy host makes the clocks look broken.
-  'no_timer_check tsc=reliable',
-  // With fixed addresses QEMU reuses the code that it has translated, which halves the cost of starting a program.
-  'norandmaps mitigations=off',
-  // Debian's kernels keep this ABI off unless asked.
-  'syscall.x32=y',
-];
-
-/** Stock Ubuntu's security modules, which leave out `bpf`. */
-const WITHOUT_BPF_LSM = 'lsm=landlock,lockdown,yama,integrity,apparmor';
-
-/** Leaves out the features that are slower to emulate than to do without. */
-const CPU = 'max,-la57,-erms,-fsrm,-avx,-avx2';
-
-/**
- * The processors take turns. With a thread each, QEMU 7.2 can go on running the breakpoint that the kernel uses while it
- * patches its own code, and attaching to a tracepoint then panics the guest with "Oops: int3".
- */
-const ACCELERATOR = 'tcg,thread=single';
-
-/** The guest's clock advances one nanosecond for each instruction, however busy the host is. */
-const COUNTING = ['-accel', 'tcg', '-smp', '1', '-icount', 'shift=0'];
-
 const KERNEL_FAULT = /Kernel panic|\bBUG: (?!soft lockup|workqueue lockup)|\bOops\b|WARNING: CPU/;
 
 /**
- * Boots `kernel` (a series) under software emulation, runs `command` there as root in `cwd`, and returns its status.
- * Throws, with the end of the guest's console, if the kernel faults or hangs or `timeout` seconds pass.
+ * Boots `kernel` (a series) for `arch` under software emulation, runs `command` there as root in `cwd`, and returns its
+ * status. Throws, with the end of the guest's console, if the kernel faults or hangs or `timeout` seconds pass.
  */
-export async function runInGuest(job) {
-  installPackages(PACKAGES.guest);
-  const kernel = await guestKernel(job.kernel);
+export async function runInGuest({ arch = HOST_ARCHITECTURE, ...job }) {
+  const cross = isCross(arch);
+  installPackages([...PACKAGES.guest, ...(arch === 'arm64' ? PACKAGES.arm64Guest : [])]);
+  if (cross) await buildCross();
+  const system = cross ? await arm64System() : undefined;
+  const kernel = await guestKernel(job.kernel, arch);
   const directory = mkdtempSync(join(tmpdir(), 'agentknox-guest-'));
   const remove = () => rmSync(directory, { recursive: true, force: true });
   try {
-    const args = qemuArguments(kernel.image, writeInitramfs(directory, kernel, job), job);
-    // With this death signal, no guest outlives a runner that was killed.
-    const qemu = spawn('setpriv', ['--pdeathsig', 'KILL', 'qemu-system-x86_64', ...args], {
-      stdio: ['ignore', 'pipe', 'inherit', ...PORTS.map(() => 'pipe')],
-    });
+    const [program, ...args] = [
+      ...qemuCommand(kernel.image, jobInitramfs(directory, kernel, { ...job, system }), { ...job, arch }),
+      ...['-no-reboot', '-serial', 'stdio', ...sharing('/', 'root')],
+      ...PORTS.flatMap((name, index) => port(name, index + 3)),
+    ];
+    const qemu = spawn(program, args, { stdio: ['ignore', 'pipe', 'inherit', ...PORTS.map(() => 'pipe')] });
     qemu.stdio.at(-1).once('data', remove);
     return await supervise(qemu, job);
   } finally {
     remove();
   }
-}
-
-function qemuArguments(image, initramfs, { preempt, bpfLsm = true, cpus = 2, countInstructions }) {
-  const parameters = [...KERNEL_PARAMETERS];
-  if (preempt) parameters.push(`preempt=${preempt}`);
-  if (!bpfLsm) parameters.push(WITHOUT_BPF_LSM);
-  return [
-    ['-nodefaults', '-no-reboot', '-display', 'none', '-serial', 'stdio'],
-    countInstructions ? COUNTING : ['-accel', ACCELERATOR, '-smp', String(cpus)],
-    ['-m', '3G'],
-    ['-cpu', CPU],
-    ['-kernel', image, '-initrd', initramfs, '-append', parameters.join(' ')],
-    ['-virtfs', 'local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap'],
-    ['-device', 'virtio-serial-pci'],
-    PORTS.flatMap((name, index) => ['-chardev', `socket,id=${name},fd=${index + 3}`]),
-    PORTS.flatMap((name) => ['-device', `virtserialport,chardev=${name},name=${name}`]),
-  ].flat();
 }
 
 async function supervise(qemu, { kernel, timeout, stdout = process.stdout, stderr = process.stderr }) {

@@ -10,16 +10,37 @@ for module in /guest/modules/*; do insmod "$module"; done
 
 mount -t 9p -o trans=virtio,version=9p2000.L,ro,cache=loose,msize=512000 root /host
 mount -t tmpfs -o mode=755 layer /layer
-mkdir /layer/upper /layer/work /layer/tmp /layer/run
-mount -t overlay -o lowerdir=/host,upperdir=/layer/upper,workdir=/layer/work root /new
+mkdir /layer/tmp /layer/run
+
+# cover FOLDER PLACE
+cover() {
+	mkdir -p "/layer$2/upper" "/layer$2/work" "$2"
+	mount -t overlay -o "lowerdir=$1,upperdir=/layer$2/upper,workdir=/layer$2/work" root "$2"
+}
+
+# show PATHS ROOT: makes each of the host's paths visible below ROOT.
+show() {
+	echo "$1" | while IFS= read -r path; do
+		[ -n "$path" ] || continue
+		if [ -d "$files$path" ]; then mkdir -p "$2$path"; else touch "$2$path"; fi
+		mount --bind "$files$path" "$2$path"
+	done
+}
+
+files=/new
+[ -z "$system" ] || files=/files
+cover /host $files
+# A guest of another architecture has a system of its own, and finds its own build in build/.
+if [ -n "$system" ]; then
+	ln -s "/host$system" /system
+	cover /system /new
+	find "$files$cross_build" -maxdepth 1 -type f -exec cp -p {} "$files$cross_build/.." ';'
+	show "$added" /new
+fi
 
 mount -t tmpfs tmp /layer/tmp
 mount -t tmpfs -o mode=755 run /layer/run
-echo "$kept" | while IFS= read -r path; do
-	[ -n "$path" ] || continue
-	if [ -d "/new$path" ]; then mkdir "/layer$path"; else touch "/layer$path"; fi
-	mount --bind "/new$path" "/layer$path"
-done
+show "$kept" /layer
 mount --move /layer/tmp /new/tmp
 mount --move /layer/run /new/run
 

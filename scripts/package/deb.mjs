@@ -2,52 +2,38 @@ import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { gzipSync } from 'node:zlib';
+import { HOST_ARCHITECTURE, isCross } from '../cross.mjs';
 import { installPackages, PACKAGES } from '../setup.mjs';
-import { capture, Failure, ROOT, run } from '../shell.mjs';
+import { capture, ROOT, run } from '../shell.mjs';
+import { addCrossBinaries, addOwnBinaries, DOC, LIB } from './binaries.mjs';
 import { manPage } from './man.mjs';
 import { loadPrograms } from './programs.mjs';
-import { component, npmComponent, SBOM } from './sbom.mjs';
+import { npmComponent, SBOM } from './sbom.mjs';
 
-const LIB = 'usr/lib/agentknox';
-const DOC = 'usr/share/doc/agentknox';
 const CEDAR = 'node_modules/@cedar-policy/cedar-wasm';
-const BINARIES = ['node', 'build/agentknox.node', 'build/gate', 'dist/node_modules/@libsql/linux-x64-gnu/index.node'];
 
 const read = (path) => fs.readFileSync(join(ROOT, path), 'utf8');
 const manifest = JSON.parse(read('package.json'));
 
-/** The Node that runs this script, which the package takes as its own. */
-function ownNode() {
-  const node = fs.realpathSync(process.execPath);
-  const places = ['../LICENSE', '../share/doc/nodejs/copyright'].map((path) => join(dirname(node), path));
-  const licence = places.find(fs.existsSync);
-  if (process.config.variables.node_shared || !licence) {
-    const lack = licence ? "needs its distribution's libnode" : 'has no LICENSE beside it';
-    throw new Failure(`The package carries the Node that builds it, and ${node} ${lack}. Use a build from nodejs.org.`);
-  }
-  return { node, licence };
-}
-
-/** What npm would ship, with this Node in place of the one on PATH. */
-function addProduct({ copy, write, link }) {
-  const { node, licence } = ownNode();
+/** What npm would ship, with the package's Node in place of the one on PATH. Returns what it depends on. */
+async function addProduct(staging, architecture) {
+  const { copy, write, link } = staging;
   const [{ files }] = Object.values(JSON.parse(capture('npm', ['pack', '--dry-run', '--json', '--ignore-scripts'])));
   for (const { path } of files) copy(path, join(/^(docs\/|bpf\/|README|LICENSE|NOTICE)/.test(path) ? DOC : LIB, path));
   // npm installs this one by itself.
   for (const part of ['package.json', 'nodejs']) copy(`${CEDAR}/${part}`, `${LIB}/dist/${CEDAR}/${part}`);
-  copy(node, `${LIB}/node`);
   for (const [name, path] of Object.entries(manifest.bin)) {
     write(`${LIB}/${path}`, read(path).replace(/^#!.*/, `#!/${LIB}/node`));
     link(`../lib/agentknox/${path}`, `usr/bin/${name}`);
   }
-  copy(licence, `${DOC}/LICENSE.node`);
   copy('NOTICE', `${DOC}/copyright`);
   link('../../../lib/agentknox/dist/NOTICES.txt', `${DOC}/NOTICES.txt`);
   const sbom = JSON.parse(read(SBOM));
-  const { node: version } = process.versions;
-  sbom.components.push(npmComponent(CEDAR), component('node', version, 'MIT', `pkg:generic/node@${version}`));
-  write(`${LIB}/${SBOM}`, `${JSON.stringify(sbom, null, 2)}\n`);
+  const addBinaries = isCross(architecture) ? addCrossBinaries : addOwnBinaries;
+  const { depends, components } = await addBinaries(staging, [...sbom.components, npmComponent(CEDAR)]);
+  write(`${LIB}/${SBOM}`, `${JSON.stringify({ ...sbom, components }, null, 2)}\n`);
   link(`../../../lib/agentknox/${SBOM}`, `${DOC}/sbom.cdx.json`);
+  return depends;
 }
 
 async function addManuals({ write }) {
@@ -73,17 +59,6 @@ function addServices({ tree, copy, write }) {
   write('DEBIAN/md5sums', capture('find', ['usr', 'lib', '-type', 'f', '-exec', 'md5sum', '{}', '+'], { cwd: tree }));
 }
 
-/** The system libraries that the binaries link, at the versions that they need. */
-function linkedLibraries(work, tree) {
-  // dpkg-shlibdeps insists on a source package.
-  fs.mkdirSync(join(work, 'debian'));
-  fs.writeFileSync(join(work, 'debian/control'), '');
-  const binaries = BINARIES.map((path) => join(tree, LIB, path));
-  return capture('dpkg-shlibdeps', ['-O', '--warnings=0', ...binaries], { cwd: work })
-    .replace('shlibs:Depends=', '')
-    .trim();
-}
-
 function stagingIn(tree) {
   const place = (path) => {
     fs.mkdirSync(dirname(join(tree, path)), { recursive: true });
@@ -97,34 +72,35 @@ function stagingIn(tree) {
   };
 }
 
-/** Packs the built product into `directory`, once for each Debian revision, and returns the files' paths. */
-export async function packDeb(directory, revisions) {
+/** Packs the built product into `directory`, as that Debian revision, and returns the file's path. */
+export async function packDeb(directory, revision, architecture = HOST_ARCHITECTURE) {
   installPackages(PACKAGES.deb);
   const work = fs.mkdtempSync(join(tmpdir(), 'agentknox-deb-'));
   const tree = join(work, 'tree');
   try {
     const staging = stagingIn(tree);
-    addProduct(staging);
+    const depends = await addProduct(staging, architecture);
     await addManuals(staging);
     addServices(staging);
     const fields = {
-      depends: linkedLibraries(work, tree),
+      architecture,
+      depends,
+      // A hyphen starts a pre-release for npm, and a tilde for dpkg.
+      version: `${manifest.version.replace('-', '~')}-${revision}`,
       size: parseInt(capture('du', ['-sk', '--apparent-size', tree])),
       maintainer: process.env.DEBEMAIL ?? 'AgentKnox',
     };
+    staging.write(
+      'DEBIAN/control',
+      read('deploy/debian/control').replace(/@(\w+)@/g, (_, name) => fields[name]),
+    );
+    run('chmod', ['-R', 'u=rwX,go=rX', tree]);
+    // It may come to hold a database's password.
+    fs.chmodSync(join(tree, 'etc/default/agentknox-aggregator'), 0o600);
     fs.mkdirSync(directory, { recursive: true });
-    return revisions.map((revision) => {
-      // A hyphen starts a pre-release for npm, and a tilde for dpkg.
-      const version = `${manifest.version.replace('-', '~')}-${revision}`;
-      const control = read('deploy/debian/control').replace(/@(\w+)@/g, (_, name) => ({ ...fields, version })[name]);
-      staging.write('DEBIAN/control', control);
-      run('chmod', ['-R', 'u=rwX,go=rX', tree]);
-      // It may come to hold a database's password.
-      fs.chmodSync(join(tree, 'etc/default/agentknox-aggregator'), 0o600);
-      const file = join(directory, `agentknox_${version}_amd64.deb`);
-      run('dpkg-deb', ['--root-owner-group', '-Zzstd', '-z3', '--build', tree, file]);
-      return file;
-    });
+    const file = join(directory, `agentknox_${fields.version}_${architecture}.deb`);
+    run('dpkg-deb', ['--root-owner-group', '-Zzstd', '-z3', '--build', tree, file]);
+    return file;
   } finally {
     fs.rmSync(work, { recursive: true });
   }

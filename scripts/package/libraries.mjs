@@ -3,6 +3,9 @@ import { join } from 'node:path';
 import { replaceFile } from '../bundle.mjs';
 import { ROOT } from '../shell.mjs';
 
+/** The package that holds SQLite's native code, for an architecture as Node names it. */
+export const sqliteFor = (arch) => `@libsql/linux-${arch}-gnu`;
+
 /** What cannot be bundled, by library: files that it reads, runs as a thread or loads as native code. */
 const UNBUNDLED = {
   '@grpc/grpc-js': /^proto\/.*\.proto$/,
@@ -12,7 +15,7 @@ const UNBUNDLED = {
   'sql.js': /^dist\/sql-wasm\.wasm$/,
   piscina: /^(package\.json|dist\/.*\.js)$/,
   libsql: /^(package\.json|[\w-]+\.js)$/,
-  '@libsql/linux-x64-gnu': /^(package\.json|index\.node)$/,
+  [sqliteFor(process.arch)]: /^(package\.json|index\.node)$/,
   '@neon-rs/load': /^(package\.json|dist\/.*\.js)$/,
   'libsql/node_modules/detect-libc': /^(package\.json|lib\/.*\.js)$/,
 };

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { replaceFile } from '../bundle.mjs';
 import { ROOT } from '../shell.mjs';
 
@@ -14,16 +14,22 @@ export function component(name, version, licence, purl) {
 }
 
 export function npmComponent(folder) {
-  const { name, version, license } = JSON.parse(readFileSync(join(ROOT, folder, 'package.json'), 'utf8'));
+  const { name, version, license } = JSON.parse(readFileSync(resolve(ROOT, folder, 'package.json'), 'utf8'));
   return component(name, version, license, `pkg:npm/${name.replace('@', '%40')}@${version}`);
 }
 
-/** It has no version on a system without dpkg. */
-function linkedComponent([name, [licence, from]]) {
-  const version = spawnSync('dpkg-query', ['-W', '-f', '${Version}', from], { encoding: 'utf8' }).stdout;
-  if (!version) return component(name, undefined, licence);
-  const system = /^ID="?([\w.-]+)/m.exec(readFileSync('/etc/os-release', 'utf8'))[1];
-  return component(name, version, licence, `pkg:deb/${system}/${from}@${encodeURIComponent(version)}`);
+/** The distribution and version of an installed package. There are none on a system without dpkg. */
+function installed(name) {
+  const version = spawnSync('dpkg-query', ['-W', '-f', '${Version}', name], { encoding: 'utf8' }).stdout;
+  return version ? { version, system: /^ID="?([\w.-]+)/m.exec(readFileSync('/etc/os-release', 'utf8'))[1] } : {};
+}
+
+/** The libraries that the addon holds. `originOf` gives a package's distribution and version. */
+export function linkedComponents(originOf = installed) {
+  return Object.entries(LINKED).map(([name, [licence, from]]) => {
+    const { system, version } = originOf(from);
+    return component(name, version, licence, version && `pkg:deb/${system}/${from}@${encodeURIComponent(version)}`);
+  });
 }
 
 /** Writes a CycloneDX bill of materials: the libraries in these folders, and those that the addon holds. */
@@ -34,7 +40,7 @@ export async function writeSbom(folders) {
     specVersion: '1.6',
     version: 1,
     metadata: { component: { ...npmComponent('.'), type: 'application' } },
-    components: [...bundled.values(), ...Object.entries(LINKED).map(linkedComponent)],
+    components: [...bundled.values(), ...linkedComponents()],
   };
   await replaceFile(join(ROOT, SBOM), `${JSON.stringify(sbom, null, 2)}\n`);
 }

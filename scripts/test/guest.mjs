@@ -14,7 +14,7 @@ import { isWhole, jestCommand, testFiles } from './jest.mjs';
 
 const TIMEOUT_SECONDS = { ordinary: 60 * 60, matrix: 3 * 60 * 60 };
 
-const GLOBAL_HOOKS = ['test/harness/global-setup.ts', 'test/harness/global-teardown.ts'];
+export const GLOBAL_HOOKS = ['test/harness/global-setup.ts', 'test/harness/global-teardown.ts'];
 
 const labelOf = ({ kernel, backend, preempt }) => [kernel, backend, preempt].filter(Boolean).join(' ');
 
@@ -65,7 +65,7 @@ function unprovenCells(results, selection) {
 }
 
 /** Jest loads and compiles every library again for each file, which is slow to emulate. So the guest gets one file. */
-async function bundleTests(tests, cwd, file) {
+export async function bundleTests(tests, cwd, file) {
   const entry = join(cwd, 'entry.js');
   const quoted = (path) => JSON.stringify(join(ROOT, path));
   const lines = tests.map((path) => `describeFile(${JSON.stringify(path)}, () => require(${quoted(path)}));`);

@@ -7,20 +7,21 @@ import { packDeb } from '../package/deb.mjs';
 import { installPackages, PACKAGES } from '../setup.mjs';
 import { CACHE, ROOT, run, say } from '../shell.mjs';
 
+export const DEBS = join(CACHE, 'debs');
+
 let library;
 let packed;
 
 /** The part of a package that the other tests do without. */
 export const withLibrary = () => (library ??= buildLibrary());
 
-/** Leaves two revisions of the Debian package in .cache/debs, as 1.deb and 2.deb. */
-export async function packDebs() {
+/** Leaves the Debian package in .cache/debs/current.deb. Its revision is 2, which upgrades the first release. */
+export async function packCurrentDeb() {
   if (packed) return;
   installPackages(PACKAGES.installs);
   await withLibrary();
-  const directory = join(CACHE, 'debs');
-  packed = await packDeb(directory, ['1', '2']);
-  packed.forEach((file, index) => renameSync(file, join(directory, `${index + 1}.deb`)));
+  packed = await packDeb(DEBS, '2');
+  renameSync(packed, join(DEBS, 'current.deb'));
 }
 
 /** Commits the working tree to a repository of its own, installs from its URL, and leaves the prefix in .cache/from-git. */

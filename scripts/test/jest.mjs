@@ -7,6 +7,7 @@ export const FOLDERS = {
   unit: ['test/unit'],
   host: ['test/kernel', 'test/host'],
   guest: ['test/kernel', 'test/guest'],
+  machines: ['test/arm64', 'test/systemd'],
 };
 
 /** The suite's test files whose paths contain one of `files`, or all of them if that is empty. */

@@ -1,4 +1,4 @@
-/** The Debian package, unpacked and never installed. test/guest/deb.test.ts installs it. */
+/** The Debian package, unpacked and never installed. test/systemd/deb.test.ts installs it. */
 import { execFileSync, spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -9,7 +9,7 @@ const tree = fs.mkdtempSync(join(tmpdir(), 'agentknox-unpacked-'));
 const lib = join(tree, 'usr/lib/agentknox');
 const read = (path: string) => fs.readFileSync(join(tree, path), 'utf8');
 
-beforeAll(() => void execFileSync('dpkg-deb', ['--raw-extract', packagePath('.cache/debs/1.deb'), tree]));
+beforeAll(() => void execFileSync('dpkg-deb', ['--raw-extract', packagePath('.cache/debs/current.deb'), tree]));
 afterAll(() => fs.rmSync(tree, { recursive: true }));
 
 function run(program: string, ...args: string[]) {

@@ -13,6 +13,12 @@
 #include <sys/wait.h>
 #include <time.h>
 
+#ifdef __aarch64__
+#define RESULT_REGISTER regs[0]
+#else
+#define RESULT_REGISTER gregs[REG_RAX]
+#endif
+
 enum {
 	/* The signals that each verb waits to see end a wait in the kernel. */
 	ENOUGH = 40,
@@ -41,7 +47,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	static __thread bool nested;
 	int saved = errno;
 
-	interruptions += ((ucontext_t *)context)->uc_mcontext.gregs[REG_RAX] == -EINTR;
+	interruptions += ((ucontext_t *)context)->uc_mcontext.RESULT_REGISTER == -EINTR;
 	if (handler_opens && !nested) {
 		nested = true;
 		signal_soon();
