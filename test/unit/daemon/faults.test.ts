@@ -115,6 +115,7 @@ async function story(fails: Fault = () => false) {
     () => does({ ...REFUSED, resource: '/during-a-call' }),
     () => mcp('ping'),
     () => each({ type: 'client', roots: [{ kind: 'workspace', path: '/another-project' }] }),
+    () => each({ type: 'workspaces', paths: ['/a-second-repository'] }),
     () => supervisor.route(sessions.map((session) => ({ ...stamp(session), type: 'copy' }))),
     () => each({ type: 'approved', rule: keyOf({ policy: 'p', name: 'r4' }) }),
     () =>
