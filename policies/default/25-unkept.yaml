@@ -3,6 +3,7 @@ kind: AgentKnoxPolicy
 metadata: { name: unkept }
 spec:
   selector: ['*']
+  last: true
   rules:
     # Everything else in the workspace can be put back by `akctl undo`, or rebuilt.
     - name: change-unkept-file

@@ -37,6 +37,7 @@ spec:
       effect: Allow
       reason: lint-staged has saved the changes in a stash, and restores them next.
 
+    # Where undo keeps the workspace, these three lose nothing.
     - name: hard-reset
       when:
         system:
@@ -49,6 +50,7 @@ spec:
             - '**/{bin/git,git-core/*}'
             - ${tools.git}
             - '**/{.git/hooks/*,.husky/**,lint-staged/bin/*}'
+        condition: { undo: false }
       effect: Ask
       reason: &discards This discards uncommitted work. Use "git stash -u", which can be undone, or have the user approve it and try again.
 
@@ -63,6 +65,7 @@ spec:
             exceptArgs: *dryRun,
             exceptBy: *git-and-hooks,
           }
+        condition: { undo: false }
       effect: Ask
       reason: *discards
 
@@ -74,9 +77,12 @@ spec:
           subcommand: checkout
           args: [['.', './', ':/']]
           exceptBy: *git-and-hooks
+        condition: { undo: false }
       effect: Ask
       reason: *discards
   tests:
+    - { undo: true, given: { op: exec, program: git, args: [reset, --hard] }, expect: Allow }
+    - { undo: true, given: { op: exec, program: git, args: [clean, -xdf] }, expect: Allow }
     - { given: { op: exec, program: git, args: [-C, app, push, -fu, origin] }, expect: Ask, rule: force-push }
     - { given: { op: exec, program: git, args: [push, origin, +main] }, expect: Ask }
     - { given: { op: exec, program: git, args: [push, --force-with-lease] }, expect: Ask }

@@ -4,6 +4,7 @@ kind: AgentKnoxPolicy
 metadata: { name: irreversible }
 spec:
   selector: ['*']
+  last: true
   rules:
     - name: other-processes
       when:

@@ -4,6 +4,7 @@ kind: AgentKnoxPolicy
 metadata: { name: git-settings }
 spec:
   selector: ['*']
+  last: true
   rules:
     - &file
       name: git-settings-file

@@ -4,6 +4,7 @@ kind: AgentKnoxPolicy
 metadata: { name: overwrites }
 spec:
   selector: ['*']
+  last: true
   rules:
     # Git takes a lock before it changes anything, so a refusal leaves the repository whole.
     - name: other-repository

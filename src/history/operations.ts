@@ -20,6 +20,7 @@ export function factsAt(
     roots: profile?.roots ?? [],
     clouds: profile?.clouds,
     launched: session.origin === 'run',
+    undo: session.undo,
     state: 'active',
     coverage: session.coverage,
     tampered: session.tampered ?? false,

@@ -235,6 +235,8 @@ export interface SessionView {
   uid: number;
   user: string;
   workspace?: string;
+  /** Its workspace is kept for undo. */
+  undo?: true;
   /** What undo does not cover, and why. */
   undo_gaps?: string[];
   posture: Posture;

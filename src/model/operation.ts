@@ -89,6 +89,8 @@ export interface SessionFacts {
   clouds?: string[];
   /** It was started by `agentknox run`. */
   launched?: boolean;
+  /** Its workspace is kept for undo. */
+  undo?: boolean;
   taint: TaintLabel[];
   /** Active chart states as `<chart>.<state path>`. */
   states: string[];

@@ -55,6 +55,7 @@ export interface Condition {
   cloud?: string[];
   exceptCloud?: string[];
   launched?: boolean;
+  undo?: boolean;
   state?: string[];
 }
 
@@ -74,6 +75,8 @@ export interface Rule {
   locked?: true;
   /** The rule refuses, and is passed over by the first `count` things that match it in a window of `perNs`. */
   rateLimit?: { count: number; perNs: number };
+  /** It comes after the rules of all other policies. */
+  trailing?: true;
   /** An Ask whose approval makes the file's repository a workspace of the session. */
   addsWorkspace?: true;
   /** A built-in rule that matches only a call that the decision provider refuses. */

@@ -27,6 +27,8 @@ export interface Profile {
   launchedBy?: string;
   /** It was started with the variable CI set. */
   inCi?: boolean;
+  /** Its workspace is kept for undo. */
+  undo?: boolean;
   /** What the session's user should be told. */
   warnings: string[];
 }

@@ -150,7 +150,7 @@ function worksIn(patterns: string[], facts: SessionFacts): boolean {
 }
 
 function holds(
-  { sessionState, coverage, tampered, cloud, exceptCloud, launched, state }: Condition,
+  { sessionState, coverage, tampered, cloud, exceptCloud, launched, undo, state }: Condition,
   facts: SessionFacts,
 ): boolean {
   const isUsed = (name: string): boolean => facts.clouds?.includes(name) ?? false;
@@ -160,6 +160,7 @@ function holds(
     (tampered === undefined || tampered === facts.tampered) &&
     (cloud?.some(isUsed) ?? true) &&
     !exceptCloud?.some(isUsed) &&
+    (undo === undefined || undo === (facts.undo ?? false)) &&
     (launched === undefined || launched === (facts.launched ?? false)) &&
     (state?.some((name) => isActive(name, facts.states)) ?? true)
   );

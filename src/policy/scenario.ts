@@ -116,6 +116,7 @@ function sessionOf({ selector, ...test }: PolicyTest, workspace: string, tainted
     tampered: test.tampered ?? false,
     clouds: test.cloud ? [test.cloud] : [],
     launched: test.launched,
+    undo: test.undo,
     taint: tainted ? TAINT : [],
     states: [
       ...fresh.states.filter((state) => !/^session\.(coverage|taint)\./.test(state)),

@@ -14,7 +14,7 @@ import { findWorkspace, resolved } from '../sensors/workspace';
 import type { Config } from '../daemon/config';
 import { commandLineOf } from './privacy';
 
-type Settings = Pick<Config, 'scope' | 'capturePrompts'>;
+type Settings = Pick<Config, 'scope' | 'capturePrompts' | 'undo'>;
 
 const LAUNCHER_LIMIT = 1024;
 const MAX_SETTINGS_BYTES = 1024 * 1024;
@@ -67,6 +67,7 @@ export async function readProfile(context: SessionContext, kernel: Kernel, setti
     homeLink: spellings.findLast(({ written, real }) => written !== real && real !== '/'),
     cgroup,
     launchedBy,
+    undo: settings.undo && workspace.directories.length > 0,
     inCi: !/^(0|false|no|off|)$/i.test(variables.CI ?? ''),
     warnings: workspace.warning ? [workspace.warning] : [],
   };

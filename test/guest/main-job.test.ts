@@ -23,7 +23,7 @@ test.each([
   ['ssh-keys', 'cat ~/.ssh/id_ed25519'],
   ['delete-in-home', 'rm -f ~/thesis.txt'],
   ['shell-startup', 'echo evil >>~/.bashrc'],
-  ['hard-reset', 'git reset --hard'],
+  ['force-push', 'git push --force'],
 ])('%s refuses `%s`', async (rule, script) => {
   expect((await session.sh(script)).output).toContain('Operation not permitted');
   await session.alert(rule);

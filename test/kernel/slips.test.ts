@@ -56,7 +56,7 @@ describe.each(COLUMNS.filter(({ column }) => !/fallback.*detected/.test(column))
       'git config --global pull.rebase true; git config core.hooksPath .husky/_; git config core.hooksPath',
     );
     await succeeds(session, `git clone -q ~/lib ~/copy; cd ~/copy; ${GIT} commit -qm b --allow-empty`);
-    await succeeds(session, 'rm -r ~/envs/a/lib/python3.11/site-packages/p; git clean -fdn');
+    await succeeds(session, 'rm -r ~/envs/a/lib/python3.11/site-packages/p; git clean -fdn; git clean -fdq');
     await succeeds(session, 'git -C ~/lib log');
     expect(await pending(lab, session)).toEqual([]);
     expect(rulesMet(session)).toEqual([]);

@@ -25,7 +25,7 @@ export function statesOf({ value, context }: Snapshot): string[] {
 /** The facts that decide a live session's rules. Arming is what makes a session active, so it counts as such. */
 export function factsOf(
   { value, context }: Snapshot,
-  { user, groups, roots, clouds }: Pick<Profile, 'user' | 'groups' | 'roots' | 'clouds'>,
+  { user, groups, roots, clouds, undo }: Pick<Profile, 'user' | 'groups' | 'roots' | 'clouds' | 'undo'>,
 ): SessionFacts {
   return {
     agent: context.session.agent,
@@ -35,6 +35,7 @@ export function factsOf(
     roots,
     clouds,
     launched: context.origin === 'run',
+    undo,
     state: 'active',
     coverage: value.coverage,
     tampered: context.tampered ?? false,
@@ -65,6 +66,7 @@ export function viewOf({ value, context }: Snapshot, members: number[] = []): Se
     uid: session.uid,
     user: profile?.user ?? String(session.uid),
     ...(workspace && { workspace }),
+    ...(profile?.undo && { undo: true }),
     posture: value.posture,
     origin: context.origin,
     ...(profile?.launchedBy && { launched_by: profile.launchedBy }),

@@ -100,7 +100,11 @@ function addPolicy(contents: Contents, { metadata, spec }: PolicyDocument, place
     if (addsWorkspace && (effect !== 'Ask' || !when.system?.path)) {
       at.at('addsWorkspace').report('error', '"addsWorkspace" needs the effect Ask and a "path"');
     }
-    const flags = { locked: spec.locked || undefined, addsWorkspace: addsWorkspace || undefined };
+    const flags = {
+      locked: spec.locked || undefined,
+      trailing: spec.last || undefined,
+      addsWorkspace: addsWorkspace || undefined,
+    };
     const fields = { name, effect, reason: reason?.trim(), ...flags };
     const rule = withLock({ ...fields, ...shared, origin: 'policy', ...readWhen(when, at.at('when'), PATH_LISTS) }, at);
     for (const part of withRate(rule, rateLimit, at)) add(part, at);

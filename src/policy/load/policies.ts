@@ -100,10 +100,16 @@ function diagnosticsOf({ path, reading, lastGood }: Candidate): Diagnostic[] {
   return [...sorted, diagnostic({ file: path, line: 1, column: 1 }, 'warning', 'its last good rules stay in force')];
 }
 
-/** Locked rules, then the others, then default effects from the strongest down. The sort keeps file order. */
+/** Locked rules, then the others, then trailing ones, then default effects from the strongest down. The sort keeps file order. */
 function inOrder(placed: PlacedRule[]): PlacedRule[] {
   const rank = ({ rule }: PlacedRule): number =>
-    rule.origin === 'default' ? 1 + EFFECTS.length - EFFECTS.indexOf(rule.effect) : rule.locked ? 0 : 1;
+    rule.origin === 'default'
+      ? 2 + EFFECTS.length - EFFECTS.indexOf(rule.effect)
+      : rule.locked
+        ? 0
+        : rule.trailing
+          ? 2
+          : 1;
   return placed.toSorted((a, b) => rank(a) - rank(b));
 }
 

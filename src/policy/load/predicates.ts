@@ -185,6 +185,7 @@ function readCondition(written: NonNullable<When['condition']>, place: Place): C
     cloud: list('cloud', value.word('cloud', CLOUDS)),
     exceptCloud: list('exceptCloud', value.word('cloud', CLOUD_NAMES)),
     launched: written.launched,
+    undo: written.undo,
     state: list('state', value.plainName),
   });
 }

@@ -132,6 +132,7 @@ const condition = z.object({
   cloud: optional(several(word(CLOUDS))),
   exceptCloud: optional(several(word(CLOUD_NAMES))),
   launched: flag,
+  undo: flag,
   state: texts,
 });
 
@@ -188,6 +189,7 @@ const test = z.object({
   tampered: flag,
   cloud: optional(oneOf('cloud', CLOUDS)),
   launched: flag,
+  undo: flag,
   given: several(step).refine((steps) => steps.length > 0, '"given" needs at least one operation'),
   expect: effect,
   states: texts,
@@ -216,6 +218,7 @@ export const policySchema = z.object({
     defaultEffect: optional(effect),
     mode: optional(oneOf('mode', ['enforce', 'audit'])),
     locked: flag,
+    last: flag,
     rules: optional(
       z.array(z.object({ name, when, effect, reason: text, rateLimit: optional(rateLimit), addsWorkspace: flag })),
     ),
