@@ -174,7 +174,8 @@ STEP send_overload(__u32 slot, __u32 serial, __u32 pid, __u32 action, __u32 outc
 	event->slot = slot;
 	event->serial = serial;
 	event->pid = pid;
-	event->tid = pid == current_pid() ? current_tid() : 0;
+	/* On Linux 6.1 a packet's program may not call `current_pid`. */
+	event->tid = pid == pid_of(current_task()) ? tid_of(current_task()) : 0;
 	event->action = action;
 	event->rule = event->shadow = NO_RULE;
 	event->effect = EFFECT_BLOCK;

@@ -11,7 +11,7 @@ import type { Diagnosis } from './diagnosis';
 import { backendFix } from '../../control/lsm';
 
 const BTF = '/sys/kernel/btf/vmlinux';
-const SKIPPING_FIX = ['Use Linux 6.1 or later. On Linux 7, boot with preempt=lazy rather than preempt=full.'];
+const SKIPPING_FIX = ['Use Linux 6.1 or later. Linux 7 skips some under load: see the threat model.'];
 const COVERED = 'skipped programs had others to stand in. BPF-LSM is never skipped';
 
 function kernelFinding(): Diagnosis {

@@ -8,7 +8,8 @@
 #include <sys/wait.h>
 
 enum {
-	THREADS_MAX = 256
+	THREADS_MAX = 256,
+	KILLS_MAX = 4096
 };
 
 /* Shared, so that it outlives a process that is killed. */
@@ -93,7 +94,7 @@ VERB(swarm, 4)
 			run_threads(threads);
 		if (child < 0 || waitpid(child, &status, 0) < 0)
 			return -1;
-	} while (++kills < threads && WIFSIGNALED(status));
+	} while (++kills < KILLS_MAX && WIFSIGNALED(status));
 	for (long i = 0; i < threads; i++)
 		bytes += swarm->byte[i] != 0;
 	return fprintf(out, "{\"passed\":%ld,\"refused\":%ld,\"other\":%ld,\"bytes\":%ld,\"kills\":%ld}",
