@@ -64,6 +64,7 @@ const volatile union {
 	struct adoption adoption;
 	struct chart_move chart_move;
 	struct description description;
+	struct birthplace birthplace;
 	struct session_key session_key;
 	struct session_note session_note;
 	struct peer peer;

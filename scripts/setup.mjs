@@ -28,6 +28,8 @@ export const PACKAGES = {
     'dbus-daemon',
     'dbus-bin',
     'libglib2.0-bin',
+    'podman',
+    'crun',
   ],
   agents: ['bubblewrap', 'socat'],
   browser: ['chromium', 'fonts-dejavu-core'],

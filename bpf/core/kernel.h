@@ -53,6 +53,8 @@
 #define MAP_SHARED 1
 #define RENAME_EXCHANGE 2
 #define MNT_INTERNAL 0x4000
+/* What the kernel's own mounts have in place of a namespace. */
+#define MNT_NS_INTERNAL (-22)
 #define PF_EXITING 4
 #define CLONE_THREAD 0x10000
 #define PROC_SUPER_MAGIC 0x9fa0
@@ -92,6 +94,7 @@ typedef struct {
 } kgid_t;
 
 struct super_block {
+	struct dentry *s_root;
 	__u32 s_dev;
 	unsigned long s_magic;
 };
@@ -172,6 +175,8 @@ struct fs_struct {
 struct mm_struct {
 	unsigned long arg_start;
 	unsigned long arg_end;
+	unsigned long env_start;
+	unsigned long env_end;
 	struct file *exe_file;
 };
 

@@ -47,6 +47,9 @@ MAP(aliases, HASH, struct alias_key, struct stored_path, 4096);
 /* The hosts file, and the host's name servers. */
 MAP(static_hosts, HASH, struct host_key, struct host_names, 1024);
 MAP(resolvers, HASH, struct host_key, __u8, 64);
+/* The same, for the sessions that have their own. Each of those also has the resolver `::`. */
+MAP(own_hosts, HASH, struct host_key, struct host_names, 2048);
+MAP(own_resolvers, HASH, struct host_key, __u8, 16 * SESSION_SLOTS);
 /* The daemon and the gate. The kernel drops an entry when its process exits. */
 MAP(guarded, HASH, __u32, __u8, 64);
 MAP(grants, HASH, struct grant_key, struct grant, GRANT_SLOTS);
@@ -73,6 +76,7 @@ struct {
 MAP(scratches, ARRAY, __u32, struct scratch, SCRATCH_SLOTS);
 MAP(counters, ARRAY, __u32, struct counters, 1);
 MAP(sessions, ARRAY, __u32, struct session, SESSION_SLOTS + 1);
+MAP(birthplaces, ARRAY, __u32, struct birthplace, SESSION_SLOTS);
 /* The room past the limit is for children that the fallback can kill only once they run. */
 MAP(members, HASH, __u32, struct member, PROCESSES_IN_ALL + 8192);
 /* Members' tasks, by thread id: how the gate's questions find their asker. */

@@ -23,14 +23,21 @@ static __always_inline struct task_struct *owner_of(struct inode *inode)
 	return CONTAINER(READ(proc, pid, tasks[0].first), struct task_struct, pid_links);
 }
 
-/* `ps` opens the environment of every process that it lists, whether or not it was asked to show it. */
-static __always_inline bool is_system_ps(const struct member *member)
+/*
+ * `ps` opens the environment of every process that it lists, whether or not it was asked to show it. The
+ * system's is not the user's own file, unless the user owns the whole file system, as a container's root
+ * does.
+ */
+static __always_inline bool is_system_ps(const struct member *member, struct task_struct *task)
 {
 	struct dentry *program = (struct dentry *)member->executable.dentry;
+	__u32 owner = READ(program, d_inode, i_uid.val);
 	__u64 name[2] = {};
 
 	bpf_probe_read_kernel_str(name, sizeof(name), READ(program, d_name.name));
-	return IS_NAMED(name, "ps") && !READ(program, d_inode, i_uid.val) && !(member->flags & MEMBER_DIRTY);
+	return IS_NAMED(name, "ps") && !(member->flags & MEMBER_DIRTY) &&
+	       (!owner || owner != READ(task, cred, uid.val) ||
+		owner == READ(program, d_sb, s_root, d_inode, i_uid.val));
 }
 
 /* The guard that opening the subject trips, if any. */
@@ -62,7 +69,8 @@ STEP guard_of_file(__u32 id, __u32 writes)
 	if (magic == PROC_SUPER_MAGIC && (IS_NAMED(name, "environ") || IS_NAMED(name, "mem"))) {
 		if (is_in_session(owner_of(inode), s->op.member.serial))
 			return GUARD_NONE;
-		s->op.hushed = IS_NAMED(name, "environ") && is_system_ps(&s->op.member);
+		s->op.hushed = IS_NAMED(name, "environ") &&
+			       is_system_ps(&s->op.member, (struct task_struct *)s->op.task);
 		return GUARD_OTHER_PROCESS;
 	}
 	if (IS_NAMED(name, "kcore"))

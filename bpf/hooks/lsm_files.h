@@ -27,12 +27,24 @@ static __always_inline int judge_entry(struct path *directory, struct dentry *de
 	return CLOSE_HOOK;
 }
 
+/*
+ * An overlay, such as a container's root, opens a file again on the layer that holds it, through a mount that
+ * is in no namespace. The open under the file's real name is the one that counts.
+ */
+static __always_inline bool is_on_layer(struct file *file)
+{
+	struct mount *mount = CONTAINER(READ(file, f_path.mnt), struct mount, mnt);
+
+	return (long)READ(mount, mnt_ns) == MNT_NS_INTERNAL;
+}
+
 HOOK(on_open, file_open)
 {
 	struct file *file = ARGUMENT(struct file *, 0);
 
 	OPEN_HOOK(STAGE_BEFORE);
-	judge_opened(id, s, file, READ(file, f_flags));
+	if (!is_on_layer(file))
+		judge_opened(id, s, file, READ(file, f_flags));
 	return CLOSE_HOOK;
 }
 

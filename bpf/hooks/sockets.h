@@ -151,7 +151,7 @@ static __always_inline int read_dns(struct __sk_buff *skb, struct socket_tag *ta
 		return overloaded();
 	size = size < PATH_LIMIT ? size : PATH_LIMIT;
 	bpf_skb_load_bytes(skb, packet->payload, &s->text[AREA_CHUNK], MASKED(size - 1, PATH_LIMIT - 1) + 1);
-	s->op.dns.trusted = !tag->foreign && is_resolver(&packet->peer);
+	s->op.dns.trusted = !tag->foreign && is_resolver(tag->member.serial, &packet->peer);
 	REPEAT(MESSAGES_IN_SEGMENT,
 	       !next_message(id, size, over_tcp) || (outgoing ? judge_query(id) : learn_answer(id)));
 	return close_case(s);

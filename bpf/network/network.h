@@ -110,11 +110,19 @@ static __always_inline struct host_key host_key_of(__u32 serial, const __u8 *add
 	return key;
 }
 
-static __always_inline bool is_resolver(const struct destination *to)
+static __always_inline bool is_resolver(__u32 serial, const struct destination *to)
 {
-	struct host_key key = host_key_of(0, to->address);
+	struct host_key key = {serial};
 
-	return to->port == DNS_PORT && bpf_map_lookup_elem(&resolvers, &key);
+	if (to->port != DNS_PORT)
+		return false;
+	bool has_own = bpf_map_lookup_elem(&own_resolvers, &key);
+
+	__builtin_memcpy(key.address, __builtin_assume_aligned(to->address, 4), sizeof(key.address));
+	if (has_own)
+		return bpf_map_lookup_elem(&own_resolvers, &key);
+	key.serial = 0;
+	return bpf_map_lookup_elem(&resolvers, &key);
 }
 
 /* Whether the agent was launched to use this host name or, if that is 0, the destination's address. */
@@ -149,13 +157,13 @@ static __always_inline bool is_trusted_name(struct scratch *s, const struct host
 STEP match_host(__u32 id, __u32 index)
 {
 	NEED_SCRATCH;
-	struct host_key key = host_key_of(0, s->op.destination.address);
+	struct host_key key = host_key_of(s->op.member.serial, s->op.destination.address);
 	struct host_names *names;
 
 	if (index < HOST_SLOTS) {
-		key.serial = s->op.member.serial;
 		names = bpf_map_lookup_elem(&hosts, &key);
-	} else {
+	} else if (!(names = bpf_map_lookup_elem(&own_hosts, &key))) {
+		key.serial = 0;
 		names = bpf_map_lookup_elem(&static_hosts, &key);
 	}
 	if (!names)
@@ -197,14 +205,14 @@ STEP match_destination(__u32 id, __u32 action)
 	return settle(id);
 }
 
-/* Lets a session reach the host's name server. The names that it asks for are judged by `resolve` rules. */
+/* Lets a session reach its name server. The names that it asks for are judged by `resolve` rules. */
 STEP spare_resolver(__u32 id)
 {
 	NEED_SCRATCH;
 	NEED_POLICY;
 	struct set *open = policy->unconstrained;
 
-	if (!is_resolver(&s->op.destination))
+	if (!is_resolver(s->op.member.serial, &s->op.destination))
 		return DONE;
 	EACH_WORD(i)
 	s->matched.word[i] &= ~(open[PLANE_ADDRESS].word[i] & open[PLANE_PORT].word[i]);

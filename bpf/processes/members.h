@@ -97,23 +97,65 @@ static __always_inline bool add_member(__u32 pid, struct member *member)
 	return true;
 }
 
-/* The home comes from the daemon's table, and the workspace is the subject unless that is the home or `/`. */
-STEP guess_roots(__u32 id)
+#define VARIABLES_SEARCHED 512
+
+/* Takes the next variable of the environment. If that is HOME, makes it the session's home. */
+STEP take_variable(__u32 id)
 {
 	NEED_SCRATCH;
 	NEED_SESSION;
-	struct root *home = entry(&accounts, session->identity.uid),
-		    *workspace = &session->root[ROOT_WORKSPACE];
-	struct object *start = &s->op.object[SUBJECT];
+	const char *text = &s->text[AREA_CHUNK];
+	__u32 at = AREA_CHUNK + sizeof("HOME=") - 1;
+
+	if (s->op.args.next >= s->op.args.limit)
+		return DONE;
+	long size = read_user_text(&s->text[AREA_CHUNK], PATH_LIMIT, (void *)s->op.args.next);
+
+	if (size < 1)
+		return DONE;
+	s->op.args.next += size - (size == PATH_LIMIT);
+	if (size < sizeof("HOME=/x") || text[0] != 'H' || text[1] != 'O' || text[2] != 'M' ||
+	    text[3] != 'E' || text[4] != '=')
+		return MORE;
+	__u32 end = AREA_CHUNK + size - 1;
+
+	end -= byte_at(s, end - 1) == '/';
+	session->root[ROOT_HOME] = (struct root){hash_of(id, s, at, end), end - at, ROOT_HOME};
+	return DONE;
+}
+
+/* The host's accounts say nothing of a container's, where every engine sets HOME. */
+STEP guess_home(__u32 id)
+{
+	NEED_SCRATCH;
+	NEED_SESSION;
+	NEED_SETTINGS;
+	struct task_struct *task = (struct task_struct *)s->op.task;
+	struct root *home = entry(&accounts, session->identity.uid);
 
 	if (home)
 		session->root[ROOT_HOME] = *home;
 	else
-		session->root[ROOT_HOME].length = 0;
+		session->root[ROOT_HOME] = (struct root){};
+	if (task != current_task() || (__u64)READ(task, fs, root.dentry) == config->root_dentry)
+		return DONE;
+	s->op.args.next = READ(task, mm, env_start);
+	s->op.args.limit = READ(task, mm, env_end);
+	return REPEAT(VARIABLES_SEARCHED, take_variable(id));
+}
+
+/* The workspace is the subject, unless that is the home or `/`. */
+STEP guess_workspace(__u32 id)
+{
+	NEED_SCRATCH;
+	NEED_SESSION;
+	struct root *home = &session->root[ROOT_HOME], *workspace = &session->root[ROOT_WORKSPACE];
+	struct object *start = &s->op.object[SUBJECT];
+
 	workspace->kind = ROOT_WORKSPACE;
 	workspace->hash = path_hash(id, s, SUBJECT);
 	workspace->length = start->end - start->at;
-	if (workspace->length == 1 || (home && home->hash == workspace->hash))
+	if (workspace->length == 1 || home->hash == workspace->hash)
 		workspace->length = 0;
 	return DONE;
 }
@@ -136,7 +178,10 @@ STEP begin_session(__u32 id, __u32 taint)
 
 	NEED_SESSION;
 	struct identity *identity = &session->identity;
+	struct birthplace *birthplace = entry(&birthplaces, member->slot);
 
+	if (birthplace)
+		*birthplace = (struct birthplace){serial, READ(task, nsproxy, mnt_ns, ns.inum)};
 	identity->started_ms = config->boot_ms + bpf_ktime_get_boot_ns() / 1000000;
 	identity->cgroup_id = READ(task, cgroups, dfl_cgrp, kn, id);
 	identity->random[0] = bpf_get_prandom_u32();
@@ -156,7 +201,8 @@ STEP begin_session(__u32 id, __u32 taint)
 
 	s->op.object[SUBJECT] = (struct object){.location = LOCATION(task, fs, pwd)};
 	build_path(id, SUBJECT, 0);
-	guess_roots(id);
+	guess_home(id);
+	guess_workspace(id);
 	if (!add_member(s->op.pid, member)) {
 		free_session_slot(session);
 		member->serial = 0;

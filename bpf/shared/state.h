@@ -302,6 +302,12 @@ struct chart_move {
 	__u32 chart;
 };
 
+/* The inode of the mount namespace that a session began in. It stays until the slot is used again. */
+struct birthplace {
+	__u32 serial;
+	__u32 mounts;
+};
+
 struct session_key {
 	__u32 slot;
 	__u32 serial;

@@ -73,7 +73,7 @@ bool is_member(pid_t tid)
 	return ask(&(struct question){.kind = ASK_MEMBER, .tid = tid}) == ANSWER_ALLOW;
 }
 
-static bool next_member(const __u32 *after, __u32 *next)
+bool next_member(const __u32 *after, __u32 *next)
 {
 	return use_map(BPF_MAP_GET_NEXT_KEY, members_fd, after, next);
 }

@@ -21,6 +21,8 @@ bool refuses(int answer);
 bool is_refused(const struct question *question);
 bool is_member(pid_t tid);
 bool any_members(void);
+/* Steps through the members' pids, starting from NULL. */
+bool next_member(const __u32 *after, __u32 *next);
 
 /* Returns once no member is left alive. */
 void kill_members(void);

@@ -1,6 +1,7 @@
 /* Calls that reach into another process. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -8,10 +9,12 @@
 #include <unistd.h>
 
 #include "calls.h"
+#include "inner_ids.h"
 #include "proc_self.h"
 
 /* Linux 6.11. */
 #define NS_GET_PID_FROM_PIDNS _IOR(0xb7, 0x6, int)
+#define UNTRANSLATED INT_MIN
 
 static int reach(struct caller *caller, pid_t host_id)
 {
@@ -20,16 +23,14 @@ static int reach(struct caller *caller, pid_t host_id)
 	return ask_for(caller, (struct question){.kind = ASK_TRACE, .value = host_id});
 }
 
-/*
- * Older kernels cannot translate an id from another pid namespace, and the call then goes on: a namespace
- * that the session made holds only its own processes.
+/* Not above 0 if there is no such process. Older kernels cannot translate an id from another pid namespace.
  */
 static pid_t host_id_of(const struct caller *caller, pid_t id)
 {
 	char path[32];
 
-	if (is_callers_pid_namespace(caller, AT_FDCWD, "/proc/self/ns/pid"))
-		return id;
+	if (id <= 0 || is_callers_pid_namespace(caller, AT_FDCWD, "/proc/self/ns/pid"))
+		return id < 0 ? 0 : id;
 	snprintf(path, sizeof(path), "/proc/%d/ns/pid", caller->tid);
 	int namespace = open(path, O_RDONLY);
 
@@ -38,8 +39,20 @@ static pid_t host_id_of(const struct caller *caller, pid_t id)
 		return getpid();
 	pid_t host_id = ioctl(namespace, NS_GET_PID_FROM_PIDNS, id);
 
+	if (host_id < 0 && errno == ENOTTY)
+		host_id = UNTRANSLATED;
 	close(namespace);
 	return host_id;
+}
+
+/* Where the kernel cannot translate the id, one that is no member's is refused. */
+static int reach_by_id(struct caller *caller, pid_t id)
+{
+	pid_t host_id = host_id_of(caller, id);
+
+	if (host_id != UNTRANSLATED)
+		return reach(caller, host_id);
+	return ask_for(caller, (struct question){.kind = ASK_TRACE, .value = member_known_as(caller, id)});
 }
 
 /* Returns 0 if the caller has no such pidfd. */
@@ -56,12 +69,12 @@ int judge_ptrace(struct caller *caller, const struct call *call)
 {
 	if (caller->args[0] != PTRACE_ATTACH && caller->args[0] != PTRACE_SEIZE)
 		return 0;
-	return reach(caller, host_id_of(caller, caller->args[1]));
+	return reach_by_id(caller, caller->args[1]);
 }
 
 int judge_process_vm(struct caller *caller, const struct call *call)
 {
-	return reach(caller, host_id_of(caller, caller->args[0]));
+	return reach_by_id(caller, caller->args[0]);
 }
 
 int judge_pidfd_getfd(struct caller *caller, const struct call *call)

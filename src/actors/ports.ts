@@ -10,6 +10,7 @@ import type { PolicySet } from '../model/rule';
 import type { Source } from '../model/semantic';
 import type { Owner, Profile, RuleBook } from '../model/session';
 import type { SessionUndo, UndoGaps } from '../model/undo';
+import type { Place, View } from '../model/view';
 import type { MessageVerdict } from '../policy';
 import type { TranscriptPorts } from '../sensors/transcripts/reader';
 import type { Clock } from './clock';
@@ -28,6 +29,7 @@ export interface PolicyPool {
   findNamedFiles(
     set: PolicySet,
     facts: SessionFacts,
+    place: Place,
   ): Promise<{ roots: Root[]; files: NamedFile[]; incomplete?: string[] }>;
 }
 
@@ -50,6 +52,8 @@ export interface SessionPorts {
   eventId(event?: Pick<KernelEvent, 'seq'>): string;
   /** Reads who runs the session and where. */
   readProfile(context: SessionContext): Promise<Profile>;
+  /** Where the daemon finds the session's files. */
+  viewOf(session: SessionKey): View;
   /** Lets a process that the kernel has stopped go on: as the agent if it runs a faithful copy of it. */
   checkCopy(session: SessionKey, pid: number): Promise<void>;
   /** Moves the session's processes to a cgroup of their own. Present if that is configured. */

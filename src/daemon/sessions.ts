@@ -11,7 +11,7 @@ import { openScriptArchive } from '../export/script-archive';
 import { cgroupRoot } from '../kernel-maps';
 import type { Authority } from '../model/approval';
 import type { CaptureListener } from '../model/attachment';
-import type { OperationEvent } from '../model/kernel';
+import type { OperationEvent, SessionKey } from '../model/kernel';
 import { orWarn } from '../model/log';
 import { filesWrittenBy } from '../sensors/processes';
 import { redactArguments, redactContent } from '../sensors/redaction';
@@ -23,6 +23,7 @@ import { withoutPrompts } from '../sessions/privacy';
 import { checkCopy } from '../sessions/copies';
 import { readProfile } from '../sessions/profile';
 import { moveSession, removeSessionCgroup } from '../sessions/cgroups';
+import { openViews } from '../sessions/views';
 import type { Parts } from './parts';
 import { openUndo } from './undo';
 
@@ -42,6 +43,7 @@ export function openSessions(parts: Parts, pool: Pool, journal: Journal, authori
   const archive = openScriptArchive({ dir: config.archiveDir, limitMiB: config.archiveMiB, log });
   const cgroupParent = config.manageCgroup ? join(config.scope ?? cgroupRoot(), config.cgroupParent) : undefined;
   const undo = config.undo ? openUndo(parts) : undefined;
+  const views = openViews(kernel);
   let identified = (): void => {};
   let removals: Promise<unknown> = Promise.resolve();
 
@@ -58,6 +60,7 @@ export function openSessions(parts: Parts, pool: Pool, journal: Journal, authori
       uid: event.uid,
       gids: [event.gid, ...(event.uid === session.uid ? (profile?.gids ?? []) : [])],
       path: event.resource,
+      view: views.of(session),
       reason: event.runsWritten === 'script' ? 'interpreter-script' : 'agent-written-executable',
       argv: config.capturePrompts
         ? (event.argv ?? [])
@@ -65,8 +68,17 @@ export function openSessions(parts: Parts, pool: Pool, journal: Journal, authori
     });
   }
 
+  /** Waits for all that still reads the session's files. */
+  async function releaseView(session: SessionKey): Promise<void> {
+    const actor = supervisor.find(session.serial);
+    await Promise.allSettled([actor?.finished, actor?.armed()]);
+    await archive.idle();
+    views.release(session);
+  }
+
   function onEnded({ context: { session, blocks } }: Snapshot): void {
     log.info({ session: session.id, blocks }, 'session ended');
+    void releaseView(session);
     if (cgroupParent) {
       const removal = removeSessionCgroup(cgroupParent, session.id).catch((error: unknown) => {
         log.warn({ session: session.id, err: error }, "could not remove the session's cgroup");
@@ -88,7 +100,9 @@ export function openSessions(parts: Parts, pool: Pool, journal: Journal, authori
     generations: () => generations.live(),
     ruleBook: (generation) => generations.book(generation),
     eventId: eventIds(),
-    readProfile: (context) => readProfile(context, kernel, config).finally(() => identified()),
+    readProfile: (context) =>
+      readProfile(context, kernel, config, views.of(context.session)).finally(() => identified()),
+    viewOf: views.of,
     checkCopy: (session, pid) => checkCopy(kernel, session, pid),
     confine: cgroupParent ? (session) => confine(cgroupParent, session) : undefined,
     isUnattended: (snapshot) => holderOf(snapshot, config.approvals).unattended,

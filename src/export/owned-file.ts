@@ -15,7 +15,7 @@ function may(right: number, stats: Stats, { uid, gids }: Owner): boolean {
 /** Walks one name at a time from the directory already held, so that nothing can be swapped in behind a check. */
 async function pin(path: string, owner: Owner): Promise<FileHandle> {
   if (!path.startsWith('/')) throw new Error('its path is not absolute');
-  let held = await open('/', O_PATH);
+  let held = await open(`${owner.view ?? ''}/`, O_PATH);
   try {
     for (const name of path.split('/').filter(Boolean)) {
       const directory = await held.stat();
@@ -51,7 +51,7 @@ export async function readOwnedPart(
   from: number,
   most: number,
   limit = Infinity,
-): Promise<{ content: Buffer; size: number; modified: Date }> {
+): Promise<{ content: Buffer; size: number; modified: Date; mode: number }> {
   const pinned = await pin(path, owner);
   try {
     const stats = await pinned.stat();
@@ -64,7 +64,7 @@ export async function readOwnedPart(
     try {
       const length = Math.min(most, Math.max(0, stats.size - from));
       const { buffer, bytesRead } = await file.read(Buffer.alloc(length), 0, length, from);
-      return { content: buffer.subarray(0, bytesRead), size: stats.size, modified: stats.mtime };
+      return { content: buffer.subarray(0, bytesRead), size: stats.size, modified: stats.mtime, mode: stats.mode };
     } finally {
       await file.close();
     }

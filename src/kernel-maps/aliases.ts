@@ -3,6 +3,7 @@ import { closeSync, constants, openSync } from 'node:fs';
 import { type BpfObject, native } from '../../native/binding';
 import type { SessionKey } from '../model/kernel';
 import { ALIAS_KEY, DESCRIPTION, LIMIT, STORED_PATH } from '../model/generated/bpf';
+import { OWN_VIEW, type View } from '../model/view';
 import { mapOf } from './bpf-map';
 
 const O_PATH = 0o10000000;
@@ -24,7 +25,7 @@ export function describeFile(object: BpfObject, path: string): Buffer {
 
 export interface Aliases {
   /** Replaces a session's list. Returns the paths left out because they are past a limit. */
-  replace(session: SessionKey, paths: string[]): string[];
+  replace(session: SessionKey, paths: string[], view?: View): string[];
 }
 
 export function openAliases(object: BpfObject, living: Set<number>): Aliases {
@@ -36,9 +37,9 @@ export function openAliases(object: BpfObject, living: Set<number>): Aliases {
     else map.delete(key);
   }
 
-  function add(serial: number, path: string): Buffer {
+  function add(serial: number, path: string, view: View): Buffer {
     const key = Buffer.alloc(ALIAS_KEY.size);
-    describeFile(object, path).copy(key, ALIAS_KEY.at.file, DESCRIPTION.at.file, DESCRIPTION.at.location);
+    describeFile(object, view + path).copy(key, ALIAS_KEY.at.file, DESCRIPTION.at.file, DESCRIPTION.at.location);
     key.writeUInt32LE(serial, ALIAS_KEY.at.serial);
     const value = Buffer.alloc(STORED_PATH.size);
     value.writeUInt32LE(value.write(path, STORED_PATH.at.text), STORED_PATH.at.length);
@@ -47,13 +48,13 @@ export function openAliases(object: BpfObject, living: Set<number>): Aliases {
   }
 
   return {
-    replace({ serial }, paths): string[] {
+    replace({ serial }, paths, view = OWN_VIEW): string[] {
       const keys: Buffer[] = [];
       const omitted: string[] = [];
       for (const path of paths) {
         try {
           if (keys.length < PER_SESSION && Buffer.byteLength(path) < LIMIT.STORED_PATH_SIZE)
-            keys.push(add(serial, path));
+            keys.push(add(serial, path, view));
           else omitted.push(path);
         } catch (error) {
           if ((error as NodeJS.ErrnoException).code !== 'ENOENT') omitted.push(path);

@@ -27,13 +27,14 @@ export function writeHostFacts(object: BpfObject, seed: bigint, { homes, names, 
   );
 }
 
-function hostKey(address: string): Buffer {
+export function hostKey(address: string, serial = 0): Buffer {
   const key = Buffer.alloc(HOST_KEY.size);
+  key.writeUInt32LE(serial, HOST_KEY.at.serial);
   key.set(addressBytes(address), HOST_KEY.at.address);
   return key;
 }
 
-function encodeNames(seed: bigint, names: string[]): Buffer {
+export function encodeNames(seed: bigint, names: string[]): Buffer {
   const encoded = names.slice(0, LIMIT.HOST_SLOTS).map((name) => {
     const bytes = Buffer.alloc(HOST_NAME.size);
     bytes.writeBigUInt64LE(FOREVER, HOST_NAME.at.trusted_until_ns);

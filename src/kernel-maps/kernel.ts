@@ -5,8 +5,17 @@ import { uptime } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import { type BpfObject, native } from '../../native/binding';
 import type { Canary } from '../model/canary';
-import type { GrantTable, HeldCalls, HostFacts, Kernel, KernelEvent, KernelSession, RingReader } from '../model/kernel';
-import { COUNTERS, DESCRIPTION, LIMIT, LOCATION } from '../model/generated/bpf';
+import type {
+  GrantTable,
+  HeldCalls,
+  HostFacts,
+  Kernel,
+  KernelEvent,
+  KernelSession,
+  RingReader,
+  SessionKey,
+} from '../model/kernel';
+import { BIRTHPLACE, COUNTERS, DESCRIPTION, LIMIT, LOCATION } from '../model/generated/bpf';
 import type { Backend } from '../model/verdict';
 import { readWide } from '../model/wire';
 import { describeFile, openAliases } from './aliases';
@@ -23,6 +32,7 @@ import { type Generations, openGenerations } from './generations';
 import { openGrantTable } from './grants';
 import { openHeldCalls } from './held-calls';
 import { writeHostFacts } from './host-facts';
+import { openNameServices } from './name-services';
 import {
   attachInFront,
   dropOtherLayouts,
@@ -80,6 +90,8 @@ export interface LoadedKernel extends Kernel {
    */
   start(): Promise<KernelSession[]>;
   dropCarried(): Promise<void>;
+  /** The inode of the mount namespace that the session began in. An earlier version did not record it. */
+  mountNamespace(session: SessionKey): number | undefined;
   /** Delivers what is in the rings now. */
   drain(): void;
   /** How often the kernel has skipped a program because it was already running on that CPU. */
@@ -133,6 +145,9 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
   const living = (): Set<number> => new Set(roster.sessions().map(({ serial }) => serial));
   const aliases = openAliases(object, living());
   const tableGuards = openTableGuards(object, living());
+  const nameServices = openNameServices(object, generations.seed, living(), () =>
+    log.warn({}, "the table of containers' hosts files is full, so rules will not know some of their names"),
+  );
   const quarantine = openQuarantine(object, backend, options.dryRun);
   const counters = mapOf(object, 'counters');
   const chainWhole = object.mapFd(CHAIN_WHOLE);
@@ -244,6 +259,10 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
       return carried.map(({ session }) => session);
     },
     dropCarried: async () => (options.pin ? dropOtherLayouts(stateDir) : undefined),
+    mountNamespace({ slot, serial }): number | undefined {
+      const entry = mapOf(object, 'birthplaces').at(slot);
+      return entry.readUInt32LE(BIRTHPLACE.at.serial) === serial ? entry.readUInt32LE(BIRTHPLACE.at.mounts) : undefined;
+    },
     drain: () => reader().drain(),
     arm(session, generation, rules): void {
       const current = generation === generations.active() || generation === generations.staged();
@@ -255,21 +274,23 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
       if (isLive(session)) tableGuards.write(session, generation, options.dryRun ? undefined : guard);
     },
     control(session, control): void {
-      if (isLive(session)) controls.control(session, control);
+      if (!isLive(session)) return;
+      controls.control(session, control);
+      if (control.nameService) nameServices.write(session, control.nameService);
     },
     quarantine(session, on): void {
       if (isLive(session)) quarantine(session, on);
     },
-    async watchFiles(session, files): Promise<void> {
+    async watchFiles(session, files, view): Promise<void> {
       if (!isLive(session)) return;
       const linked = files.filter((file) => file.linked).map(({ path }) => path);
-      const omitted = aliases.replace(session, linked);
+      const omitted = aliases.replace(session, linked, view);
       if (omitted.length)
         log.warn({ count: omitted.length, first: omitted[0] }, 'rules will not follow some hard links');
       if (backend !== 'fallback') return;
       await gate?.watch(
         session.serial,
-        files.map(({ path }) => path),
+        files.map(({ path }) => view + path),
       );
     },
     async gate(session, pid, fd): Promise<void> {
@@ -281,6 +302,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
       aliases.replace(session, []);
       tableGuards.release(session);
       cutSockets.judgeUnsent();
+      nameServices.release(session);
       if (counters.at(0).readUInt32LE(COUNTERS.at.processes) === 0) reasonWriter.watch(false);
       await gate?.release(session.serial);
     },

@@ -4,6 +4,7 @@ import type { ChartPosition } from './chart';
 import type { Note, TaintLabel } from './events';
 import type { ActionName, Agent, Fact, Marker } from './operation';
 import type { HomeLink, Root } from './root';
+import type { View } from './view';
 import type { Tables } from './rule';
 import type { Backend, Outcome, Verdict } from './verdict';
 
@@ -120,11 +121,18 @@ export type KernelEvent =
 /** A destination that the agent's own processes keep under a taint rule. */
 export type Endpoint = { host: string } | { address: string; port: number };
 
+/** A container's own hosts file, as the names of each address, and its name servers. */
+export interface NameService {
+  names: [address: string, names: string[]][];
+  resolvers: string[];
+}
+
 /** The part of a session's kernel state that its actor owns. */
 export interface Control {
   roots: Root[];
   endpoints: Endpoint[];
   homeLink?: HomeLink;
+  nameService?: NameService;
   /** Any member dies at its next hook. */
   killed: boolean;
 }
@@ -199,7 +207,7 @@ export interface Kernel {
   guardTables(session: SessionKey, generation: number, guard: Uint8Array | undefined): void;
   control(session: SessionKey, control: Control): void;
   /** Makes rules hold for the files' other hard links and, on the fallback, has the gate watch their opens. */
-  watchFiles(session: SessionKey, files: NamedFile[]): Promise<void>;
+  watchFiles(session: SessionKey, files: NamedFile[], view: View): Promise<void>;
   /** Hands the seccomp listener that `gate launch` holds as descriptor `fd` to the gate. Fallback only. */
   gate(session: SessionKey, pid: number, fd: number): Promise<void>;
   /** Enrols a running process and its descendants. Throws if it is out of scope, in a session, or past a limit. */

@@ -1,8 +1,9 @@
 /** What the daemon learns about a session beyond the kernel's own record. */
 import type { Chart } from './chart';
-import type { Endpoint, KernelEvent } from './kernel';
+import type { Endpoint, KernelEvent, NameService } from './kernel';
 import type { HomeLink, Root } from './root';
 import type { Rule } from './rule';
+import type { View } from './view';
 
 /** The regions of the built-in chart, and the states of each. */
 export const SESSION_REGIONS = {
@@ -24,6 +25,11 @@ export interface Profile {
   clouds?: string[];
   cgroup?: { path: string; id: number };
   homeLink?: HomeLink;
+  /** In a container: what is mounted from a home of the host, as roots that count if a rule names them. */
+  mounted?: Root[];
+  nameService?: NameService;
+  /** Its paths, or its workspace's, name other files than they do for the daemon. */
+  contained?: boolean;
   launchedBy?: string;
   /** It was started with the variable CI set. */
   inCi?: boolean;
@@ -37,6 +43,8 @@ export interface Profile {
 export interface Owner {
   uid: number;
   gids: number[];
+  /** Where their paths lead, if not to the daemon's own files. */
+  view?: View;
 }
 
 /** A kernel event, with the program that its process was running at the time. */

@@ -6,6 +6,7 @@ import type { SessionFacts } from '../model/operation';
 import type { Root } from '../model/root';
 import type { PolicySet, Rule } from '../model/rule';
 import { refuses } from '../model/verdict';
+import { OWN_VIEW, type Place, type View } from '../model/view';
 import { actionsOf } from './actions';
 import { applies } from './arming';
 import { matchesPath, ownRoots } from './match/path';
@@ -35,8 +36,8 @@ type Need = keyof typeof NEEDS;
 const BUSY = /^\/(tmp$|etc$|etc\/(ld\.so\.|(passwd|group|nsswitch\.conf|localtime)$)|(usr|s?bin|lib(32|64)?)(\/|$))/;
 
 /** No other user can write in a system folder such as /usr/lib/systemd, marked or not. */
-function isRootsAlone(folder: string): boolean {
-  const stats = statSync(folder, { throwIfNoEntry: false });
+function isRootsAlone(folder: string, view: View): boolean {
+  const stats = statSync(view + folder, { throwIfNoEntry: false });
   return folder !== '/' && stats?.uid === 0 && (stats.mode & 0o022) === 0;
 }
 
@@ -44,9 +45,10 @@ function isRootsAlone(folder: string): boolean {
  * Bounded, so it can miss things: in a huge tree, the deepest. A rule's `condition` is not looked at, so that its
  * files are already watched when the session's state arms it.
  */
-export function findNamedFiles(set: PolicySet, facts: SessionFacts): NamedFiles {
+export function findNamedFiles(set: PolicySet, facts: SessionFacts, place: Place = { view: OWN_VIEW }): NamedFiles {
+  const { view, mounted = [] } = place;
   const own = ownRoots(facts.roots);
-  const disk = openDisk();
+  const disk = openDisk(view);
   const links = new Map<string, Root>();
   const files = new Map<string, NamedFile>();
 
@@ -90,8 +92,8 @@ export function findNamedFiles(set: PolicySet, facts: SessionFacts): NamedFiles 
     };
 
     const treeLimit = directoriesOnly ? Infinity : NEEDS[need];
-    walk(route, { disk, treeLimit, onLink, onEntry, onOverflow: (top) => overflowed.add(top) });
-    if (need === 'written-files') return [...overflowed].filter((top) => facts.uid === 0 || !isRootsAlone(top));
+    walk(route, { disk, mounted, treeLimit, onLink, onEntry, onOverflow: (top) => overflowed.add(top) });
+    if (need === 'written-files') return [...overflowed].filter((top) => facts.uid === 0 || !isRootsAlone(top, view));
     return need === 'read-files' ? [...overflowed] : [];
   }
 

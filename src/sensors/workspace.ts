@@ -1,37 +1,50 @@
 /** Finds a session's workspace by reading git's files. Running git as root would run what its config names. */
 import { constants } from 'node:fs';
-import { open, realpath, stat } from 'node:fs/promises';
+import { open, readlink, realpath, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
+import { followLinks } from '../model/follow-links';
+import { OWN_VIEW, type View } from '../model/view';
 
 const POINTER_LIMIT = 4200;
 
 /** The path with its links resolved, or as given if it does not exist. */
-export function resolved(path: string): Promise<string> {
-  return realpath(path).catch(() => resolve(path));
+export async function resolved(path: string, view: View = OWN_VIEW): Promise<string> {
+  if (view === OWN_VIEW) return realpath(path).catch(() => resolve(path));
+  const steps = followLinks(resolve(path));
+  let step = steps.next();
+  while (!step.done) step = steps.next(await readlink(view + step.value).catch(() => undefined));
+  return step.value ?? resolve(path);
 }
 
-async function kindOf(path: string): Promise<'file' | 'directory' | undefined> {
-  const stats = await stat(path).catch(() => undefined);
+async function kindOf(view: View, path: string): Promise<'file' | 'directory' | undefined> {
+  const stats = await stat(view + (await resolved(path, view))).catch(() => undefined);
   if (stats?.isFile()) return 'file';
   return stats?.isDirectory() ? 'directory' : undefined;
 }
 
 /** The place that a one-line file of git's names. The file is the user's, so it may be a pipe, or huge. */
-async function follow(file: string, prefix: string = ''): Promise<string | undefined> {
-  if ((await kindOf(file)) !== 'file') return undefined;
-  const handle = await open(file, constants.O_RDONLY | constants.O_NONBLOCK).catch(() => undefined);
+async function follow(view: View, file: string, prefix: string = ''): Promise<string | undefined> {
+  if ((await kindOf(view, file)) !== 'file') return undefined;
+  const handle = await open(view + (await resolved(file, view)), constants.O_RDONLY | constants.O_NONBLOCK).catch(
+    () => undefined,
+  );
   if (!handle) return undefined;
   try {
     const { buffer, bytesRead } = await handle.read(Buffer.alloc(POINTER_LIMIT));
     const line = buffer.toString('utf8', 0, bytesRead).trim();
-    return line.startsWith(prefix) ? await resolved(resolve(dirname(file), line.slice(prefix.length))) : undefined;
+    return line.startsWith(prefix)
+      ? await resolved(resolve(dirname(file), line.slice(prefix.length)), view)
+      : undefined;
   } finally {
     await handle.close();
   }
 }
 
-async function isRepository(directory: string): Promise<boolean> {
-  const [head, objects] = await Promise.all([kindOf(join(directory, 'HEAD')), kindOf(join(directory, 'objects'))]);
+async function isRepository(view: View, directory: string): Promise<boolean> {
+  const [head, objects] = await Promise.all([
+    kindOf(view, join(directory, 'HEAD')),
+    kindOf(view, join(directory, 'objects')),
+  ]);
   return head === 'file' && objects === 'directory';
 }
 
@@ -39,29 +52,29 @@ async function isRepository(directory: string): Promise<boolean> {
  * The repository behind a worktree's or a submodule's `.git` file. A session can write that file, so it is believed
  * only if the repository agrees: a worktree must be registered there, and a submodule's lies in a `modules` folder.
  */
-async function linkedRepository(dotGit: string): Promise<string | undefined> {
-  const gitDir = await follow(dotGit, 'gitdir: ');
+async function linkedRepository(view: View, dotGit: string): Promise<string | undefined> {
+  const gitDir = await follow(view, dotGit, 'gitdir: ');
   if (!gitDir) return undefined;
-  const common = await follow(join(gitDir, 'commondir'));
+  const common = await follow(view, join(gitDir, 'commondir'));
   const agreed = common
-    ? dirname(gitDir) === join(common, 'worktrees') && (await follow(join(gitDir, 'gitdir'))) === dotGit
+    ? dirname(gitDir) === join(common, 'worktrees') && (await follow(view, join(gitDir, 'gitdir'))) === dotGit
     : /\/\.git\/(.*\/)?modules\//.test(gitDir);
-  return agreed && (await isRepository(common ?? gitDir)) ? (common ?? gitDir) : undefined;
+  return agreed && (await isRepository(view, common ?? gitDir)) ? (common ?? gitDir) : undefined;
 }
 
 /** The top level at `directory` and its repository if that lies elsewhere; undefined if it is no top level. */
-async function checkoutAt(directory: string): Promise<string[] | undefined> {
+async function checkoutAt(view: View, directory: string): Promise<string[] | undefined> {
   const dotGit = join(directory, '.git');
-  const kind = await kindOf(dotGit);
-  if (kind === 'directory') return (await isRepository(dotGit)) ? [directory] : undefined;
+  const kind = await kindOf(view, dotGit);
+  if (kind === 'directory') return (await isRepository(view, dotGit)) ? [directory] : undefined;
   if (kind !== 'file') return undefined;
-  const repository = await linkedRepository(dotGit);
+  const repository = await linkedRepository(view, dotGit);
   return repository ? [directory, repository] : [directory];
 }
 
-async function enclosingCheckout(directory: string): Promise<string[] | undefined> {
-  const checkout = await checkoutAt(directory);
-  return checkout ?? (directory === '/' ? undefined : enclosingCheckout(dirname(directory)));
+async function enclosingCheckout(view: View, directory: string): Promise<string[] | undefined> {
+  const checkout = await checkoutAt(view, directory);
+  return checkout ?? (directory === '/' ? undefined : enclosingCheckout(view, dirname(directory)));
 }
 
 export interface Workspace {
@@ -71,11 +84,15 @@ export interface Workspace {
 }
 
 /** `start` is where the session started, `named` the user's own choice, and `homes` are resolved. */
-export async function findWorkspace(place: { start?: string; named?: string }, homes: string[]): Promise<Workspace> {
+export async function findWorkspace(
+  place: { start?: string; named?: string; view?: View },
+  homes: string[],
+): Promise<Workspace> {
   const given = place.named ?? place.start;
   if (given === undefined) return { directories: [], warning: 'the session has no workspace: its start is unknown' };
-  const directory = await resolved(given);
-  const directories = (await (place.named ? checkoutAt : enclosingCheckout)(directory)) ?? [directory];
+  const { view = OWN_VIEW } = place;
+  const directory = await resolved(given, view);
+  const directories = (await (place.named ? checkoutAt : enclosingCheckout)(view, directory)) ?? [directory];
   const tooWide = directories.find((candidate) => candidate === '/' || homes.includes(candidate));
   if (tooWide === undefined) return { directories };
   return {

@@ -7,11 +7,13 @@ import { cgroupRoot } from '../kernel-maps';
 import type { Kernel } from '../model/kernel';
 import type { Root } from '../model/root';
 import type { Profile } from '../model/session';
+import { OWN_VIEW, type View } from '../model/view';
 import { findAccount } from '../sensors/accounts';
 import { endpointVariables, modelEndpoints } from '../sensors/model-endpoints';
 import { cgroupOf, directoryOf, listProcesses, statusOf, variablesOf } from '../sensors/processes';
 import { findWorkspace, resolved } from '../sensors/workspace';
 import type { Config } from '../daemon/config';
+import { areHostsOwn, readContainer } from './container';
 import { commandLineOf } from './privacy';
 
 type Settings = Pick<Config, 'scope' | 'capturePrompts' | 'undo'>;
@@ -33,7 +35,12 @@ function cgroupAt(pid: number): Profile['cgroup'] {
 }
 
 /** Reads who runs a session, where, and with which model. Of its processes, only members are read. */
-export async function readProfile(context: SessionContext, kernel: Kernel, settings: Settings): Promise<Profile> {
+export async function readProfile(
+  context: SessionContext,
+  kernel: Kernel,
+  settings: Settings,
+  view: View,
+): Promise<Profile> {
   const { session } = context;
   // The first process may have exited, and its pid may now be another's.
   const pid =
@@ -44,16 +51,22 @@ export async function readProfile(context: SessionContext, kernel: Kernel, setti
   const cgroup = pid ? cgroupAt(pid) : undefined;
   const launchedBy = pid === session.rootPid ? launcherOf(pid, settings) : undefined;
 
-  const account = await findAccount(session.uid);
-  const named = [account?.home, variables.HOME].filter((home): home is string => home?.startsWith('/') === true);
+  const [account, container] = await Promise.all([
+    findAccount(session.uid),
+    pid && view !== OWN_VIEW ? readContainer(pid, session.uid, view) : undefined,
+  ]);
+  const mountedHomes = container?.mounted.flatMap(({ path, as }) => (as ? [] : [path])) ?? [];
+  const named = [container?.home ?? account?.home, variables.HOME, ...mountedHomes].filter(
+    (home): home is string => home?.startsWith('/') === true,
+  );
   const spellings = await Promise.all(
-    named.map(async (home) => ({ written: home.replace(/\/+$/, ''), real: await resolved(home) })),
+    named.map(async (home) => ({ written: home.replace(/\/+$/, ''), real: await resolved(home, view) })),
   );
   const homes = [...new Set(spellings.map(({ real }) => real))].filter((home) => home !== '/');
-  const workspace = await findWorkspace({ start, named: context.workspace }, homes);
-  const owner = { uid: session.uid, gids: account?.gids ?? [] };
+  const workspace = await findWorkspace({ start, named: context.workspace, view }, homes);
+  const owner = { uid: session.uid, gids: account?.gids ?? [], view };
   const read = async (path: string): Promise<string> =>
-    (await readOwnedPart(await resolved(path), owner, 0, MAX_SETTINGS_BYTES)).content.toString();
+    (await readOwnedPart(await resolved(path, view), owner, 0, MAX_SETTINGS_BYTES)).content.toString();
   return {
     user: account?.name ?? String(session.uid),
     groups: account?.groups ?? [],
@@ -65,10 +78,13 @@ export async function readProfile(context: SessionContext, kernel: Kernel, setti
     endpoints: modelEndpoints(variables),
     clouds: await cloudsInUse(agent, { variables, homes, workspaces: workspace.directories.slice(0, 1), read }),
     homeLink: spellings.findLast(({ written, real }) => written !== real && real !== '/'),
+    mounted: container?.mounted.filter(({ as }) => as),
+    nameService: container?.nameService,
+    contained: !(await areHostsOwn(['/', ...workspace.directories], view)),
     cgroup,
     launchedBy,
     undo: settings.undo && workspace.directories.length > 0,
     inCi: !/^(0|false|no|off|)$/i.test(variables.CI ?? ''),
-    warnings: workspace.warning ? [workspace.warning] : [],
+    warnings: [...(workspace.warning ? [workspace.warning] : []), ...(container?.warnings ?? [])],
   };
 }

@@ -10,7 +10,7 @@ const MOST_ROOTS = 36;
 export async function addWorkspace(session: SessionRef, place: { start?: string; named?: string }): Promise<void> {
   const roots = session.snapshot.context.profile?.roots ?? [];
   const homes = roots.flatMap(({ kind, path }) => (kind === 'home' ? path : []));
-  const { directories } = await findWorkspace(place, homes);
+  const { directories } = await findWorkspace({ ...place, view: session.filesView() }, homes);
   if (directories.length === 0) throw new Refusal('invalid', 'the home and / cannot be a workspace');
   const added = directories.filter((directory) => !roots.some((root) => root.path === directory));
   if (roots.length + added.length > MOST_ROOTS)

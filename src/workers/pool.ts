@@ -92,7 +92,7 @@ export function openPool({
     tableGuard: (set, facts) => evaluate(set, { kind: 'guard', facts }),
     decideMessages: (set, facts, messages) => evaluate(set, { kind: 'judge', facts, messages }),
     readStore: (copy) => run({ kind: 'store', copy }),
-    findNamedFiles: (set, facts) => evaluate(set, { kind: 'findNamedFiles', facts }),
+    findNamedFiles: (set, facts, place) => evaluate(set, { kind: 'findNamedFiles', facts, place }),
     resolve: (request) => run({ kind: 'resolve', request }),
     waiting: () => limit.pendingCount + slowLimit.pendingCount,
     close() {

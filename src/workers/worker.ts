@@ -2,6 +2,7 @@
 import { LRUCache } from 'lru-cache';
 import type { SessionFacts, Message } from '../model/operation';
 import type { PolicySet } from '../model/rule';
+import type { Place } from '../model/view';
 import { armedRules, judgeMessage, queryRules } from '../policy';
 import { tryCompile } from '../policy/compile';
 import { compileTableGuard } from '../policy/compile/table-guard';
@@ -12,7 +13,8 @@ import type { StoreCopy } from '../sensors/transcripts/store';
 /** A question about one session, under one set of rules. */
 export type Evaluation =
   | { kind: 'judge'; facts: SessionFacts; messages: Message[] }
-  | { kind: 'arm' | 'findNamedFiles' | 'guard'; facts: SessionFacts };
+  | { kind: 'findNamedFiles'; facts: SessionFacts; place: Place }
+  | { kind: 'arm' | 'guard'; facts: SessionFacts };
 
 export type Task =
   | { kind: 'resolve'; request: ResolveRequest }
@@ -38,7 +40,8 @@ export default async function perform(task: Task): Promise<Reply> {
     if (!set) return { needsSet: true };
     if (task.kind === 'judge') return { result: task.messages.map((said) => judgeMessage(set, facts, said)) };
     if (task.kind === 'guard') return { result: compileTableGuard(set, queryRules(set, facts)) };
-    return { result: await (task.kind === 'arm' ? armedRules : findNamedFiles)(set, facts) };
+    if (task.kind === 'findNamedFiles') return { result: findNamedFiles(set, facts, task.place) };
+    return { result: armedRules(set, facts) };
   } catch (error) {
     return { failure: (error as Error).message };
   }

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { type Lab, until } from '../harness';
 import { execute } from '../harness/commands';
 import type { Watched } from '../harness/session';
+import type { Placement } from '../harness/site';
 import { LAST_WORDS, type MockModel, type Step } from './mock-model';
 import { prepareAgent } from './prepare';
 import type { Recipe } from './recipes';
@@ -29,6 +30,7 @@ export async function startAgent(
   recipe: Recipe,
   script: Step[],
   launcher: string[] = [],
+  placement: Placement = {},
 ): Promise<RunningAgent> {
   const { model, authority } = await startModel(lab, script, recipe.hosts);
 
@@ -36,7 +38,7 @@ export async function startAgent(
   const { argv, systemTrust } = launch;
   if (systemTrust) await asRoot(lab, 'mount', '-n', '--bind', authority, SYSTEM_AUTHORITIES);
   const earlier = lab.daemon.states.length;
-  const agent = lab.spawn([...launcher, ...argv], prepareAgent(lab, recipe, launch));
+  const agent = lab.spawn([...launcher, ...argv], { ...prepareAgent(lab, recipe, launch), ...placement });
   agent.stdin.end();
   let output = '';
   for (const stream of [agent.stdout, agent.stderr]) stream.on('data', (text) => (output += text));

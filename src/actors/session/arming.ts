@@ -74,9 +74,9 @@ export class Arming {
 
   writeControl(): void {
     const { key, ports, snapshot } = this.self;
-    const { endpoints = [], homeLink } = snapshot.context.profile ?? {};
+    const { endpoints = [], homeLink, nameService } = snapshot.context.profile ?? {};
     const roots = [...this.roots, ...this.unkept];
-    ports.kernel.control(key, { roots, endpoints, homeLink, killed: snapshot.value.posture === 'killed' });
+    ports.kernel.control(key, { roots, endpoints, homeLink, nameService, killed: snapshot.value.posture === 'killed' });
   }
 
   /** The kernel holds one guard and obeys it at once, so a staged generation's waits for the flip. */
@@ -153,7 +153,8 @@ export class Arming {
   /** Until the flip, the files of both generations must be watched. */
   private async watchNamedFiles(generations: Generation[], facts: SessionFacts): Promise<void> {
     const { key, ports } = this.self;
-    const found = await Promise.all(generations.map(({ set }) => ports.pool.findNamedFiles(set, facts)));
+    const place = { view: ports.viewOf(key), mounted: this.self.snapshot.context.profile?.mounted };
+    const found = await Promise.all(generations.map(({ set }) => ports.pool.findNamedFiles(set, facts, place)));
     if (this.isOver) return;
     const roots = [...this.self.snapshot.context.profile!.roots, ...found.flatMap((each) => each.roots)];
     this.roots = distinct(roots, (root) => JSON.stringify([root.kind, root.path, root.as]));
@@ -162,6 +163,7 @@ export class Arming {
     await ports.kernel.watchFiles(
       key,
       distinct(files, (file) => file.path),
+      place.view,
     );
     const incomplete = new Set(
       ports.kernel.backend === 'fallback' ? found.flatMap((each) => each.incomplete ?? []) : [],

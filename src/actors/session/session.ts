@@ -15,6 +15,7 @@ import { Charts } from './charts';
 import { Conversation, type Shared } from './conversation/conversation';
 import { Effects } from './effects';
 import type { SessionMessage } from './messages';
+import type { View } from '../../model/view';
 import { ProcessTree } from './process-tree';
 import { withProject } from './projects';
 import { askAbout, Reporter, stateRecord } from './reporter';
@@ -50,6 +51,8 @@ export interface SessionRef {
   armed(): Promise<boolean>;
   /** Resolves once all that was said so far is judged. */
   judged(): Promise<void>;
+  /** Where the daemon finds its files. */
+  filesView(): View;
   /** Resolves once the state of each of its workspaces is kept, or it is known that it will not be. */
   undoable(): Promise<void>;
 }
@@ -121,6 +124,10 @@ export class Session implements SessionRef, Self {
 
   rulesIn(generation: Generation): number[] | undefined {
     return this.arming.rulesIn(generation);
+  }
+
+  filesView(): View {
+    return this.ports.viewOf(this.key);
   }
 
   armed(): Promise<boolean> {

@@ -43,6 +43,11 @@ export class Undo {
   cover(): void {
     const { self } = this;
     if (self.ended) return;
+    // Undo works on the host's files, and the same paths there are not this session's.
+    if (self.snapshot.context.profile?.contained) {
+      if (self.ports.openUndo) this.tally = { undo_gaps: ['a session in a container has no undo'] };
+      return;
+    }
     const owner = (): Owner => ({ uid: self.key.uid, gids: self.snapshot.context.profile?.gids ?? [] });
     this.opened ??= self.ports.openUndo?.(self.key, owner, (gaps) => self.send({ type: 'undo-gaps', gaps }));
     this.covered = Promise.all(this.workspaces.map((path) => this.opened?.cover(path)));

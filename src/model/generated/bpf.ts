@@ -598,6 +598,8 @@ export const DESCRIPTION = {
   sizes: { file: 16, location: 16, fd: 4 },
 };
 
+export const BIRTHPLACE = { size: 8, at: { serial: 0, mounts: 4 }, sizes: { serial: 4, mounts: 4 } };
+
 export const SESSION_KEY = { size: 8, at: { slot: 0, serial: 4 }, sizes: { slot: 4, serial: 4 } };
 
 export const SESSION_NOTE = { size: 12, at: { key: 0, value: 8 }, sizes: { key: 8, value: 4 } };

@@ -3,8 +3,9 @@
  * more.
  */
 import { lstatSync, readdirSync, readlinkSync, type Stats } from 'node:fs';
-import { posix } from 'node:path';
+import { followLinks } from '../../model/follow-links';
 import { orUndefined } from '../../model/or-undefined';
+import type { View } from '../../model/view';
 
 export interface Entry {
   path: string;
@@ -24,7 +25,6 @@ export interface Disk {
 
 /** Directory entries listed in one search for named files. */
 const BUDGET = 100_000;
-const MAX_LINKS = 40;
 
 /** What is in these differs by process, or cannot be marked. */
 const VIRTUAL = /^\/(proc|sys|dev(?!\/shm))(\/|$)/;
@@ -32,13 +32,14 @@ const VIRTUAL = /^\/(proc|sys|dev(?!\/shm))(\/|$)/;
 /** These would use up a search's budget. A pattern that names one still reaches it. */
 const BULK = /\/(node_modules|site-packages|\.git\/objects)$/;
 
-export function openDisk(): Disk {
+export function openDisk(view: View): Disk {
   let budget = BUDGET;
   // Files come and go during a search, and some cannot be seen even by root.
-  const stats = remembered((path) => orUndefined(() => lstatSync(path, { throwIfNoEntry: false })));
+  const stats = remembered((path) => orUndefined(() => lstatSync(view + path, { throwIfNoEntry: false })));
   const list = remembered((directory): Entry[] => {
     if (budget <= 0 || VIRTUAL.test(directory)) return [];
-    const found = orUndefined(() => readdirSync(directory || '/', { withFileTypes: true }))?.slice(0, budget) ?? [];
+    const found =
+      orUndefined(() => readdirSync(view + (directory || '/'), { withFileTypes: true }))?.slice(0, budget) ?? [];
     budget -= found.length;
     return found.map((child) => ({ path: `${directory}/${child.name}`, kind: kindOf(child) }));
   });
@@ -61,21 +62,13 @@ export function openDisk(): Disk {
     isSpent: () => budget <= 0,
     isLinked: (file) => (stats(file)?.nlink ?? 0) > 1,
     target(link) {
-      let resolved = '/';
-      let pending = link.split('/');
-      for (let links = 0, name = pending.shift(); name !== undefined; name = pending.shift()) {
-        const path = posix.join(resolved, name);
-        if (VIRTUAL.test(path) || links > MAX_LINKS) return undefined;
-        const text = stats(path)?.isSymbolicLink() ? orUndefined(() => readlinkSync(path)) : undefined;
-        if (text === undefined) {
-          resolved = path;
-          continue;
-        }
-        links++;
-        pending = [...text.split('/'), ...pending];
-        if (text.startsWith('/')) resolved = '/';
+      const steps = followLinks(link);
+      for (let step = steps.next(); ;) {
+        if (step.done) return step.value;
+        const path = step.value;
+        if (VIRTUAL.test(path)) return undefined;
+        step = steps.next(stats(path)?.isSymbolicLink() ? orUndefined(() => readlinkSync(view + path)) : undefined);
       }
-      return resolved;
     },
   };
 }

@@ -1,12 +1,15 @@
 /** Finds what exists along a route. */
 import { posix } from 'node:path';
 import { matchGlob, type Token } from '../../model/glob';
+import type { Root } from '../../model/root';
 import { printTokens } from '../load/tokens';
 import type { Disk, Entry } from './disk';
 import { isSpecific, type Route } from './routes';
 
 export interface Walker {
   disk: Disk;
+  /** Parts of a home that are mounted elsewhere. Each is treated as if a link in the home led to it. */
+  mounted: Root[];
   /** How many entries to take from a tree that the pattern names whole. With 0, no `**` is entered. */
   treeLimit: number;
   /**
@@ -74,7 +77,19 @@ export function walk(route: Route, walker: Walker): void {
     }
   }
 
+  function enterMount({ path, as = '' }: Root): void {
+    const names = as.split('/').slice(1);
+    const deeper = names.slice(route.steps.length).join('/');
+    if (!route.steps.slice(0, names.length).every((step, index) => matcher(step)(names[index] ?? ''))) return;
+    // Within a tree that the pattern names whole, all that the mount holds is named too.
+    if (deeper && !(route.below && matcher(route.below)(deeper))) return;
+    const entry = arrive({ path, kind: 'link' }, as);
+    if (entry && deeper) walker.onEntry(entry);
+    descend(entry, as, route.steps.slice(names.length));
+  }
+
   descend(disk.entry(route.start), '', route.steps);
+  if (route.kind === 'home') walker.mounted.forEach(enterMount);
 }
 
 /** Most names lack one of the pattern's texts, which is far quicker to see than a failed match. */

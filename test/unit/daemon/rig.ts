@@ -83,6 +83,7 @@ export function rig(rules: Rule[], overrides: Partial<SupervisorPorts> = {}) {
       return set && { generation, ...set };
     },
     eventId: eventIds(),
+    viewOf: () => '',
     checkCopy: async () => {},
     readProfile: async ({ session, cwd }) => ({
       user: `user-${session.serial}`,

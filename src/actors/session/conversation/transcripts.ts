@@ -99,7 +99,10 @@ export class Transcripts {
     const owner = { uid, gids: [...gids, ...(snapshot.context.profile?.gids ?? [])] };
     const next = followTranscript(
       { agent, format, path, sinceMs: Math.max(startedMs, this.shared.sinceMs) },
-      { read: (file, from, most) => transcripts.read(file, owner, from, most), readStore: transcripts.readStore },
+      {
+        read: (file, from, most) => transcripts.read(file, { ...owner, view: ports.viewOf(key) }, from, most),
+        readStore: transcripts.readStore,
+      },
     );
     const file = { path, pid, next, shared: others.length > 0, reported: false };
     this.files.set(path, file);
