@@ -10,7 +10,7 @@ export async function ownWhereabouts(): Promise<Whereabouts> {
   return {
     uid: process.getuid?.() ?? 0,
     gids: process.getgroups?.() ?? [],
-    homes: [...new Set(await Promise.all(named.map(resolved)))],
+    homes: [...new Set(await Promise.all(named.map((path) => resolved(path))))],
     workspace: await workspaceHere(),
   };
 }
