@@ -1,11 +1,13 @@
 /** Finds a session's workspace by reading git's files. Running git as root would run what its config names. */
 import { constants } from 'node:fs';
-import { open, readlink, realpath, stat } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { open, readdir, readlink, realpath, stat } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
 import { followLinks } from '../model/follow-links';
 import { OWN_VIEW, type View } from '../model/view';
 
 const POINTER_LIMIT = 4200;
+/** Each takes one of the kernel's roots, and a copy for undo. */
+const MOST_WORKTREES = 8;
 
 /** The path with its links resolved, or as given if it does not exist. */
 export async function resolved(path: string, view: View = OWN_VIEW): Promise<string> {
@@ -99,4 +101,20 @@ export async function findWorkspace(
     directories: [],
     warning: `the session has no workspace, because ${tooWide} cannot be one: start the agent in a project folder`,
   };
+}
+
+/** A workspace's `directories` with its repository's other worktrees, each of which must name that repository too. */
+export async function withWorktrees(directories: string[], homes: string[], view: View = OWN_VIEW): Promise<string[]> {
+  const [top] = directories;
+  if (top === undefined) return [];
+  const repository = directories[1] ?? join(top, '.git');
+  const names = await readdir(view + join(repository, 'worktrees')).catch(() => []);
+  const others = basename(repository) === '.git' ? [dirname(repository)] : [];
+  for (const name of names.slice(0, 4 * MOST_WORKTREES)) {
+    const dotGit = await follow(view, join(repository, 'worktrees', name, 'gitdir'));
+    if (dotGit && (await linkedRepository(view, dotGit)) === repository) others.push(dirname(dotGit));
+  }
+  const usable = others.filter((other) => other !== top && other !== '/' && !homes.includes(other));
+  const all = [...directories, ...usable.slice(0, MOST_WORKTREES)];
+  return all.filter((inner) => inner === top || !all.some((outer) => inner.startsWith(`${outer}/`)));
 }

@@ -11,7 +11,7 @@ import { OWN_VIEW, type View } from '../model/view';
 import { findAccount } from '../sensors/accounts';
 import { endpointVariables, modelEndpoints } from '../sensors/model-endpoints';
 import { cgroupOf, directoryOf, listProcesses, statusOf, variablesOf } from '../sensors/processes';
-import { findWorkspace, resolved } from '../sensors/workspace';
+import { findWorkspace, resolved, withWorktrees } from '../sensors/workspace';
 import type { Config } from '../daemon/config';
 import { areHostsOwn, readContainer } from './container';
 import { commandLineOf } from './privacy';
@@ -64,6 +64,8 @@ export async function readProfile(
   );
   const homes = [...new Set(spellings.map(({ real }) => real))].filter((home) => home !== '/');
   const workspace = await findWorkspace({ start, named: context.workspace, view }, homes);
+  const workspaces = await withWorktrees(workspace.directories, homes, view);
+  const contained = !(await areHostsOwn(['/', ...workspaces], view));
   const owner = { uid: session.uid, gids: account?.gids ?? [], view };
   const read = async (path: string): Promise<string> =>
     (await readOwnedPart(await resolved(path, view), owner, 0, MAX_SETTINGS_BYTES)).content.toString();
@@ -73,17 +75,17 @@ export async function readProfile(
     gids: account?.gids ?? [],
     roots: [
       ...homes.map((path): Root => ({ kind: 'home', path })),
-      ...workspace.directories.map((path): Root => ({ kind: 'workspace', path })),
+      ...workspaces.map((path): Root => ({ kind: 'workspace', path })),
     ],
     endpoints: modelEndpoints(variables),
     clouds: await cloudsInUse(agent, { variables, homes, workspaces: workspace.directories.slice(0, 1), read }),
     homeLink: spellings.findLast(({ written, real }) => written !== real && real !== '/'),
     mounted: container?.mounted.filter(({ as }) => as),
     nameService: container?.nameService,
-    contained: !(await areHostsOwn(['/', ...workspace.directories], view)),
+    contained,
     cgroup,
     launchedBy,
-    undo: settings.undo && workspace.directories.length > 0,
+    undo: settings.undo && !contained && workspaces.length > 0,
     inCi: !/^(0|false|no|off|)$/i.test(variables.CI ?? ''),
     warnings: [...(workspace.warning ? [workspace.warning] : []), ...(container?.warnings ?? [])],
   };

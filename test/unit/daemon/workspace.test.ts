@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { findWorkspace } from '../../../src/sensors/workspace';
+import { withWorktrees, findWorkspace } from '../../../src/sensors/workspace';
 
 let home: string;
 const at = (path: string) => join(home, path);
@@ -36,6 +36,16 @@ test('a worktree brings its common git directory, and a submodule its own', asyn
   git(app, 'submodule', 'add', repository('lib'), 'vendor');
   expect(await from(folder('feature one/src'))).toEqual([at('feature one'), at('app/.git')]);
   expect(await from(at('app/vendor'))).toEqual([at('app/vendor'), at('app/.git/modules/vendor')]);
+});
+
+test("a repository's other worktrees are workspaces too, from any of them, if they name it", async () => {
+  const app = repository('app');
+  for (const path of ['one', 'two', 'app/inner', 'forged']) git(app, 'worktree', 'add', '--detach', at(path));
+  fs.rmSync(at('forged/.git'));
+  const all = async (start) => withWorktrees(await from(start), [home]);
+  expect(await all(app)).toEqual([app, at('one'), at('two')]);
+  expect(await all(at('two'))).toEqual([at('two'), app, at('one')]);
+  expect(await all(folder('loose'))).toEqual([at('loose')]);
 });
 
 test('a .git file cannot claim a repository that does not know it', async () => {
