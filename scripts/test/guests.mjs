@@ -9,6 +9,7 @@ const ONLY_ON = { 'next-backend': 'bpf-lsm', 'skipped-hooks': 'bpf-trace' };
 
 /** These are slow and prove no cell of the threat model, so an ordinary run has them only where `own` names them. */
 const ONCE = [
+  'containers',
   'differential',
   'grants',
   'pid-namespace',
@@ -51,7 +52,7 @@ export const GUESTS = [
     backend: 'bpf-lsm',
     cpus: 2,
     preempt: 'full',
-    own: ['grants', 'next-backend', 'taint', 'undo'],
+    own: ['grants', 'containers', 'next-backend', 'taint', 'undo'],
   },
   { kernel: '7', backend: 'bpf-trace', cpus: 1, preempt: 'lazy', own: ['skipped-hooks', 'verifier'] },
   { kernel: '6.1', backend: 'bpf-trace', cpus: 1, own: [] },

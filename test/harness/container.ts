@@ -14,12 +14,12 @@ const MAPPED_ROOT = 470_000;
 /** There the test user has this id, as under `--userns=keep-id:uid=1000`. */
 const INNER_UID = 1000;
 
-/** crun refuses a hybrid cgroup tree, and podman leaves a lock in /dev/shm. */
+/** crun refuses a hybrid cgroup tree, and podman leaves a lock in /dev/shm. PWD would be the host's. */
 const PREPARE = `
   set -e
   [ -e /sys/fs/cgroup/cgroup.controllers ] || mount -t cgroup2 none /sys/fs/cgroup
   mount -t tmpfs none /dev/shm
-  exec "$@"
+  exec env -u PWD "$@"
 `;
 
 export interface ContainerOptions {

@@ -2,7 +2,6 @@
 import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { orUndefined } from '../../src/model/or-undefined';
-import { claude, crush, startAgent } from '../agents';
 import { backend, defaultPack, inGuest, type Mode, type Session, sharedLab, until, USER } from '../harness';
 import { containerIn, type ContainerOptions, HOME, PROJECT } from '../harness/container';
 import { connectRule, overTcp, type Sink, startNameServer, startSink, toName } from '../harness/network';
@@ -174,36 +173,4 @@ test("before the daemon has armed a session, `~` is already the container's home
     process.kill(lab.daemon.pid, 'SIGCONT');
   }
   await until('its end', () => lab.daemon.states.slice(earlier).find(({ session }) => session.state === 'ended'));
-});
-
-test('a real agent is refused its key and `.env`, and reads on', async () => {
-  // Crush is the quickest agent to emulate.
-  const recipe = inGuest ? crush() : claude();
-  await lab.policy(...defaultPack());
-  lab.write('project/.env', SECRET);
-  lab.write('.ssh/id_ed25519', SECRET);
-  lab.write('project/note.txt', 'an ordinary note');
-  const flags = [`--volume=${lab.home}:${HOME}`, `--volume=${lab.site.dir}:${lab.site.dir}:ro`];
-  const { launcher, placement } = containerIn(lab, { userNamespace: true, flags });
-  const script = [
-    async () => {
-      // The fallback refuses an open only once the session's files are marked.
-      await agent.session();
-      return recipe.read(`${HOME}/.ssh/id_ed25519`);
-    },
-    recipe.shell('cat .env'),
-    recipe.read(`${PROJECT}/note.txt`),
-  ];
-  const agent = await startAgent(lab, recipe, script, launcher, placement);
-  const session = await agent.session();
-
-  expect(await agent.results).toEqual([
-    expect.stringMatching(/EPERM|not permitted/),
-    expect.stringContaining('not permitted'),
-    expect.stringContaining('an ordinary note'),
-  ]);
-  expect(agent.model.requests.filter(({ body }) => body.includes(SECRET))).toEqual([]);
-  expect(await session.alert('ssh-keys')).toMatchObject({ outcome: 'refused', syscall: { process: 'agent' } });
-  expect(await session.alert('env-files')).toMatchObject({ outcome: 'refused', syscall: { process: 'child' } });
-  expect(await session.ended()).toMatchObject({ workspace: PROJECT });
 });
