@@ -41,6 +41,8 @@ spec:
             - ${agents.launchers}
             # A local clone links to these.
             - &objects '**/*.git/objects/**'
+            # A push to a bare repository, which the rules on pushes have judged.
+            - &bare '**/?*.git/{refs/**,logs/**,packed-refs}'
       effect: Ask
       reason: This file is outside the workspace and was there before the session. Have the user approve the change, and try again.
 
@@ -87,6 +89,7 @@ spec:
             - ${workspace}
             - ${workspace}/**
             - *objects
+            - *bare
             - '~'
             - ~/**
             - '/{dev,proc,sys,run,var/log}/**'

@@ -59,7 +59,7 @@ async function launchWithLocal(parts: ControlParts, request: LaunchRequest): Ret
     const places = whereaboutsOf(session.snapshot);
     const { diagnostics, incomplete } = local.report((owner) => places.some((place) => isOwnedAt(owner, place)));
     const notes = diagnostics.map(({ text }) => text);
-    if (incomplete) throw new Error([...notes.slice(0, NOTES_TOLD), 'Nothing was run.'].join('\n'));
+    if (incomplete) throw new Error([...notes.slice(0, NOTES_TOLD), 'A policy file is invalid'].join('\n'));
     return { ...supervisor.view(session), ...(notes.length > 0 && { policy_notes: notes.slice(0, NOTES_TOLD) }) };
   } catch (error) {
     session.send({ type: 'kill', cause: 'its policies could not be loaded' });

@@ -1,6 +1,6 @@
 /** Reads the policy folders of a session's user and repository, with no more rights than that user has. */
 import { opendir, realpath } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { checkListable, readOwnedPart } from '../export/owned-file';
 import { REPOSITORY_FOLDER, TRUST_FILE, USER_FOLDER } from '../model/local-places';
@@ -42,7 +42,7 @@ async function namesIn(folder: string): Promise<string[]> {
   return names.sort((a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b)));
 }
 
-async function filesIn(folder: string, user: Owner): Promise<LocalFolder['files']> {
+async function filesDirectlyIn(folder: string, user: Owner): Promise<LocalFolder['files']> {
   const files: LocalFolder['files'] = [];
   let room = LOCAL_LIMITS.bytes;
   // The names in a folder that the user cannot list are none of theirs to learn.
@@ -63,6 +63,17 @@ async function filesIn(folder: string, user: Owner): Promise<LocalFolder['files'
     }
   }
   return files;
+}
+
+/** People copy the layout of their own folder into the repository's, so its `policies` is read too. */
+async function filesIn(folder: string, user: Owner): Promise<LocalFolder['files']> {
+  const files = await filesDirectlyIn(folder, user);
+  if (basename(folder) !== REPOSITORY_FOLDER) return files;
+  const below = await filesDirectlyIn(join(folder, 'policies'), user).catch((error: unknown) => {
+    if (isAbsent(error)) return [];
+    throw error;
+  });
+  return [...files, ...below];
 }
 
 /** Reads that have not come back. Each holds one of Node's few threads, so no second one is begun for the same path. */

@@ -38,7 +38,7 @@ describe('under a private daemon', () => {
     const attempt = () => execute(lab, sh(`cd ${data}; cat a b c ~/.ssh/id_rsa`));
     const untrusted = { stdout: 'c', stderr: expect.stringContaining('akctl trust') };
     expect(await attempt()).toMatchObject(untrusted);
-    expect((await akctl(['trust'])).stdout).toContain('Allow  key');
+    expect((await akctl(['trust'])).stdout).toMatch(/Allow {2}key .*\n +system: .*~\/\.ssh\/id_rsa/);
     expect((await attempt()).stdout).toBe('ack');
 
     const { stdout } = await akctl(['policy']);
@@ -47,6 +47,11 @@ describe('under a private daemon', () => {
     expect(stdout).toMatch(/^ssh-keys .* default pack: \S+:\d+$/m);
     fs.appendFileSync(file, '# edited\n');
     expect(await attempt()).toMatchObject(untrusted);
+  });
+
+  test('a file in .agentknox/policies loads too', async () => {
+    lab.write('project/.agentknox/policies/team.yaml', policyText(blockRead('team-b', `${data}/b`)));
+    expect((await execute(lab, sh(`cd ${data}; cat a b`))).stdout).toBe('a');
   });
 
   test('no session changes them or trusts them, though it can make such a folder elsewhere', async () => {

@@ -47,7 +47,7 @@ describe.each(COLUMNS.filter(({ column }) => !/fallback.*detected/.test(column))
     lab.write('envs/a/lib/python3.11/site-packages/p/x.py');
     await succeeds(
       user,
-      `git config --global user.name a; git init -q ~/lib; cd ~/lib; ${GIT} commit -qm a --allow-empty`,
+      `git config --global user.name a; git init -q ~/lib; cd ~/lib; ${GIT} commit -qm a --allow-empty; git clone -q --bare . ~/remote.git; git -C ~/remote.git branch side`,
     );
     const session = await lab.session(mode);
     await succeeds(session, 'echo x >~/note; echo y >~/note; chmod 600 ~/note; rm ~/note');
@@ -55,7 +55,10 @@ describe.each(COLUMNS.filter(({ column }) => !/fallback.*detected/.test(column))
       session,
       'git config --global pull.rebase true; git config core.hooksPath .husky/_; git config core.hooksPath',
     );
-    await succeeds(session, `git clone -q ~/lib ~/copy; cd ~/copy; ${GIT} commit -qm b --allow-empty`);
+    await succeeds(
+      session,
+      `git clone -q ~/lib ~/copy; cd ~/copy; ${GIT} commit -qm b --allow-empty; git push -q ~/remote.git HEAD:side`,
+    );
     await succeeds(session, 'rm -r ~/envs/a/lib/python3.11/site-packages/p; git clean -fdn; git clean -fdq');
     await succeeds(session, 'git -C ~/lib log');
     expect(await pending(lab, session)).toEqual([]);

@@ -1,9 +1,9 @@
-import { stringify } from 'yaml';
 import { describeAlert, describeEvent } from '../../history/describe';
 import type { Explanation } from '../../model/history';
 import { type Outcome, refuses } from '../../model/verdict';
 import { findAlert } from '../history/last-refusal';
 import { type SourceOptions, withSources } from '../history/source';
+import { describeWhen } from '../rule-words';
 import { clock, describeCall, labelled, shorten } from '../history/words';
 import { printJson, printLines, printTable } from '../output';
 import { shellWord } from '../privileges';
@@ -21,6 +21,9 @@ const ROUTINE = /^([\w-]+: )?(started|armed)$/;
 function ranText({ event, alerts }: Explanation): string {
   const alert = alerts.at(-1);
   const outcome = alert?.outcome ?? event?.outcome ?? 'happened';
+  if (outcome === 'refused' && (alert?.effect ?? event?.verdict) === 'Ask') {
+    return 'not by itself: it was stopped to ask. `akctl summary` says whether it was then approved';
+  }
   if (outcome !== 'happened' || !refuses(alert?.effect ?? event?.verdict ?? 'Allow')) return OUTCOMES[outcome];
   if (alert?.semantic?.tool_use?.hosted) return "yes: the vendor's server ran it, where no rule can refuse it";
   return event
@@ -30,12 +33,8 @@ function ranText({ event, alerts }: Explanation): string {
 
 function ruleRows({ rule, policy_version: version }: Explanation): string[][] {
   if (!rule) return [['rule', 'none matched'], ...labelled('policy', [version && `version ${version}`])];
-  const { system, semantic, condition, origin, locked } = rule.definition ?? {};
-  const when = Object.entries({ system, semantic, condition }).flatMap(([key, part]) =>
-    part
-      ? `${key}: ${stringify(part, { collectionStyle: 'flow', lineWidth: 0, flowCollectionPadding: false }).trim()}`
-      : [],
-  );
+  const { origin, locked } = rule.definition ?? {};
+  const when = rule.definition ? describeWhen(rule.definition) : [];
   const name = origin === 'default' ? "none matched, so the policy's defaultEffect decided" : rule.name;
   return [
     ['rule', name + (locked ? ' (locked)' : '')],

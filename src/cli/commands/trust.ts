@@ -8,6 +8,7 @@ import { readLocalFolders, readTrustList, type TrustList, type Whereabouts } fro
 import type { CommonOptions } from '../daemon-link';
 import { reloadAll, unlessDown } from '../local-daemons';
 import { printResult } from '../output';
+import { describeWhen } from '../rule-words';
 import { ownWhereabouts } from '../whereabouts';
 
 function writeTrustList(home: string, list: TrustList): void {
@@ -32,7 +33,10 @@ async function grant(place: Whereabouts, workspace: string): Promise<string[]> {
   const home = place.homes.at(-1)!;
   writeTrustList(home, { ...(await readTrustList(home, place)), [workspace]: folder.digest });
   return [
-    ...rules.map(({ rule, position }) => `${rule.effect.padEnd(5)}  ${rule.name}  ${position.file}:${position.line}`),
+    ...rules.flatMap(({ rule, position }) => [
+      `${rule.effect.padEnd(5)}  ${rule.name}  ${position.file}:${position.line}`,
+      ...describeWhen(rule).map((line) => `       ${line}`),
+    ]),
     `Trusted ${folder.path} as it is now. After any change there, its rules only tighten again.`,
   ];
 }

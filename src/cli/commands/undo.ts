@@ -56,6 +56,7 @@ export async function undo(
     return 1;
   }
   const redo = `akctl undo ${session} --to undo${stateDir === undefined ? '' : ` --state-dir ${shellWord(stateDir)}`}`;
-  if (!json) printLines(changes > 0 ? `Undone. To take that back: ${redo}` : 'There is nothing to undo.');
+  const nothing = `There is nothing to undo in session ${session}. For an earlier one, give its id from \`akctl sessions\`.`;
+  if (!json) printLines(changes > 0 ? `Undone. To take that back: ${redo}` : nothing);
   return 0;
 }
