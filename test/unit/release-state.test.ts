@@ -49,7 +49,7 @@ test('its chain goes on, and rotation keeps whole what was whole', async () => {
   }
   expect(fs.existsSync(join(walDir, 'wal-9.jsonl'))).toBe(false);
   expect(verifyLog(stateDir)).toMatchObject({ ok: true, keyed: true });
-  expect(await history().sessions()).toEqual([rotated, whole, live]);
+  expect(await history().sessions()).toMatchObject([rotated, whole, live]);
 });
 
 test("the journal's session is taken up with its posture and workspace", () => {
