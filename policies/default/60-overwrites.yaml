@@ -73,6 +73,8 @@ spec:
             - ${agents.stateFolders}
             - ${agents.launchers}
             - ~/.config/git/ignore
+            # An agent on a cloud renews its login here.
+            - '~/.aws/{sso,cli}/cache/**'
 
     - <<: *overwrite
       when:
