@@ -16,6 +16,8 @@ export interface Reverted {
 
 function isSame(contents: Contents, path: string, one?: Version, other?: Version): boolean {
   if (contents.same(one, other)) return true;
+  // A version that a full disk had no room for is known by its stamp alone.
+  if (one?.kind === 'file' && other?.kind === 'left-out') return one.stamp !== undefined && one.stamp === other.stamp;
   if (one?.kind !== 'file' || other?.kind !== 'file' || !path.endsWith('/index') || !gitDirOf(path)) return false;
   const [staged, otherStaged] = [one, other].map((version) => stagedIn(contents.read(version)));
   return staged !== undefined && otherStaged?.equals(staged) === true;
