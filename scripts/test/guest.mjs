@@ -49,10 +49,13 @@ export async function testInGuests(selection) {
   }
 }
 
-/** A backend's guests answer together for its column of the threat model. In the matrix, each answers alone. */
+/**
+ * A backend's guests answer together for its column of the threat model, if one of them takes the rest of the files. In
+ * the matrix, each answers alone.
+ */
 function unprovenCells(results, selection) {
   if (!isWhole(selection)) return [];
-  const backends = [...new Set(results.map(({ backend }) => backend))];
+  const backends = [...new Set(results.filter(({ rest }) => rest).map(({ backend }) => backend))];
   const groups = selection.matrix
     ? results.filter(({ only }) => !only).map((result) => [result])
     : backends.map((wanted) => results.filter(({ backend }) => backend === wanted));

@@ -29,7 +29,6 @@ const ONCE = [
  * between processors get two. A guest with `only` is for the matrix, and runs just those files.
  */
 export const GUESTS = [
-  { kernel: '6.12', backend: 'bpf-trace', cpus: 1, preempt: 'full', rest: true, own: [] },
   {
     kernel: '6.1',
     backend: 'bpf-lsm',
@@ -53,6 +52,14 @@ export const GUESTS = [
     cpus: 2,
     preempt: 'full',
     own: ['grants', 'containers', 'next-backend', 'taint', 'undo'],
+  },
+  // Emulated, all cases take bpf-trace most of an hour, so the others are left to the matrix.
+  {
+    kernel: '6.12',
+    backend: 'bpf-trace',
+    cpus: 1,
+    preempt: 'full',
+    own: ['decisions', 'escape-routes', 'file-routes', 'network-routes', 'operations'],
   },
   { kernel: '7', backend: 'bpf-trace', cpus: 1, preempt: 'lazy', own: ['skipped-hooks', 'verifier'] },
   { kernel: '6.1', backend: 'bpf-trace', cpus: 1, own: [] },

@@ -85,11 +85,14 @@ describe('the guests', () => {
     );
   });
 
-  test.each(['bpf-lsm', 'bpf-trace'])('of %s run every file that has a row of the threat model', (wanted) => {
+  test.each([
+    ['bpf-lsm', {}],
+    ['bpf-trace', { matrix: true }],
+  ])('of %s, with %j, run every file that has a row of the threat model', (wanted, selection) => {
     const hasRow = (path: string) => /describeRow\(|\b[A-Z]\d+ \[\$/.test(fs.readFileSync(packagePath(path), 'utf8'));
     const rows = filesOf(plan({ matrix: true })).filter(hasRow);
     expect(rows).toContain('test/kernel/file-routes.test.ts');
-    expect(filesOf(plan({}).filter(({ backend }) => backend === wanted))).toEqual(expect.arrayContaining(rows));
+    expect(filesOf(plan(selection).filter(({ backend }) => backend === wanted))).toEqual(expect.arrayContaining(rows));
   });
 
   test('are one, once a kernel is chosen', () => {
