@@ -58,6 +58,9 @@ const SUITES = {
   machines: testOnMachines,
 };
 
+/** What runs when nothing is named. With `machines`, a run would take an hour and a half on two cores. */
+const ORDINARY = ['lint', 'unit', 'host', 'guest'];
+
 /** The suites to run and the tests to select in them. A file that selects nothing is an error. */
 function parse(args) {
   let parsed;
@@ -75,8 +78,8 @@ function parse(args) {
   const matrix = positionals[0] === 'matrix';
   if (matrix) positionals[0] = 'guest';
   const named = Object.hasOwn(SUITES, positionals[0]);
-  const candidates = named ? positionals.slice(0, 1) : Object.keys(SUITES);
   const files = positionals.slice(named ? 1 : 0).map((file) => file.replace(/^\.\//, ''));
+  const candidates = named ? positionals.slice(0, 1) : files.length > 0 ? Object.keys(SUITES) : ORDINARY;
   const having = (parts) => candidates.filter((suite) => suite in FOLDERS && testFiles(suite, parts).length > 0);
   const unknown = files.find((file) => having([file]).length === 0);
   if (unknown) throw new Failure(`No test file of ${candidates.join(', ')} matches "${unknown}".\n${USAGE}`);
@@ -103,7 +106,7 @@ async function runSuite(suite, selection) {
 await main(async (args) => {
   const { suites, selection } = parse(args);
   // In one go, so that a password is asked for at the start.
-  if (suites.length === Object.keys(SUITES).length) installPackages(Object.values(PACKAGES).flat());
+  if (suites === ORDINARY) installPackages(Object.values(PACKAGES).flat());
   installModules();
   if (!selection['no-build'] && suites.some((suite) => suite !== 'lint')) await buildProduct();
   const results = [];
