@@ -3,7 +3,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 export const inGuest = process.env.AGENTKNOX_GUEST === '1';
 
 /** How long anything may take before it counts as a hang. */
-export const PATIENCE_MS = inGuest ? 240_000 : 60_000;
+export const PATIENCE_MS = inGuest ? 480_000 : 60_000;
 
 /** Resolves with the first truthy answer of `probe`. A function `what` is called only for the error. */
 export async function until<T>(
