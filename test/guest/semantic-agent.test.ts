@@ -1,8 +1,18 @@
-import { crush } from '../agents';
+import { crush, startAgent } from '../agents';
 import { converse, expectEverythingHeard, shareJoined } from '../agents/conversation';
-import { sharedLab } from '../harness';
+import { privateLab } from '../harness';
 
-const lab = sharedLab();
+let lab: Awaited<ReturnType<typeof privateLab>>;
+
+beforeAll(async () => {
+  lab = await privateLab();
+  // Go gives a handshake 10 s, and the first one waits for undo and for the search of Crush's TLS functions. Emulated,
+  // either can take longer. So undo is off, and a first run, which may time out, has the search made and cached.
+  await lab.start({ config: { undo: false } });
+  await (await startAgent(lab, crush(), [])).results.catch(() => undefined);
+  await lab.reset();
+});
+afterAll(() => lab.close());
 
 test('on a kernel backend, all that Crush says is heard and joined to what it does', async () => {
   await lab.policy();
