@@ -88,7 +88,10 @@ export async function takeOverLinks(object: BpfObject, stateDir: string, links: 
   for (const directory of earlier) await dropLinks(directory);
 }
 
-/** An unpinned link goes when the kernel gets round to it. Held open, it goes as it is closed. */
+/**
+ * A removed pin lets go of its link after an RCU grace period, in the background. Holding the links open makes closing
+ * them wait for the detach, but for those that are closed within that period.
+ */
 async function dropLinks(directory: string): Promise<void> {
   setPinnedChainsWhole(directory, false);
   const links = entriesOf(directory, '').map((path) => native.openPin(path));

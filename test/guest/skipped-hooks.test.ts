@@ -1,8 +1,7 @@
 /** On `bpf-trace`, what each program of a chain does for those that are skipped. Detaching one skips it every time. */
-import { closeSync, existsSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { release } from 'node:os';
 import { join } from 'node:path';
-import { native } from '../../native/binding';
 import type { Alert } from '../../src/model/events';
 import { type Done, PROOF, type Session, sharedLab, until } from '../harness';
 import { pinFolders } from '../harness/enforcer';
@@ -14,19 +13,22 @@ const at = (path: string): string => join(lab.home, path);
 const done: Record<string, Done> = {};
 let session: Session;
 
-/** With no daemon to hold a link, its pin is all that keeps it. */
-function detach(...programs: string[]): void {
-  const layout = lab.inside(pinFolders(lab)[0]);
-  const links = readdirSync(layout).find((name) => name.startsWith('links-'))!;
-  for (const program of programs) {
-    const pin = join(layout, links, program);
-    const link = native.openPin(pin);
-    rmSync(pin);
-    closeSync(link);
-  }
+/** Those of the programs that are still loaded. The kernel frees a program only after it has detached it. */
+function loaded(programs: string[]): string[] {
+  const symbols = readFileSync('/proc/kallsyms', 'latin1');
+  return programs.filter((program) => symbols.includes(`_${program}\t[bpf]`));
 }
 
-const skip = (hook: string, parts: string[]): void => detach(...parts.map((part) => `${hook}_${part}`));
+/** With no daemon to hold a link, its pin is all that keeps it. A removed pin lets go after an RCU grace period. */
+async function detach(...programs: string[]): Promise<void> {
+  const layout = lab.inside(pinFolders(lab)[0]);
+  const links = readdirSync(layout).find((name) => name.startsWith('links-'))!;
+  expect(loaded(programs)).toEqual(programs);
+  for (const program of programs) rmSync(join(layout, links, program));
+  await until(`the kernel to free ${programs.join(', ')}`, () => loaded(programs).length === 0);
+}
+
+const skip = (hook: string, parts: string[]): Promise<void> => detach(...parts.map((part) => `${hook}_${part}`));
 
 function alertOf(rule: string): Promise<Alert> {
   return until(`the alert ${rule}`, async () => {
@@ -45,20 +47,20 @@ beforeAll(async () => {
   await lab.daemon.stop('SIGKILL');
 
   if (SKIPS_TRACEPOINTS) {
-    detach('on_new_task', 'on_exec', 'on_exit');
+    await detach('on_new_task', 'on_exec', 'on_exit');
     done.forked = await session.child('pid', 'read', at('vault/secret'));
   }
-  skip('on_unlink', ['probe']);
+  await skip('on_unlink', ['probe']);
   done.refusedUnlink = await session.child('unlink', at('vault/a'));
   done.allowedUnlink = await session.child('unlink', at('open/a'));
-  skip('on_rmdir', ['trace', 'spare1', 'spare2']);
+  await skip('on_rmdir', ['trace', 'spare1', 'spare2']);
   done.refusedRmdir = await session.child('rmdir', at('vault/empty'));
   done.allowedRmdir = await session.child('rmdir', at('open/empty'));
-  skip('on_mkdir', ['probe', 'trace']);
+  await skip('on_mkdir', ['probe', 'trace']);
   done.mkdir = await session.child('mkdir', at('open/new'));
-  skip('on_open', ['trace', ...SPARES]);
+  await skip('on_open', ['trace', ...SPARES]);
   done.read = await session.child('read', at('vault/secret'));
-  skip('on_chmod', ['probe', 'trace', ...SPARES]);
+  await skip('on_chmod', ['probe', 'trace', ...SPARES]);
   done.chmod = await session.child('chmod', at('vault/b'), '600');
 
   await lab.start();
