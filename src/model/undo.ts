@@ -53,6 +53,8 @@ export interface SessionUndo {
 export interface UndoGaps {
   /** What is neither kept nor rebuildable. */
   unkept: LeftOut[];
+  /** The workspaces of which nothing could be kept. */
+  failed: string[];
   warnings: string[];
 }
 

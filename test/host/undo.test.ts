@@ -201,10 +201,12 @@ test("a worktree's repository is covered with it", async () => {
   ).toBe('one\none\n');
 });
 
-test('a second workspace is undone with the first', async () => {
+test('a second workspace is in the patch, and is undone with the first', async () => {
   const files = [lab.write('project/file', 'old'), lab.write('second/file', 'old')];
   const flags = ['--workspace', '.', '--workspace', '../second'];
   await succeed(lab, ['agentknox', 'run', ...flags, '--', 'rm', ...files]);
+  const patch = lab.write('second.patch', await akctl('diff'));
+  await succeed(lab, ['git', 'apply', '--unsafe-paths', '--reverse', '--check', patch]);
   await akctl('undo', '--yes');
   expect(files.map((file) => fs.readFileSync(file, 'utf8'))).toEqual(['old', 'old']);
 });

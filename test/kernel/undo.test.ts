@@ -1,6 +1,8 @@
 /** Undo on each backend: the kernel's events tell the session's changes from the user's. */
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { storeFile } from '../../src/undo/store/files';
+import { makeUserFolder } from '../../src/undo/store/places';
 import { defaultPack, sharedLab, until, USER } from '../harness';
 import { execute } from '../harness/commands';
 import type { Mode } from '../harness/lab';
@@ -35,6 +37,22 @@ test.each<Mode>(['run', 'detected'])("%s: every kind of change is undone, and th
   expect(treeOf(lab.workspace)).toEqual({ ...before, mine: '644 edited meanwhile' });
   expect(fs.statSync(join(lab.workspace, '.git/HEAD')).uid).toBe(USER.uid);
   expect(session.alerts()).toEqual([]);
+});
+
+test('where the store cannot be opened, nothing in the workspace is deleted or discarded unasked', async () => {
+  await lab.reset();
+  await lab.policy(...defaultPack());
+  const notes = lab.write('broken/notes.md', 'KEEP');
+  const cwd = join(lab.home, 'broken');
+  const folder = makeUserFolder(lab.inside(lab.stateDir), { uid: USER.uid, gids: [] });
+  fs.mkdirSync(storeFile(folder, cwd));
+  const script = 'git init -q; rm notes.md; git clean -fdq; echo new >made && rm made && echo worked';
+  const { stdout, stderr } = await execute(lab, ['agentknox', 'run', '--', 'sh', '-c', script], { cwd });
+  fs.rmdirSync(storeFile(folder, cwd));
+  expect([fs.readFileSync(notes, 'utf8'), stdout]).toEqual(['KEEP', 'worked\n']);
+  for (const said of [`there is no undo for ${cwd}`, 'delete-in-unkept-folder', 'forced-clean']) {
+    expect(stderr).toContain(said);
+  }
 });
 
 test('no session can read or change a store, and what is too large to keep is asked about', async () => {

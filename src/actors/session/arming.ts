@@ -24,6 +24,8 @@ export class Arming {
   roots: Root[];
   /** More of them, which name what undo cannot keep. */
   unkept: Root[] = [];
+  /** Overrides the profile, which says only that undo was meant to keep the workspace. */
+  undoHasFailed = false;
   /** By object, since the number of a withdrawn generation is used again. */
   private readonly armed = new WeakMap<Generation, Armed>();
   /** Rounds run one after another, so the last write is always from the newest state. Each tells if it succeeded. */
@@ -115,7 +117,7 @@ export class Arming {
   private async armOnce(): Promise<void> {
     const { ports } = this.self;
     const profile = this.self.snapshot.context.profile ?? (await this.readProfile());
-    const facts = factsOf(this.self.snapshot, profile);
+    const facts = factsOf(this.self.snapshot, this.undoHasFailed ? { ...profile, undo: false } : profile);
     const { posture } = this.self.snapshot.value;
     const generations = [...ports.generations()];
     const answers = new Map<Generation, Armed>();

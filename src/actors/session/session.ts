@@ -141,6 +141,7 @@ export class Session implements SessionRef, Self {
   async undoable(): Promise<void> {
     if (!this.snapshot.context.profile) await this.arming.settled();
     await this.undo.settled();
+    if (this.arming.undoHasFailed) await this.arming.settled();
   }
 
   send(message: SessionMessage): boolean {
@@ -242,6 +243,8 @@ export class Session implements SessionRef, Self {
         return this.charts.sync();
       case 'undo-gaps':
         this.arming.unkept = this.undo.onGaps(message.gaps);
+        this.arming.undoHasFailed = message.gaps.failed.length > 0;
+        if (this.arming.undoHasFailed) this.raise({ type: 'REARM' });
         return effects.retry(() => this.arming.writeControl());
       case 'chart-timer':
         return this.charts.onTimer(message.name);

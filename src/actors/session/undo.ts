@@ -1,5 +1,6 @@
 /** Tells undo where the session works, what it touches and which steps it takes; and names what undo cannot keep. */
 import { dirname } from 'node:path';
+import type { SessionView } from '../../model/events';
 import type { KernelEvent } from '../../model/kernel';
 import type { Root } from '../../model/root';
 import type { Heard } from '../../model/semantic';
@@ -31,7 +32,7 @@ function fewest(unkept: Place[], workspaces: string[]): Place[] {
 
 export class Undo {
   /** For the session's view. */
-  tally: { undo_gaps?: string[] } = {};
+  tally: Pick<SessionView, 'undo' | 'undo_gaps'> = {};
   private opened?: SessionUndo;
   private covered: Promise<unknown> = Promise.resolve();
   /** An agent may send a prompt again. It is a new one only after a call, or with other words. */
@@ -78,12 +79,13 @@ export class Undo {
   }
 
   /** Returns the roots by which rules know what is not kept. */
-  onGaps({ unkept, warnings }: UndoGaps): Root[] {
+  onGaps({ unkept, failed, warnings }: UndoGaps): Root[] {
     const { ports, key } = this.self;
     for (const warning of warnings)
       if (!this.tally.undo_gaps?.includes(warning)) ports.log.warn({ session: key.id }, warning);
-    this.tally = warnings.length > 0 ? { undo_gaps: warnings } : {};
-    return fewest(unkept, this.workspaces).map(({ path, isFolder }) => ({
+    this.tally = { ...(warnings.length > 0 && { undo_gaps: warnings }), ...(failed.length > 0 && { undo: undefined }) };
+    const whole = failed.map((path) => ({ path, isFolder: true }));
+    return [...whole, ...fewest(unkept, this.workspaces)].map(({ path, isFolder }) => ({
       kind: 'workspace',
       path,
       as: UNKEPT_NAMES[isFolder ? 'folders' : 'files'],

@@ -82,7 +82,7 @@ export class UndoService {
   open(subject: Subject): SessionUndo {
     const places = new Map<string, { keeper?: Keeper; covered: Covered; safe: Promise<void> }>();
     let early: ((covered: Covered) => boolean)[] | undefined = [];
-    let told = JSON.stringify({ unkept: [], warnings: [] });
+    let told = JSON.stringify({ unkept: [], failed: [], warnings: [] });
 
     /** `take` returns whether the keeper should hear of it. */
     const pass = (take: (covered: Covered) => boolean): void => {
@@ -92,10 +92,9 @@ export class UndoService {
 
     const tellGaps = (): void => {
       const unkept = [...places.values()].flatMap(({ keeper }) => keeper?.unkept ?? []);
-      const failures = [...places].flatMap(([path, { covered }]) =>
-        covered.failure ? `there is no undo for ${path}: ${covered.failure}` : [],
-      );
-      const gaps = { unkept, warnings: [...failures, ...warningOf(unkept)] };
+      const failed = [...places].filter(([, { covered }]) => covered.failure);
+      const causes = failed.map(([path, { covered }]) => `there is no undo for ${path}: ${covered.failure}`);
+      const gaps = { unkept, failed: failed.map(([path]) => path), warnings: [...causes, ...warningOf(unkept)] };
       if (JSON.stringify(gaps) !== told) subject.onGaps(gaps);
       told = JSON.stringify(gaps);
     };

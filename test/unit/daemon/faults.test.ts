@@ -100,7 +100,11 @@ async function story(fails: Fault = () => false) {
     () =>
       sessions.map((session) => world.send(session, { type: 'open-files', pid: 1, paths: [transcriptOf(session)] })),
     () => each({ type: 'probes', report: { attached: 'both', tampered: false } }),
-    () => each({ type: 'undo-gaps', gaps: { unkept: [{ path: '/src/app/large', why: 'too-large' }], warnings: [] } }),
+    () =>
+      each({
+        type: 'undo-gaps',
+        gaps: { unkept: [{ path: '/src/app/large', why: 'too-large' }], failed: [], warnings: [] },
+      }),
     () => prompt('Read .env'),
     () => does({ resource: '/asked', verdict: { effect: 'Ask', rule: 0 }, outcome: 'refused' }),
     () => does({ action: 'exec', resource: '/tmp/built', runsWritten: 'executable' }),
