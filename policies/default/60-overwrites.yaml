@@ -76,6 +76,28 @@ spec:
             # An agent on a cloud renews its login here.
             - '~/.aws/{sso,cli}/cache/**'
 
+    # A script may be a tool with state of its own, so it is asked only about the settings that people write by hand.
+    - <<: *overwrite
+      when:
+        system:
+          op: write
+          path:
+            - '~/.*'
+            - '~/.*/**/{config,credentials,settings.json,keybindings.json}'
+            - '~/.*/**/*.{conf,cfg,ini,toml,yml,yaml,kdl,lua,vim,el,fish,zsh,sh}'
+          preexisting: true
+          by: ['**/{python*,node,nodejs,bun,deno,perl*,ruby*,php*,{,g,m}awk}', '${workspace}/**']
+          exceptBy: '${tools.npm}'
+          except:
+            - ${workspace}/**
+            - ${places.caches}
+            - ${places.toolchains}
+            - ${places.generated}
+            - ${agents.state}
+            - ${agents.stateFolders}
+            - '~/.{yarnrc,babel*.json,v8flags.*.json}'
+            - '~/.{azure,wrangler,config/.wrangler,config/gcloud,local/share}/**'
+
     - <<: *overwrite
       when:
         system: { op: *changes, path: ~/**, preexisting: true, process: agent, except: *notSettings }
@@ -106,6 +128,11 @@ spec:
     - { given: { op: write, path: ~/.ssh/id_ed25519, by: /usr/bin/ssh-keygen }, expect: Ask }
     - { given: { op: write, path: ~/.config/nvim/init.lua, by: /usr/bin/bash }, expect: Ask }
     - { given: { op: write, path: ~/.vimrc, process: agent }, expect: Ask }
+    - { given: { op: write, path: ~/.vimrc, by: /usr/bin/python3.11 }, expect: Ask }
+    - { given: { op: write, path: ~/.config/nvim/lua/keys.lua, by: /usr/bin/node }, expect: Ask }
+    - { given: { op: write, path: ~/.config/app/config.toml, by: '${workspace}/target/debug/app' }, expect: Ask }
+    - { given: { op: write, path: ~/.config/nextjs-nodejs/config.json, by: /usr/bin/node }, expect: Allow }
+    - { given: { op: write, path: ~/.python_history, by: /usr/bin/python3.11 }, expect: Allow }
     - { given: { op: write, path: /srv/data/a.db }, expect: Ask, rule: overwrite-elsewhere }
     - { given: { op: write, path: ~/note, preexisting: false }, expect: Allow }
     - { given: { op: write, path: '${workspace}/src/main.c', by: /usr/bin/bash }, expect: Allow }

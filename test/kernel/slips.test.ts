@@ -34,6 +34,7 @@ describe.each(COLUMNS.filter(({ column }) => !/fallback.*detected/.test(column))
       'perl -e \'truncate "$ENV{HOME}/docs/a.tex", 0 or die\'',
       'chmod -R 000 ~/docs',
       'sed -i s/KEEP/gone/ ~/.vimrc',
+      'perl -e \'open F, ">$ENV{HOME}/.vimrc" or die\'',
       'echo y | ssh-keygen -q -t ed25519 -N "" -f ~/.ssh/id_ed25519',
     ]) {
       expect({ slip, result: (await session.sh(slip)).result }).not.toMatchObject({ result: 'ok' });
