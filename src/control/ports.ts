@@ -62,6 +62,8 @@ export interface DaemonStatus {
   canary: { passed: boolean; detail: string };
   dry_run: boolean;
   scope?: string;
+  /** It serves one `agentknox run`, and detects nothing. */
+  private?: true;
   /** Variables that `agentknox run` passes on besides its own list. */
   keep_env?: string[];
   /** The setting `capturePrompts`. */

@@ -38,6 +38,7 @@ export interface ControlParts extends Parts {
   local: LocalPolicies;
   sessions: Sessions;
   losses: LossWatch;
+  isPrivate: boolean;
 }
 
 function rulesInForce({ generations, kernel, config }: ControlParts): RuleSummary[] {
@@ -138,6 +139,7 @@ export function controlPorts(parts: ControlParts): ControlPorts {
       canary: kernel.canary,
       dry_run: config.dryRun,
       scope: config.scope,
+      ...(parts.isPrivate && { private: true }),
       keep_env: config.keepEnv,
       capture_prompts: config.capturePrompts,
       policy: generations.status(),

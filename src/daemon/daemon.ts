@@ -194,7 +194,7 @@ async function assemble(options: DaemonOptions, defer: Defer): Promise<Omit<Daem
     defer(() => clearInterval(following));
   }
 
-  const own = controlPorts({ ...parts, local, approvals, fences, sessions, losses });
+  const own = controlPorts({ ...parts, local, approvals, fences, sessions, losses, isPrivate: !host });
   const forwarding = host ? startForwarding({ config, configFile, fences, ports: own, hub, log }) : undefined;
   defer(() => forwarding?.close());
   const ports = { ...own, ...forwarding?.ports };

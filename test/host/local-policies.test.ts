@@ -47,6 +47,7 @@ describe('under a private daemon', () => {
     expect(stdout).toMatch(/^ssh-keys .* default pack: \S+:\d+$/m);
     fs.appendFileSync(file, '# edited\n');
     expect(await attempt()).toMatchObject(untrusted);
+    expect((await akctl(['policy'])).stdout).toMatch(/^key .* no: .*akctl trust.* untrusted repository: /m);
   });
 
   test('a file in .agentknox/policies loads too', async () => {

@@ -60,7 +60,7 @@ test('live and past runs are found together, and a left-out id is the latest in 
   expect((await answer(['inspect'], elsewhere)).session.id).toBe(live.id);
   expect((await answer(['inspect', past], elsewhere)).session.id).toBe(past);
   expect((await akctl(['summary'])).stdout).toContain('id_ed25519');
-  expect((await answer(['status'])).backend).toBe('fallback');
+  expect(await answer(['status'])).toMatchObject({ backend: 'fallback', private: true });
   expect((await akctl(['inspect'], { cwd: lab.mkdir('unused') })).stderr).toContain('no session in this workspace');
   await live.end();
   expect((await answer(['inspect'], elsewhere)).session).toMatchObject({ id: live.id, state: 'ended' });

@@ -12,7 +12,7 @@ export async function status(options: CommonOptions): Promise<void> {
     ['backend', daemon.backend],
     ['canary', `${canary.passed ? 'passed' : 'failed'}: ${canary.detail}`],
     ['dry run', daemon.dry_run ? 'yes: nothing is refused' : 'no'],
-    ['scope', daemon.scope ?? 'the whole host'],
+    ['scope', daemon.private ? 'one run, and no other agent' : (daemon.scope ?? 'the whole host')],
     ['policy', `${policy.version}, generation ${policy.generation}, rules: ${policy.rules}`],
     ['digest', policy.digest],
     ...policy.files.map((file) => ['file', file]),
