@@ -47,16 +47,15 @@ async function measureStarts(lab: Lab): Promise<void> {
     return statSync(stamp).mtimeMs - startedMs;
   }
   const without = median(await repeat(ROUNDS, () => untilStarted(false)));
-  const beside = `${without.toFixed(0)} ms without undo; ${FILES} files of ${FILE_BYTES} bytes`;
-  report({
-    measure: 'Added to the first start',
-    value: (await untilStarted(true)) - without,
-    unit: 'ms',
-    beside,
-    atMost: 2000,
+  const folder = join(lab.stateDir, 'undo', String(USER.uid));
+  const firsts = await repeat(ROUNDS, async () => {
+    rmSync(folder, { recursive: true, force: true });
+    return (await untilStarted(true)) - without;
   });
+  const beside = `each: ${firsts.map(Math.round).join(', ')} ms; ${without.toFixed(0)} ms without undo; ${FILES} files of ${FILE_BYTES} bytes`;
+  report({ measure: 'Added to the first start', value: median(firsts), unit: 'ms', beside, atMost: 2000 });
 
-  const store = storeFile(join(lab.stateDir, 'undo', String(USER.uid)), lab.workspace);
+  const store = storeFile(folder, lab.workspace);
   const first = statSync(store).size;
   const later = await repeat(ROUNDS, (round) => untilStarted(true, `echo ${round} >>${pathOf(lab, 0)}`));
   report({ measure: 'Added to a later start', value: median(later) - without, unit: 'ms', atMost: 500 });
