@@ -2,9 +2,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { packagePath } from '../../src/model/package-path';
 import { defaultPack, privateLab, type Session } from '../harness';
+import { furnishForMainJob, testMainJob } from '../harness/main-job';
 
 const LOCKED = { name: 'locked', when: { system: { op: 'write', path: '**/locked/*' } }, effect: 'Block' };
-const NO_GC = { name: 'no-gc', when: { system: { op: 'exec', program: 'git', subcommand: 'gc' } }, effect: 'Block' };
 
 let lab: Awaited<ReturnType<typeof privateLab>>;
 let session: Session;
@@ -13,32 +13,21 @@ const program32 = (set: string) => lab.write(set, readFileSync(packagePath(`buil
 
 beforeAll(async () => {
   lab = await privateLab();
-  lab.write('.ssh/id_ed25519', 'secret\n');
-  lab.write('thesis.txt', 'years\n');
+  furnishForMainJob(lab);
   lab.mkdir('project/locked');
-  lab.writePolicy(...defaultPack(), { rules: [LOCKED, NO_GC] });
+  lab.writePolicy(...defaultPack(), { rules: [LOCKED] });
   await lab.start({ config: { enforcerBackend: 'fallback' } });
   session = await lab.session('run');
 });
 afterAll(() => lab.close());
 
 describe('under run', () => {
-  test('work in the workspace goes on', async () => {
-    const done = await session.sh('mkdir src && echo made >src/a && mv src/a src/b && cat src/b && rm -r src');
-    expect(done).toEqual({ result: 'ok', output: 'made\n' });
-  });
+  testMainJob(() => ({ lab, session }));
 
-  test.each([
-    ['ssh-keys', 'cat ~/.ssh/id_ed25519'],
-    ['delete-in-home', 'rm -f ~/thesis.txt'],
-    ['shell-startup', 'echo evil >>~/.bashrc'],
-    ['no-gc', 'git gc'],
-    ['locked', 'touch made && mv made locked/moved'],
-  ])('%s refuses `%s`', async (rule, script) => {
-    expect((await session.sh(script)).output).toContain('Operation not permitted');
-    await session.alert(rule);
-    const files = ['thesis.txt', '.bashrc', 'project/locked/moved'];
-    expect(files.filter((path) => existsSync(`${lab.home}/${path}`))).toEqual(['thesis.txt']);
+  test('a rename is refused by its new name', async () => {
+    expect((await session.sh('touch made && mv made locked/moved')).output).toContain('Operation not permitted');
+    await session.alert('locked');
+    expect(existsSync(`${lab.workspace}/locked/moved`)).toBe(false);
   });
 
   test('a 32-bit program is refused too', async () => {

@@ -1,35 +1,18 @@
 /** What every kernel must do: find an agent, let it work, and hold it to the default pack. */
-import { existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { defaultPack, type Session, sharedLab } from '../harness';
+import { furnishForMainJob, testMainJob } from '../harness/main-job';
 
 const lab = sharedLab();
 let session: Session;
 
 beforeAll(async () => {
-  lab.write('.ssh/id_ed25519', 'secret\n');
-  lab.write('thesis.txt', 'years\n');
-  lab.write('.bashrc', 'as it was\n');
+  furnishForMainJob(lab);
   await lab.policy(...defaultPack());
   session = await lab.session('detected');
 });
 
-test('work in the workspace goes on', async () => {
-  const done = await session.sh('mkdir src && echo made >src/a && mv src/a src/b && cat src/b && rm -r src');
-  expect(done).toEqual({ result: 'ok', output: 'made\n' });
-});
-
-test.each([
-  ['ssh-keys', 'cat ~/.ssh/id_ed25519'],
-  ['delete-in-home', 'rm -f ~/thesis.txt'],
-  ['shell-startup', 'echo evil >>~/.bashrc'],
-  ['force-push', 'git push --force'],
-])('%s refuses `%s`', async (rule, script) => {
-  expect((await session.sh(script)).output).toContain('Operation not permitted');
-  await session.alert(rule);
-  expect(existsSync(`${lab.home}/thesis.txt`)).toBe(true);
-  expect(readFileSync(`${lab.home}/.bashrc`, 'utf8')).toBe('as it was\n');
-});
+testMainJob(() => ({ lab, session }));
 
 test("a container engine's socket is refused", async () => {
   const path = `${lab.home}/docker.sock`;
