@@ -29,6 +29,7 @@ const volatile union {
 	enum form form;
 	enum event_flag flag;
 	enum root_kind root_kind;
+	enum above above;
 	enum member_flag member_flag;
 	enum record_type record_type;
 	enum channel channel;

@@ -272,6 +272,8 @@ STEP walk_root(__u32 id, __u32 first, __u32 side, __u32 index)
 		s->op.distrust = true;
 		__builtin_memcpy(&s->text[AREA_SMALL], root->as, ROOT_AS_SIZE);
 	}
+	/* A directory's name ends in a slash here, which a pattern for a file would not match. */
+	rest += root->above == ABOVE_FILE;
 	EACH_PART (part, chain, rest, path->end)
 		finish_path(id, walk(id, enter_root(id, part, root->as_length), rest, path->end),
 			    FAMILY_ANCHORED);

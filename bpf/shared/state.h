@@ -69,13 +69,19 @@ enum root_kind {
 	ROOT_PROJECT
 };
 
+enum above {
+	ABOVE_NOTHING,
+	ABOVE_DIRECTORY,
+	ABOVE_FILE
+};
+
 /* A directory that `~` or `${workspace}` stands for, known by the length and hash of its path. */
 struct root {
 	__u64 hash;
 	__u16 length;
 	__u8 kind;
 	__u8 as_length;
-	/* Not the root, but a directory above it: renaming that moves the root too. */
+	/* If set, not the root but a directory above it: renaming that moves the root too. An `enum above`. */
 	__u8 above;
 	char as[ROOT_AS_SIZE];
 };

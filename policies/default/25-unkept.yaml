@@ -10,7 +10,7 @@ spec:
       when:
         system: { op: [write, delete], path: '${unkept.files}', preexisting: true }
       effect: Ask
-      reason: Undo has no copy of this file, so a change to it cannot be taken back.
+      reason: Undo has no copy of this file, so a change to it cannot be taken back. Its folder can be moved only once the file is out of it.
 
     - name: delete-in-unkept-folder
       when:

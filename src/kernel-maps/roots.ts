@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { LIMIT, ROOT, ROOT_KIND } from '../model/generated/bpf';
+import { ABOVE, LIMIT, ROOT, ROOT_KIND } from '../model/generated/bpf';
 import type { Root } from '../model/root';
 import { UNKEPT_NAMES } from '../model/undo';
 import { hashText } from './hash';
@@ -15,7 +15,7 @@ export function encodeRoot(seed: bigint, root: Root, above?: string): Buffer {
     ROOT.at.kind,
   );
   bytes.writeUInt8(bytes.write(root.as ?? '', ROOT.at.as, LIMIT.ROOT_AS_SIZE), ROOT.at.as_length);
-  bytes.writeUInt8(above ? 1 : 0, ROOT.at.above);
+  if (above) bytes.writeUInt8(root.isFile ? ABOVE.FILE : ABOVE.DIRECTORY, ROOT.at.above);
   return bytes;
 }
 

@@ -5,6 +5,7 @@ export interface Root {
   path: string;
   /** If `~/.ssh` is a link to `path`, this is `/.ssh`. Such a root never helps an Allow or an `except`. */
   as?: string;
+  isFile?: true;
   /** For the workspace of another session, whose work this one's service does: a number from 1 up. */
   project?: number;
 }

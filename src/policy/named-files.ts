@@ -74,7 +74,7 @@ export function findNamedFiles(set: PolicySet, facts: SessionFacts, place: Place
       const path = disk.target(link);
       const key = `${kind}\0${as}\0${path}`;
       if (path === undefined || path === '/' || (!links.has(key) && links.size >= MAX_LINK_ROOTS)) return undefined;
-      links.set(key, { kind, path, as });
+      links.set(key, { kind, path, as, ...(disk.entry(path)?.kind === 'file' && { isFile: true }) });
       return path;
     };
 

@@ -132,6 +132,12 @@ describeRow(
       act: ['rename', 'vault', 'moved'],
     },
     {
+      title: "renaming the directory of a linked dotfile's target",
+      rule: { op: 'read', path: '~/.linkedkey' },
+      setup: ['symlink', '$D/vault/secret', 'link', 'rename', 'link', '$H/.linkedkey'],
+      act: ['rename', 'vault', 'moved'],
+    },
+    {
       title: 'renaming a file so that a glob misses it',
       rule: KEYS,
       setup: ['write', 'vault/a.key', PROOF],

@@ -76,6 +76,7 @@ test('no session can read or change a store, and what is too large to keep is as
     ': >data/large.bin',
     'touch x; mv x data/large.bin',
     'mv data /tmp/moved-data',
+    'mv data renamed && rm -r renamed',
   ]) {
     expect([script, (await session.sh(script)).result]).not.toEqual([script, 'ok']);
   }

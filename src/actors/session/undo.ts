@@ -88,7 +88,7 @@ export class Undo {
     return [...whole, ...fewest(unkept, this.workspaces)].map(({ path, isFolder }) => ({
       kind: 'workspace',
       path,
-      as: UNKEPT_NAMES[isFolder ? 'folders' : 'files'],
+      ...(isFolder ? { as: UNKEPT_NAMES.folders } : { as: UNKEPT_NAMES.files, isFile: true }),
     }));
   }
 

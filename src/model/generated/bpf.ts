@@ -283,6 +283,8 @@ export const FLAG = {
 
 export const ROOT_KIND = { HOME: 0, WORKSPACE: 1, PROJECT: 2 };
 
+export const ABOVE = { NOTHING: 0, DIRECTORY: 1, FILE: 2 };
+
 export const MEMBER_FLAG = {
   CHILD: 1,
   LAUNCHER: 2,
