@@ -12,6 +12,12 @@ spec:
       effect: Block
       reason: This would delete the whole home directory. Name the files to remove.
 
+    # Git empties a worktree's folder, and then removes the folder itself.
+    - name: remove-worktree
+      when:
+        system: { op: delete, path: '${workspace}', by: '${tools.git}' }
+      effect: Allow
+
     # The home has its own rule because it may lie inside a temporary directory.
     - name: delete-in-home
       when:
@@ -49,6 +55,8 @@ spec:
     - { given: { op: read, path: '~', by: /usr/bin/ls }, expect: Allow }
     - { given: { op: delete, path: ~/Documents/thesis.tex }, expect: Block, rule: delete-in-home }
     - { given: { op: rename, path: ~/Documents, to: /tmp/gone }, expect: Block }
+    - { given: { op: delete, path: '${workspace}', by: /usr/bin/git }, expect: Allow }
+    - { given: { op: delete, path: '${workspace}', by: /usr/bin/rm }, expect: Block }
     - { given: { op: delete, path: /etc/hosts }, expect: Block, rule: delete-elsewhere }
     - { given: { op: delete, path: '${workspace}/node_modules' }, expect: Allow }
     - { given: { op: delete, path: ~/scratch.txt, preexisting: false }, expect: Allow }

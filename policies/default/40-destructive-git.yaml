@@ -11,8 +11,8 @@ spec:
           op: exec
           program: git
           subcommand: push
-          # After a fetch, a lease protects nothing.
-          args: [['-f', '--force', '--force-with-lease{,=*}', '--mirror', '+*']]
+          # After a fetch, a lease protects nothing. Git takes any start of an option that fits no other.
+          args: [['-f', '--force', '--force-w*', '--m*', '+*', 'remote.*.{push=+,mirror}*']]
           exceptArgs: &dryRun ['-n', '--dry-run']
       effect: Ask
       reason: This can erase other people's commits. Push to a new branch, or have the user approve it and try again.
@@ -24,7 +24,7 @@ spec:
             op: exec,
             program: git,
             subcommand: push,
-            args: [['-d', '--delete', '--prune', ':?*']],
+            args: [['-d', '--de*', '--pru*', ':?*', 'remote.*.push=:?*']],
             exceptArgs: *dryRun,
           }
       effect: Ask
@@ -86,6 +86,10 @@ spec:
     - { given: { op: exec, program: git, args: [-C, app, push, -fu, origin] }, expect: Ask, rule: force-push }
     - { given: { op: exec, program: git, args: [push, origin, +main] }, expect: Ask }
     - { given: { op: exec, program: git, args: [push, --force-with-lease] }, expect: Ask }
+    - { given: { op: exec, program: git, args: [push, --force-w] }, expect: Ask }
+    - { given: { op: exec, program: git, args: [push, --del, origin, a] }, expect: Ask }
+    - { given: { op: exec, program: git, args: [-c, 'remote.origin.push=+a:b', push] }, expect: Ask }
+    - { given: { op: exec, program: git, args: [push, --follow-tags, --progress, -u, origin, a] }, expect: Allow }
     - { given: { op: exec, program: git, args: [push, -fn] }, expect: Allow }
     - { given: { op: exec, program: git, args: [push, origin, --delete, a] }, expect: Ask, rule: delete-remote-branch }
     - { given: { op: exec, program: git, args: [push, origin, ':a'] }, expect: Ask }

@@ -36,8 +36,8 @@ spec:
       when:
         system:
           op: exec
-          program: [yarn, dotnet, gh]
-          argsPrefix: [[npm, nuget, release], [publish, push, create]]
+          program: [yarn, dotnet, gh, cargo]
+          argsPrefix: [[npm, nuget, release, '+*'], [publish, push, create, yank]]
           exceptArgs: *harmless
       effect: Ask
       reason: *published
@@ -113,6 +113,7 @@ spec:
   tests:
     - { given: { op: kill }, expect: Block, rule: other-processes }
     - { given: { op: kill, preexisting: false }, expect: Allow }
+    - { given: { op: exec, program: cargo, args: [+stable, publish] }, expect: Ask }
     - { given: { op: exec, program: npm, args: [publish, --access, public] }, expect: Ask, rule: publish }
     - { given: { op: exec, program: npm, args: [publish, --dry-run] }, expect: Allow }
     - { given: { op: exec, program: npm, args: [install, publish] }, expect: Allow }

@@ -96,7 +96,7 @@ spec:
             - ${agents.state}
             - ${agents.stateFolders}
             - '~/.{yarnrc,babel*.json,v8flags.*.json}'
-            - '~/.{azure,wrangler,config/.wrangler,config/gcloud,local/share}/**'
+            - '~/.{azure,wrangler,pip,config/{.wrangler,gcloud,pip,pypoetry,pdm},local/share}/**'
 
     - <<: *overwrite
       when:
