@@ -12,11 +12,19 @@ export function shownPath(path: string, [top]: string[]): string {
 
 const isPlain = ({ action, shared }: UndoItem): boolean => (action === 'restore' || action === 'remove') && !shared;
 
-function remarkOn({ action, shared, beside, why, isFolder }: UndoItem, workspaces: string[]): string {
+/** Of git's own files, people know these. */
+const isRef = (path: string): boolean => /\.git\/(refs\/.+|HEAD|packed-refs)$/s.test(path);
+
+/** Git's notes of what was done, which no undo needs to put back. */
+const isDiary = ({ path, action }: UndoItem): boolean =>
+  action === 'conflict' && /\.git\/(logs\/.+|(ORIG|FETCH)_HEAD|COMMIT_EDITMSG)$/s.test(path);
+
+function remarkOn({ action, shared, partly, beside, why, isFolder }: UndoItem, workspaces: string[]): string {
   const earlier = beside ? `; the earlier version goes to ${shownPath(beside, workspaces)}` : '';
   const reason = why && LEFT_OUT_WORDS[why];
   if (action === 'merge') return "others changed it too: only the session's lines are taken out";
-  if (action === 'conflict') return `others changed it too, so it stays as it is${earlier}`;
+  if (action === 'conflict')
+    return `others changed it too, so it ${partly ? 'goes back only to their version' : 'stays as it is'}${earlier}`;
   if (action === 'lost') return `it was not kept: ${reason}`;
   if (action === 'stays')
     return `${isFolder && !why ? 'it holds more than the session made' : `it cannot be kept: ${reason}`}${earlier}`;
@@ -27,9 +35,10 @@ function remarkOn({ action, shared, beside, why, isFolder }: UndoItem, workspace
 export function undoRows({ items, workspaces }: UndoPreview): [action: string, path: string, remark: string][] {
   const rows = new Map<string, { item: UndoItem; below: number }>();
   const folders = new Set(items.filter((item) => item.isFolder && isPlain(item)).map(({ path }) => path));
-  for (const item of items) {
+  for (const item of items.filter((each) => !isDiary(each))) {
     const above = [...item.path.matchAll(/(?<=.)\//gs)].map(({ index }) => item.path.slice(0, index));
-    const holder = isPlain(item) ? above.find((path) => folders.has(path) || path.endsWith('/.git')) : undefined;
+    const holds = (path: string): boolean => folders.has(path) || (path.endsWith('/.git') && !isRef(item.path));
+    const holder = isPlain(item) ? above.find(holds) : undefined;
     const row = rows.get(holder ?? item.path) ?? {
       item: holder ? { path: holder, action: 'restore' as const, isFolder: true } : item,
       below: 0,
@@ -46,6 +55,16 @@ export function undoRows({ items, workspaces }: UndoPreview): [action: string, p
     [remarkOn(item, workspaces), below > 0 && `${below} inside`].filter(Boolean).join('; '),
   ]);
   return shown.length < all.length ? [...lines, ['...', `and ${all.length - shown.length} more`, '']] : lines;
+}
+
+/** What an undo that has run amounts to, with no full stop. */
+export function describeUndone({ items, changes }: UndoPreview): string {
+  const left = items.filter((item) => ['conflict', 'lost', 'stays'].includes(item.action) && !isDiary(item)).length;
+  if (left === 0) return 'Undone';
+  const paths = left === 1 ? '1 path' : `${left} paths`;
+  return changes > 0
+    ? `Undone in part: ${paths} could not be put back`
+    : `Nothing was undone: ${paths} could not be put back`;
 }
 
 export function describeLeftOut(leftOut: LeftOut[], workspaces: string[]): string[] {

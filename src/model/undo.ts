@@ -101,6 +101,8 @@ export interface UndoItem {
   isFolder: boolean;
   /** Somebody else changed it too. */
   shared?: true;
+  /** In a conflict, the session's changes since others' last one are taken back all the same. */
+  partly?: true;
   beside?: string;
   why?: LeftOutReason;
 }

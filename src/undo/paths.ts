@@ -4,6 +4,9 @@
  */
 export type BytePath = string;
 
+/** Ends the name of an earlier version that is put beside one which others have changed. */
+export const BESIDE = '.before-session';
+
 const ASCII = /^[ -~]*$/;
 
 export const bytesOf = (path: BytePath): Buffer => Buffer.from(path, 'latin1');
@@ -28,4 +31,9 @@ export function gitDirOf(path: string): string | undefined {
 /** Git names these files by their content, so one more never does harm. */
 export function isGitObject(path: string): boolean {
   return /\.git\/((modules\/.+\/)?(lfs\/)?)objects(\/(?!info\/)|$)/s.test(path);
+}
+
+/** SQLite keeps a database's newest changes in a log beside it. Returns the database, if this is such a log. */
+export function databaseOf(path: string): string | undefined {
+  return path.endsWith('-wal') ? path.slice(0, -'-wal'.length) : undefined;
 }

@@ -8,7 +8,7 @@ import { claude, startAgent } from '../agents';
 import { prepareAgent } from '../agents/prepare';
 import { startModel } from '../agents/start-model';
 import { openTerminal } from '../agents/terminal';
-import { type Lab, privateLab, sharedLab, until, USER } from '../harness';
+import { defaultPack, type Lab, privateLab, sharedLab, until, USER } from '../harness';
 import { execute } from '../harness/commands';
 import { COMMON_FOLDERS, expectedTree, randomChange, treeOf } from '../harness/trees';
 
@@ -199,6 +199,27 @@ test("a worktree's repository is covered with it", async () => {
   expect(
     await succeed(lab, ['sh', '-ec', 'git status -s; git log --format=%s HEAD; git log --format=%s topic'], { cwd }),
   ).toBe('one\none\n');
+});
+
+test('a write through one hard link is undone under every name', async () => {
+  await succeed(lab, ['sh', '-ec', 'mkdir sub; echo old >one; ln one sub/two']);
+  await guarded('echo new >one');
+  await akctl('undo', '--yes');
+  expect([read('one'), read('sub/two')]).toEqual(['old\n', 'old\n']);
+});
+
+test('a worktree can be removed, and the undo tells its paths from the workspace that the session began in', async () => {
+  await lab.policy(...defaultPack());
+  const commit = 'git -c user.name=dev -c user.email=dev@example.invalid commit -qm one';
+  await succeed(lab, [
+    'sh',
+    '-ec',
+    `git init -q; echo old >file; git add file; ${commit}; git worktree add -q ../side`,
+  ]);
+  await guarded('git worktree remove ../side');
+  expect(await akctl('diff')).toContain('--- a/../side/file\n');
+  expect(await akctl('undo', '--yes')).toContain(` in ${lab.workspace}, `);
+  expect(await succeed(lab, ['sh', '-ec', 'git -C ../side status --short; cat ../side/file'])).toBe('old\n');
 });
 
 test('a second workspace is in the patch, and is undone with the first', async () => {

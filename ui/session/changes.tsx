@@ -3,15 +3,17 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RecordedSession } from '../../src/model/history';
 import type { UndoResult } from '../../src/model/undo';
-import { undoRemarks, undoRows } from '../../src/model/undo-words';
+import { describeUndone, undoRemarks, undoRows } from '../../src/model/undo-words';
 import { call } from '../api';
 import { useAnswer } from '../live';
 import { Action } from '../parts/action';
 import { Empty, Notice, Problem } from '../parts/notice';
 import { Patch } from './patch';
 
-function Outcome({ failed }: UndoResult): JSX.Element {
-  if (failed.length === 0) return <Notice tone="good">Undone. To take that back, go back to before the undo.</Notice>;
+function Outcome(result: UndoResult): JSX.Element {
+  const { failed } = result;
+  if (failed.length === 0)
+    return <Notice tone="good">{describeUndone(result)}. To take that back, go back to before the undo.</Notice>;
   return (
     <Problem error={`These were not put back: ${failed.map(({ path, cause }) => `${path} (${cause})`).join(', ')}`} />
   );

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import type { UndoPreview, UndoRequest } from '../../model/undo';
-import { shownPath, undoRemarks, undoRows } from '../../model/undo-words';
+import { describeUndone, shownPath, undoRemarks, undoRows } from '../../model/undo-words';
 import { count } from '../history/words';
 import { printJson, printLines, printProblem, printTable } from '../output';
 import { shellWord } from '../privileges';
@@ -56,7 +56,9 @@ export async function undo(
     return 1;
   }
   const redo = `akctl undo ${session} --to undo${stateDir === undefined ? '' : ` --state-dir ${shellWord(stateDir)}`}`;
-  const nothing = `There is nothing to undo in session ${session}. For an earlier one, give its id from \`akctl sessions\`.`;
-  if (!json) printLines(changes > 0 ? `Undone. To take that back: ${redo}` : nothing);
+  const where = paths ? `at ${paths.map((path) => shownPath(path, workspaces)).join(', ')} in` : 'in';
+  const nothing = `There is nothing to undo ${where} session ${session}. For an earlier one, give its id from \`akctl sessions\`.`;
+  const undone = `${describeUndone(result)}.${changes > 0 ? ` To take that back: ${redo}` : ''}`;
+  if (!json) printLines(changes > 0 || result.items.length > 0 ? undone : nothing);
   return 0;
 }

@@ -86,6 +86,10 @@ export class Mirror {
     return this.folders.has(folder);
   }
 
+  versionOf(path: BytePath): Version | undefined {
+    return this.entriesOf(dirname(path)).get(basename(path));
+  }
+
   /** The folder whose scan shows a change at this path. */
   folderShowing(path: BytePath): BytePath {
     for (const folder of foldersAbove(path)) if (this.folders.has(folder)) return folder;

@@ -4,19 +4,22 @@ import { basename, dirname, join } from 'node:path';
 import { orUndefined } from '../../model/or-undefined';
 import type { LeftOut } from '../../model/undo';
 import { type Limits, MIB } from '../limits';
-import { type BytePath, fromText, toText } from '../paths';
+import { type BytePath, fromText } from '../paths';
 import { Contents } from '../store/contents';
 import { Database } from '../store/database';
 import { lockFile, releaseRoom, reserveRoom, tryLock } from '../store/files';
-import { type ChangeRecord, Journal, type SessionRecord, type StepRecord } from '../store/journal';
+import { Journal, type SessionRecord, type StepRecord } from '../store/journal';
 import { bytesInUse, trim } from '../store/retention';
 import { Claims, type Touch } from './claims';
+import { type Author, enterChanges } from './enter-changes';
 import { Mirror, type Seen } from './mirror';
 import type { Watchers } from './watchers';
 
 /** What one session has done since it was last asked. */
 export interface Report {
   session: string;
+  /** The session started in this workspace. */
+  isFirst?: boolean;
   touches: Touch[];
   steps: StepRecord[];
   notes: string[];
@@ -32,12 +35,9 @@ export interface RecorderOptions {
   watchers?: Watchers;
 }
 
-interface Followed {
-  record: SessionRecord;
-  claims: Claims;
+interface Followed extends Author {
   /** Not yet in the journal. */
   steps: StepRecord[];
-  lastStepMs: number;
   isSaved: boolean;
 }
 
@@ -161,7 +161,14 @@ export class Recorder {
   }
 
   private follow(record: SessionRecord): Followed {
-    const session = { record, claims: new Claims(), steps: [], lastStepMs: Date.now(), isSaved: false };
+    const session = {
+      record,
+      claims: new Claims(),
+      overwritten: new Map(),
+      steps: [],
+      lastStepMs: Date.now(),
+      isSaved: false,
+    };
     this.sessions.set(record.id, session);
     return session;
   }
@@ -175,11 +182,12 @@ export class Recorder {
   private async hear(): Promise<void> {
     const reports = await this.options.collect();
     const nowMs = Date.now();
-    for (const { session: id, touches, steps, notes } of reports) {
+    for (const { session: id, touches, steps, notes, isFirst } of reports) {
       const session = this.sessions.get(id);
       if (!session) continue;
       for (const touch of touches) session.claims.add({ ...touch, path: this.throughLinks(touch.path) }, nowMs);
       for (const note of notes) this.note(session, note);
+      session.record.isFirst ??= isFirst;
       session.steps.push(...steps);
       session.lastStepMs = Math.max(session.lastStepMs, ...steps.map(({ timeMs }) => timeMs));
       this.isBehind ||= steps.length > 0 && this.options.watchers?.hasGaps === true;
@@ -241,7 +249,13 @@ export class Recorder {
         if (changes.length > 0 || beginning) await this.hear();
         for (const session of sessions) {
           if (session === beginning) this.describeStart(session);
-          else for (const change of changes) this.enter(session, change, scannedMs);
+          else
+            enterChanges(
+              { journal: this.journal, contents: this.contents, mirror: this.mirror },
+              session,
+              changes,
+              scannedMs,
+            );
           const amended = amend?.(session.record.id);
           if (amended || !session.isSaved) this.journal.putSession({ ...session.record, ...amended });
           for (const step of session.steps) this.journal.putStep(session.record.id, step);
@@ -264,18 +278,6 @@ export class Recorder {
       .sort((a, b) => isLoss(b) - isLoss(a))
       .slice(0, MOST_NAMED);
     if (!session.claims.isEmpty) this.note(session, LATE_START);
-  }
-
-  private enter({ record, claims, lastStepMs }: Followed, { changedMs, ...change }: Seen, nowMs: number): void {
-    const touch = claims.find(toText(change.path), change.after && changedMs);
-    const { firstMs = nowMs, lastMs = nowMs, call } = touch ?? {};
-    const entered: ChangeRecord = { ...change, by: touch ? 'session' : 'other', firstMs, lastMs, call };
-    const last = this.journal.lastChange(record.id, change.path);
-    // Between two steps only the first and the last version matter. With no steps, that is so for the whole session.
-    const continues = last?.by === entered.by && last.call === call && last.firstMs >= lastStepMs;
-    if (!continues) return this.journal.putChange(record.id, entered);
-    if (!last.before && !change.after) return this.journal.removeChange(last.id);
-    this.journal.putChange(record.id, { ...last, after: change.after, lastMs });
   }
 }
 

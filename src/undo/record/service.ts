@@ -44,6 +44,7 @@ export interface Subject {
 /** One session in one workspace. */
 interface Covered {
   subject: Subject;
+  isFirst: boolean;
   touches: Touches;
   steps: StepRecord[];
   losses: number;
@@ -59,12 +60,18 @@ interface Keeper {
 }
 
 function reportOf(covered: Covered): Report {
-  const { subject, touches, steps } = covered;
+  const { subject, isFirst, touches, steps } = covered;
   const losses = subject.losses();
   touches.hasLost ||= losses > covered.losses;
   covered.losses = losses;
   const notes = touches.hasLost ? [LOST] : [];
-  return { session: subject.id, notes, steps: steps.splice(0), touches: touches.take(subject.openFiles, Date.now()) };
+  return {
+    session: subject.id,
+    isFirst,
+    notes,
+    steps: steps.splice(0),
+    touches: touches.take(subject.openFiles, Date.now()),
+  };
 }
 
 function warningOf(unkept: LeftOut[]): string[] {
@@ -116,7 +123,14 @@ export class UndoService {
       cover(workspace) {
         const known = places.get(workspace);
         if (known) return known.safe;
-        const covered = { subject, touches: new Touches(workspace), steps: [], losses: 0, onChange: tellGaps };
+        const covered = {
+          subject,
+          isFirst: places.size === 0,
+          touches: new Touches(workspace),
+          steps: [],
+          losses: 0,
+          onChange: tellGaps,
+        };
         for (const take of early ?? []) take(covered);
         const place = { covered, safe: Promise.resolve() };
         places.set(workspace, place);

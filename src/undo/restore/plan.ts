@@ -5,16 +5,28 @@ import { orUndefined } from '../../model/or-undefined';
 import type { UndoItem } from '../../model/undo';
 import { DRAFT, entryAt, entryIn, failedWith, inFolder } from '../disk';
 import { DEFAULT_LIMITS } from '../limits';
-import { type BytePath, foldersAbove, gitDirOf, isGitObject, isWithin, toText } from '../paths';
+import {
+  BESIDE,
+  type BytePath,
+  databaseOf,
+  foldersAbove,
+  fromText,
+  gitDirOf,
+  isGitObject,
+  isWithin,
+  toText,
+} from '../paths';
 import type { Contents } from '../store/contents';
 import type { ChangeRecord } from '../store/journal';
 import { VersionReader } from '../store/read-versions';
 import type { Change, Version } from '../version';
-import { revert } from './revert';
+import { branchIn } from './git-refs';
+import { revert, unbrokenRuns } from './revert';
 
-const BESIDE = '.before-session';
 const LONGEST_NAME = 255;
 const OWNER_ENTERS_AND_WRITES = 0o300;
+const REF = /\/(refs\/.+|packed-refs)$/s;
+const OBJECT_FILE = /\/objects\/([0-9a-f]{2}\/[0-9a-f]+|pack\/pack-\w+\.(pack|idx))$/;
 
 /** `before` is what is there now, with the stamp that it must still have when it is replaced. */
 export type Operation = Change & Pick<ChangeRecord, 'isBeside'>;
@@ -66,8 +78,12 @@ class Planner {
 
   plan(): Plan {
     const { changes, paths } = this.planning;
-    const chosen = [...changes.keys()].filter((path) => paths?.some((named) => isWithin(path, named)) ?? true);
+    const isNamed = (path: BytePath): boolean => paths?.some((named) => isWithin(path, named)) ?? true;
+    const chosen = [...changes.keys()].filter((path) => isNamed(path) || isNamed(databaseOf(path) ?? path));
     for (const path of chosen) this.planPath(path);
+    if (!this.planning.all) for (const path of chosen) this.keepDatabaseWhole(path);
+    this.stayOnBranches();
+    this.restorePrunedObjects();
     this.keepFilledFolders();
     this.keepRepositoriesWhole();
     this.keepFilledFolders();
@@ -106,7 +122,67 @@ class Planner {
       this.operations.set(path, { path, before: current, after: target });
       this.tell(path, isMerged ? 'merge' : target ? 'restore' : 'remove', isFolder, shared);
     }
-    if (conflicts) this.tell(path, 'conflict', isFolder, { shared: true, beside: this.putBeside(path, conflicts) });
+    if (!conflicts) return;
+    const partly = this.operations.has(path) ? { partly: true as const } : {};
+    this.tell(path, 'conflict', isFolder, { shared: true, ...partly, beside: this.putBeside(path, conflicts) });
+  }
+
+  /**
+   * Whoever next opens an SQLite database moves the session's changes from its log into its main file. Then neither file
+   * can go back alone, so both stay, and the earlier pair goes beside them.
+   */
+  private keepDatabaseWhole(log: BytePath): void {
+    const { contents, changes } = this.planning;
+    const main = databaseOf(log);
+    if (!main) return;
+    const [ofMain, ofLog] = [main, log].map((path) => changes.get(path)?.filter(({ by }) => by !== 'other') ?? []);
+    const earlier = ofMain?.[0]?.before;
+    if (earlier?.kind !== 'file' || !ofLog?.some(({ by }) => by === 'session')) return;
+    const isShared = (path: BytePath, own: ChangeRecord[]): boolean =>
+      unbrokenRuns(contents, own).length > 1 ||
+      !contents.same(versionAt(contents, path, changes.get(path)?.at(-1)?.after), own.at(-1)?.after);
+    // The third file is an index of the log, which SQLite makes again.
+    const index = `${main}-shm`;
+    if (this.items.get(index)?.action === 'conflict') this.forget(index);
+    if (!isShared(main, ofMain!) && !isShared(log, ofLog)) return;
+    for (const path of [main, log, index]) this.forget(path);
+    const beside = this.putBeside(main, [earlier])!;
+    const [besideLog, earlierLog] = [`${fromText(beside)}-wal`, ofLog[0]!.before];
+    if (earlierLog?.kind === 'file' && this.operations.has(fromText(beside)) && !versionAt(contents, besideLog)) {
+      this.operations.set(besideLog, { path: besideLog, after: earlierLog, isBeside: true });
+    }
+    this.tell(main, 'conflict', false, { shared: true, beside });
+  }
+
+  private forget(path: BytePath): void {
+    for (const place of this.operations.keys()) if (place.startsWith(path + BESIDE)) this.operations.delete(place);
+    this.operations.delete(path);
+    this.items.delete(path);
+  }
+
+  /** Whoever has committed on the session's branch stays on it. */
+  private stayOnBranches(): void {
+    for (const { path, before, after } of this.operations.values()) {
+      if (!path.endsWith('/HEAD') || before?.kind !== 'file' || !after) continue;
+      const branch = branchIn(this.planning.contents.read(before));
+      if (!branch || this.items.get(`${gitDirOf(path)}/${branch}`)?.action !== 'conflict') continue;
+      this.operations.delete(path);
+      this.tell(path, 'conflict', false, { shared: true });
+    }
+  }
+
+  /** A ref that comes back needs its objects, which somebody's `git gc` may have taken for garbage. */
+  private restorePrunedObjects(): void {
+    const { contents, changes } = this.planning;
+    const refs = [...this.operations.values()].filter(({ path, after }) => after?.kind === 'file' && REF.test(path));
+    const gitDirs = new Set(refs.map(({ path }) => gitDirOf(path)));
+    for (const [path, every] of changes) {
+      const { before, after } = every.at(-1)!;
+      if (after || before?.kind !== 'file' || !OBJECT_FILE.test(path) || !gitDirs.has(gitDirOf(path) ?? '')) continue;
+      if (this.operations.has(path) || versionAt(contents, path)) continue;
+      this.operations.set(path, { path, after: before });
+      this.tell(path, 'restore', false);
+    }
   }
 
   /** Leaves what is there, and puts beside it what should have taken its place. */

@@ -3,6 +3,7 @@ import { gitDirOf } from '../paths';
 import type { Contents } from '../store/contents';
 import type { Change, Version } from '../version';
 import { stagedIn } from './git-index';
+import { revertPackedRefs, revertStashLog } from './git-refs';
 import { mergeTexts, TEXT_BYTES } from './merge';
 
 export interface Reverted {
@@ -34,6 +35,15 @@ export function unbrokenRuns(contents: Contents, changes: Change[]): Change[] {
   return runs.filter(({ before, after }) => !contents.same(before, after));
 }
 
+function mergeRefs(contents: Contents, { path, before, after }: Change, now?: Version): Version | undefined {
+  const isStashLog = path.endsWith('/logs/refs/stash');
+  if (now?.kind !== 'file' || !gitDirOf(path) || !(isStashLog || path.endsWith('/packed-refs'))) return undefined;
+  if ([before, after].some((version) => version && version.kind !== 'file')) return undefined;
+  const [old, changed] = [before, after].map((each) => (each?.kind === 'file' ? contents.read(each) : undefined));
+  const merged = (isStashLog ? revertStashLog : revertPackedRefs)(old, changed, contents.read(now));
+  return merged.length <= TEXT_BYTES ? { kind: 'file', mode: now.mode, ...contents.keep(merged) } : undefined;
+}
+
 /** `now` with what led from `before` to `after` taken out, if the other changes to it leave room for that. */
 function merge(contents: Contents, { path, before, after }: Change, now?: Version): Version | undefined {
   if (before?.kind !== 'file' || after?.kind !== 'file' || now?.kind !== 'file') return undefined;
@@ -55,7 +65,7 @@ export function revert(contents: Contents, changes: Change[], current: Version |
     if (isSame(contents, path, now, after) || (now?.kind === 'folder' && after?.kind === 'folder' && !before)) {
       reverted.target = before;
     } else if (!isSame(contents, path, now, before)) {
-      const merged = merge(contents, run, now);
+      const merged = merge(contents, run, now) ?? mergeRefs(contents, run, now);
       reverted.isShared = true;
       if (!merged) return { ...reverted, conflicts: [...runs, run].map((each) => each.before) };
       Object.assign(reverted, { target: merged, isMerged: true });

@@ -51,7 +51,7 @@ export class SessionHistory {
   ) {
     this.parts = records
       .map((record) => ({ record, ...record.session, changes: record.journal.changes(id) }))
-      .sort((a, b) => Number(!!gitDirOf(a.workspace)) - Number(!!gitDirOf(b.workspace)) || a.startedMs - b.startedMs);
+      .sort((a, b) => Number(!!b.isFirst) - Number(!!a.isFirst) || a.startedMs - b.startedMs);
     const steps = records.flatMap(({ journal }) => journal.steps(id));
     // A step that is open in any workspace is open.
     steps.sort((a, b) => Number(!!a.open) - Number(!!b.open));

@@ -6,6 +6,8 @@ import type { Database } from './database';
 export interface SessionRecord {
   id: string;
   workspace: string;
+  /** It is the workspace that the session started in. */
+  isFirst?: boolean;
   /** The number of the mirror that follows the workspace for it. */
   mirror: number;
   startedMs: number;

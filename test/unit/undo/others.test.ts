@@ -1,6 +1,7 @@
 /** What the user did meanwhile stays. */
 import { join } from 'node:path';
 import fc from 'fast-check';
+import { describeUndone, undoRows } from '../../../src/model/undo-words';
 import { COMMON_FOLDERS, expectedTree, randomChange } from '../../harness/trees';
 import { REPOSITORY, rig } from './rig';
 
@@ -159,4 +160,75 @@ test('an undo that would now do something else than its preview said does nothin
   const { digest } = await world.use((history) => history.preview({}));
   world.sh('echo user >f');
   await expect(world.use((history) => history.undo({}, digest))).rejects.toThrow('changed since the preview');
+});
+
+test('a packed branch comes back though the user has deleted another, which stays deleted', async () => {
+  const setup = `${REPOSITORY}; git branch topic; git branch other; git tag -am v1 v1; git gc -q`;
+  const world = await both(setup, ['session', 'git branch -D topic; git tag -d v1'], ['user', 'git branch -d other']);
+  expect(world.sh('git fsck --no-progress; git show-ref -d | cut -d" " -f2')).toBe(
+    'refs/heads/main\nrefs/heads/topic\nrefs/tags/v1\nrefs/tags/v1^{}\n',
+  );
+  expect((await world.undo()).changes).toBe(0);
+});
+
+test("cleared stashes come back below the user's new one", async () => {
+  const stash = (name: string) => `echo ${name} >src/a.txt; git stash push -qm ${name}`;
+  const setup = `${REPOSITORY}; ${stash('first')}; ${stash('second')}`;
+  const world = await both(setup, ['session', 'git stash clear'], ['user', stash('third')]);
+  expect(world.sh('git stash list --format=%s; git show stash@{2}:src/a.txt')).toBe(
+    'On main: third\nOn main: second\nOn main: first\nfirst\n',
+  );
+});
+
+test("the user stays on the session's branch once they have committed there", async () => {
+  const commit = (name: string) => `git commit -q --allow-empty -m ${name}`;
+  const world = await both(
+    REPOSITORY,
+    ['session', `git switch -c topic; ${commit('agent')}`],
+    ['user', commit('user')],
+  );
+  expect(world.sh('git branch --show-current; git log --format=%s')).toBe('topic\nuser\nagent\none\n');
+});
+
+test("a deleted branch comes back with the objects that the user's gc pruned", async () => {
+  const setup = `${REPOSITORY}; git switch -qc topic; echo two >src/a.txt; git commit -qam two; git switch -q main`;
+  const gc = 'git reflog expire --expire=now --all; git gc -q --prune=now';
+  const world = await both(setup, ['session', 'git branch -D topic'], ['user', gc]);
+  expect(world.sh('git fsck --no-progress; git show topic:src/a.txt')).toBe('two\n');
+});
+
+describe("an SQLite database whose log has the session's changes", () => {
+  // The process ends with no checkpoint, as when it is killed or another holds the database open.
+  const sql = (file: string, text: string, end = 'os._exit(0)') =>
+    `/usr/bin/python3 -uc 'import os, sqlite3; db = sqlite3.connect("${file}", isolation_level=None)
+for statement in "${text}".split(";"): rows = db.execute(statement).fetchall()
+print(len(rows)); ${end}'`;
+  const rowsIn = (file: string) => sql(file, 'select * from t', 'db.close()');
+  const setup = sql('db', 'pragma journal_mode=wal;create table t(a);insert into t values(1)');
+
+  test('goes back whole', async () => {
+    const world = await both(setup, ['session', sql('db', 'delete from t')]);
+    expect(world.sh(rowsIn('db'))).toBe('1\n');
+  });
+
+  test.each(['during', 'after'])(
+    'gets its earlier self beside it, if the user opened it %s the session',
+    async (when) => {
+      const world = await rig(setup);
+      await world.session(sql('db', 'delete from t'));
+      if (when === 'during') await world.user(rowsIn('db'));
+      await world.end();
+      if (when === 'after') world.sh(rowsIn('db'));
+      const { items } = await world.undo();
+      expect(items).toMatchObject([{ action: 'conflict', beside: join(world.workspace, 'db.before-session') }]);
+      expect(world.sh(`${rowsIn('db')}; ${rowsIn('db.before-session')}`)).toBe('0\n1\n');
+    },
+  );
+});
+
+test("an undo that goes back only as far as the user's version says so", async () => {
+  const world = await both('true', ['session', 'echo agent >f'], ['user', 'echo user >>f'], ['session', 'rm f']);
+  expect(world.read('f')).toBe('agent\nuser\n');
+  expect(undoRows(world.result)).toEqual([['conflict', 'f', expect.stringContaining('only to their version')]]);
+  expect(describeUndone(world.result)).toBe('Undone in part: 1 path could not be put back');
 });
