@@ -4,7 +4,7 @@ import { native } from '../../../native/binding';
 import type { LeftOut, LeftOutReason } from '../../model/undo';
 import { type Entry, inFolder, isGone, parseListing } from '../disk';
 import type { Limits } from '../limits';
-import { type BytePath, bytesOf, foldersAbove, isGitObject, toText } from '../paths';
+import { type BytePath, bytesOf, foldersAbove, isGitObject, isWithin, toText } from '../paths';
 import { hasRebuildableName, isMarkedRebuildable } from '../rebuildable';
 import { type Contents, hashOf } from '../store/contents';
 import type { Database } from '../store/database';
@@ -88,6 +88,13 @@ export class Mirror {
 
   versionOf(path: BytePath): Version | undefined {
     return this.entriesOf(dirname(path)).get(basename(path));
+  }
+
+  *entriesBelow(top: BytePath): Generator<[BytePath, Version]> {
+    for (const folder of this.folders.keys()) {
+      if (isWithin(folder, top))
+        for (const [name, version] of this.entriesOf(folder)) yield [`${folder}/${name}`, version];
+    }
   }
 
   /** The folder whose scan shows a change at this path. */

@@ -40,6 +40,7 @@ export interface Planning {
   contents: Contents;
   /** Each path's changes from the point to go back to, oldest first. */
   changes: Map<BytePath, ChangeRecord[]>;
+  lastSeenBelow(folder: BytePath): Iterable<[BytePath, Version]>;
   /** Only these paths and what is below them. By default, all. */
   paths?: BytePath[];
   all?: boolean;
@@ -110,7 +111,7 @@ class Planner {
       ? { target: first.before, isMerged: false, isShared: false, conflicts: undefined }
       : revert(contents, known, current);
     const isFolder = (target ?? current)?.kind === 'folder';
-    const shared = isShared || (!all && every[0] !== first) ? { shared: true as const } : {};
+    const shared = !isGitObject(path) && (isShared || (!all && every[0] !== first)) ? { shared: true as const } : {};
 
     const unkept = [target, ...(conflicts ?? [])].find(
       (version) => version?.kind === 'left-out' && version !== current,
@@ -173,15 +174,16 @@ class Planner {
 
   /** A ref that comes back needs its objects, which somebody's `git gc` may have taken for garbage. */
   private restorePrunedObjects(): void {
-    const { contents, changes } = this.planning;
+    const { changes, lastSeenBelow } = this.planning;
     const refs = [...this.operations.values()].filter(({ path, after }) => after?.kind === 'file' && REF.test(path));
-    const gitDirs = new Set(refs.map(({ path }) => gitDirOf(path)));
-    for (const [path, every] of changes) {
-      const { before, after } = every.at(-1)!;
-      if (after || before?.kind !== 'file' || !OBJECT_FILE.test(path) || !gitDirs.has(gitDirOf(path) ?? '')) continue;
-      if (this.operations.has(path) || versionAt(contents, path)) continue;
-      this.operations.set(path, { path, after: before });
-      this.tell(path, 'restore', false);
+    for (const gitDir of new Set(refs.flatMap(({ path }) => gitDirOf(path) ?? []))) {
+      const goneMeanwhile = [...changes].map(([path, every]) => [path, every.at(-1)!.before] as const);
+      for (const [path, after] of [...goneMeanwhile, ...lastSeenBelow(gitDir)]) {
+        if (after?.kind !== 'file' || !isWithin(path, gitDir) || !OBJECT_FILE.test(path)) continue;
+        if (this.operations.has(path) || orUndefined(() => entryAt(path))) continue;
+        this.operations.set(path, { path, after });
+        this.tell(path, 'restore', false);
+      }
     }
   }
 

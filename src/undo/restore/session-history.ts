@@ -206,7 +206,8 @@ export class SessionHistory {
 
   private plan(part: Part, request: UndoRequest, contents: Contents): Plan {
     const changes = this.chosen(part, this.timeline.find(request.to ?? 'start'));
-    return plan({ contents, changes, paths: this.pathsOf(request), all: request.all });
+    const lastSeenBelow = part.record.lastSeenBelow.bind(part.record);
+    return plan({ contents, changes, lastSeenBelow, paths: this.pathsOf(request), all: request.all });
   }
 
   private describe(request: UndoRequest, plans: Plan[]): UndoPreview {

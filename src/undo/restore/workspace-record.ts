@@ -4,11 +4,14 @@ import { dirname } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import { orUndefined } from '../../model/or-undefined';
 import { DEFAULT_LIMITS } from '../limits';
+import { type BytePath, fromText } from '../paths';
+import { Mirror } from '../record/mirror';
 import { Recorder } from '../record/recorder';
 import { Contents } from '../store/contents';
 import { Database } from '../store/database';
 import { lockFile, releaseRoom, tryLock } from '../store/files';
 import { Journal, type SessionRecord, type StepRecord } from '../store/journal';
+import type { Version } from '../version';
 import { apply, type Failure, removeDraft } from './apply';
 import { type Operation, versionAt } from './plan';
 
@@ -54,6 +57,13 @@ export class WorkspaceRecord {
       await pause(20);
     }
     this.notes = [BEHIND];
+  }
+
+  /** What was below this folder when a session last looked. */
+  lastSeenBelow(folder: BytePath): Iterable<[BytePath, Version]> {
+    const { workspace, mirror: number } = this.session;
+    const place = { root: fromText(workspace), number, excluded: [], limits: DEFAULT_LIMITS };
+    return new Mirror(this.database, this.reading, place).entriesBelow(folder);
   }
 
   /** Keeps other undos out of this workspace until `close`. Returns false if one is at work. */

@@ -190,12 +190,21 @@ test("the user stays on the session's branch once they have committed there", as
   expect(world.sh('git branch --show-current; git log --format=%s')).toBe('topic\nuser\nagent\none\n');
 });
 
-test("a deleted branch comes back with the objects that the user's gc pruned", async () => {
-  const setup = `${REPOSITORY}; git switch -qc topic; echo two >src/a.txt; git commit -qam two; git switch -q main`;
-  const gc = 'git reflog expire --expire=now --all; git gc -q --prune=now';
-  const world = await both(setup, ['session', 'git branch -D topic'], ['user', gc]);
-  expect(world.sh('git fsck --no-progress; git show topic:src/a.txt')).toBe('two\n');
-});
+test.each(['during', 'after'])(
+  "a deleted branch comes back with what the user's gc pruned %s the session",
+  async (when) => {
+    const world = await rig(
+      `${REPOSITORY}; git switch -qc topic; echo two >src/a.txt; git commit -qam two; git switch -q main`,
+    );
+    const gc = 'git reflog expire --expire=now --all; git gc -q --prune=now';
+    await world.session('git branch -D topic');
+    if (when === 'during') await world.user(gc);
+    await world.end();
+    if (when === 'after') world.sh(gc);
+    await world.undo();
+    expect(world.sh('git fsck --no-progress; git show topic:src/a.txt')).toBe('two\n');
+  },
+);
 
 describe("an SQLite database whose log has the session's changes", () => {
   // The process ends with no checkpoint, as when it is killed or another holds the database open.
