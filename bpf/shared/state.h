@@ -81,7 +81,7 @@ struct root {
 	__u16 length;
 	__u8 kind;
 	__u8 as_length;
-	/* If set, not the root but a directory above it: renaming that moves the root too. An `enum above`. */
+	/* An `enum above`. If set, this is a directory above the root: renaming it moves the root too. */
 	__u8 above;
 	char as[ROOT_AS_SIZE];
 };
