@@ -12,11 +12,11 @@ spec:
       effect: Block
       reason: This would delete the whole home directory. Name the files to remove.
 
-    # Git empties a worktree's folder, and then removes the folder itself.
     - name: remove-worktree
       when:
         system: { op: delete, path: '${workspace}', by: '${tools.git}' }
       effect: Allow
+      reason: Git empties a worktree's folder, and then removes the folder itself.
 
     # The home has its own rule because it may lie inside a temporary directory.
     - name: delete-in-home

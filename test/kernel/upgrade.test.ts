@@ -2,7 +2,7 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { COLUMNS, privateLab, type Puppet, type Session, until } from '../harness';
+import { backend, COLUMNS, privateLab, type Puppet, type Session, until } from '../harness';
 import { approve, asks, grantNow } from '../harness/approvals';
 import { pinFolders } from '../harness/enforcer';
 import { at, startSink, TAINT_RULE } from '../harness/network';
@@ -70,7 +70,8 @@ describe.each(COLUMNS)('a session that the release pinned [$column]', ({ mode })
     await startSink(lab);
     lab.writePolicy({ rules: RULES }, CHART, WITH_A_TYPO);
     install('.cache/release');
-    await lab.start();
+    // The release has no bpf-trace, so there the upgrade changes the backend too.
+    await lab.start({ expected: backend === 'bpf-trace' ? 'fallback' : backend });
     expect(fs.existsSync(join(lab.stateDir, 'last-good-policies.json'))).toBe(false);
 
     [session, held] = [await lab.session(mode), await lab.session(mode)];
