@@ -51,6 +51,7 @@ const SUITES = {
   },
   async guest(selection) {
     await prepareFixtures();
+    if (testFiles('guest', selection.files).some(drivesAgents)) await installAgents();
     if (testFiles('guest', selection.files).some(drivesDatabases)) await installDatabases('guest');
     if (testFiles('guest', selection.files).some(drivesRelease)) await buildRelease();
     await testInGuests(selection);

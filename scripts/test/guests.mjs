@@ -9,6 +9,7 @@ const ONLY_ON = { 'next-backend': 'bpf-lsm', 'skipped-hooks': 'bpf-trace' };
 
 /** These are slow and prove no cell of the threat model, so an ordinary run has them only where `own` names them. */
 const ONCE = [
+  'container-agents',
   'containers',
   'differential',
   'grants',
