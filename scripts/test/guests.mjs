@@ -52,7 +52,7 @@ export const GUESTS = [
     backend: 'bpf-lsm',
     cpus: 2,
     preempt: 'full',
-    own: ['grants', 'containers', 'next-backend', 'taint', 'undo'],
+    own: ['grants', 'container-agents', 'containers', 'next-backend', 'taint', 'undo'],
   },
   // Emulated, all cases take bpf-trace most of an hour, so the others are left to the matrix.
   {
