@@ -1,5 +1,6 @@
 /** The released programs pin a session, and this build's daemon takes it over. */
 import * as fs from 'node:fs';
+import { release as kernelVersion } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { backend, COLUMNS, privateLab, type Puppet, type Session, until } from '../harness';
@@ -36,6 +37,9 @@ const WITH_A_TYPO = {
   rules: [block('kept', { system: reading('~/kept') }), block('typo', { system: { op: 'raed' } })],
 };
 
+/** The release has no bpf-trace, and Linux 7 rejects its bpf-lsm programs. There, the upgrade changes the backend too. */
+const RELEASE_BACKEND = backend === 'bpf-lsm' && parseInt(kernelVersion()) < 7 ? backend : 'fallback';
+
 describe.each(COLUMNS)('a session that the release pinned [$column]', ({ mode }) => {
   let lab: Awaited<ReturnType<typeof privateLab>>;
   let session: Session;
@@ -70,8 +74,7 @@ describe.each(COLUMNS)('a session that the release pinned [$column]', ({ mode })
     await startSink(lab);
     lab.writePolicy({ rules: RULES }, CHART, WITH_A_TYPO);
     install('.cache/release');
-    // The release has no bpf-trace, so there the upgrade changes the backend too.
-    await lab.start({ expected: backend === 'bpf-trace' ? 'fallback' : backend });
+    await lab.start({ config: { enforcerBackend: RELEASE_BACKEND } });
     expect(fs.existsSync(join(lab.stateDir, 'last-good-policies.json'))).toBe(false);
 
     [session, held] = [await lab.session(mode), await lab.session(mode)];
