@@ -1,4 +1,5 @@
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { constants } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -46,13 +47,15 @@ export function asRoot(command, purpose) {
   throw new Failure(`Root is needed to ${purpose}, but sudo ${error ? 'is not installed' : 'refused'}.`);
 }
 
-/** Runs `work` while no other process of this checkout holds the lock `name`. */
+/** Runs `work` while nothing else in this checkout holds the lock `name`. */
 export async function exclusively(name, work) {
   mkdirSync(CACHE, { recursive: true });
   const lock = openSync(join(CACHE, `${name}.lock`), 'a');
   try {
-    // The lock belongs to the open file, so it outlives the flock process.
-    run('flock', ['3'], { stdio: ['ignore', 2, 2, lock] });
+    // The lock belongs to the open file, so it outlives the flock process. The wait must not block, since the holder
+    // may be this very process.
+    const [status] = await once(spawn('flock', ['3'], { stdio: ['ignore', 2, 2, lock] }), 'exit');
+    if (status !== 0) throw new Failure(`Cannot take the lock ${name} in ${CACHE}.`);
     return await work();
   } finally {
     closeSync(lock);

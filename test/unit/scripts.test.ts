@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { packagePath } from '../../src/model/package-path';
 
 function node(args: string[], env = process.env) {
-  return spawnSync(process.execPath, args, { cwd: packagePath(), env, encoding: 'utf8' });
+  return spawnSync(process.execPath, args, { cwd: packagePath(), env, encoding: 'utf8', timeout: 120_000 });
 }
 
 test.each([
@@ -32,6 +32,14 @@ test.each([
   const result = node(['node_modules/jest/bin/jest.js', '--config', JSON.stringify(config)]);
   fs.rmSync(rootDir, { recursive: true });
   expect(result.status).toBe(status);
+});
+
+test('two jobs of one process take a lock in turn', () => {
+  const script = `import { setImmediate } from 'node:timers/promises';
+    import { exclusively } from './scripts/shell.mjs';
+    const job = () => exclusively('test', async () => { console.log('in'); await setImmediate(); console.log('out'); });
+    await Promise.all([job(), job()]);`;
+  expect(node(['--input-type=module', '-e', script])).toMatchObject({ status: 0, stdout: 'in\nout\nin\nout\n' });
 });
 
 test('a command started through npm gets the environment that its user had', () => {
