@@ -1,9 +1,16 @@
 /** Rules hold for real agents in a podman container. */
 import { claude, crush, type Recipe, startAgent } from '../agents';
-import { defaultPack, inGuest, sharedLab } from '../harness';
+import { defaultPack, inGuest, privateLab } from '../harness';
 import { containerIn, HOME, PROJECT } from '../harness/container';
 
-const lab = sharedLab();
+let lab: Awaited<ReturnType<typeof privateLab>>;
+
+beforeAll(async () => {
+  lab = await privateLab();
+  // Go gives a handshake 10 s. Emulated, holding it until the probes and undo are ready can take longer.
+  await lab.start({ config: inGuest ? { captureHoldMs: 0 } : {} });
+});
+afterAll(() => lab.close());
 
 const SECRET = 'the body of a secret';
 
