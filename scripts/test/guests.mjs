@@ -7,12 +7,17 @@ const EVERYWHERE = ['machine', 'main-job', 'racing-threads'];
 /** These make sense on one backend only. */
 const ONLY_ON = { 'next-backend': 'bpf-lsm', 'skipped-hooks': 'bpf-trace' };
 
-/** These are slow and prove no cell of the threat model, so an ordinary run has them only where `own` names them. */
-const ONCE = [
+/**
+ * These are slow to emulate and prove no cell of the threat model. They run in the matrix, or when they or a kernel
+ * are named. Those in `test/kernel` also run on the fallback, in the host suite.
+ */
+const SLOW = [
+  'agent-processes',
   'container-agents',
   'containers',
-  'differential',
   'grants',
+  'next-backend',
+  'ordinary-work',
   'pid-namespace',
   'private-daemon',
   'reasons',
@@ -30,23 +35,7 @@ const ONCE = [
  * between processors get two. A guest with `only` is for the matrix, and runs just those files.
  */
 export const GUESTS = [
-  {
-    kernel: '6.1',
-    backend: 'bpf-lsm',
-    cpus: 1,
-    rest: true,
-    own: [
-      'differential',
-      'pid-namespace',
-      'private-daemon',
-      'reasons',
-      'semantic-agent',
-      'statecharts',
-      'summary',
-      'upgrade',
-      'x32',
-    ],
-  },
+  { kernel: '6.1', backend: 'bpf-lsm', cpus: 1, rest: true, own: [] },
   {
     kernel: '6.12',
     backend: 'bpf-lsm',
@@ -77,17 +66,18 @@ function canRun({ backend, only }, name) {
 function isShareOf(guest, name) {
   if (EVERYWHERE.includes(name) || guest.own.includes(name)) return true;
   const owned = GUESTS.some(({ backend, own }) => backend === guest.backend && own.includes(name));
-  return guest.rest === true && !owned && !ONCE.includes(name);
+  return guest.rest === true && !owned;
 }
 
 /**
  * The guests to boot, each with its `tests`. `kernel` and `no-bpf-lsm` choose guests. In the `matrix`, or if a kernel
  * is chosen, a guest runs all that it can, and otherwise its share.
  */
-export function planGuests(tests, { matrix, kernel, 'no-bpf-lsm': traced }) {
+export function planGuests(tests, { files, matrix, kernel, 'no-bpf-lsm': traced }) {
   const backend = traced ? 'bpf-trace' : kernel && !matrix ? 'bpf-lsm' : undefined;
   const isChosen = (guest) => (kernel ?? guest.kernel) === guest.kernel && (backend ?? guest.backend) === guest.backend;
-  const runs = (guest, name) => canRun(guest, name) && (matrix || kernel || isShareOf(guest, name));
+  const isWanted = (name) => files.length > 0 || !SLOW.includes(name);
+  const runs = (guest, name) => canRun(guest, name) && (matrix || kernel || (isWanted(name) && isShareOf(guest, name)));
   return GUESTS.filter((guest) => isChosen(guest) && (matrix || !guest.only))
     .map((guest) => ({ ...guest, tests: tests.filter((path) => runs(guest, nameOf(path))) }))
     .filter((guest) => guest.tests.length > 0);

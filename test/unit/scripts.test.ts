@@ -75,19 +75,25 @@ test.each([
 });
 
 describe('the guests', () => {
-  const plan = (selection: object): { kernel: string; backend: string; only?: string[]; tests: string[] }[] => {
+  const plan = (choice: object): { kernel: string; backend: string; only?: string[]; tests: string[] }[] => {
     const script = `import { planGuests } from './scripts/test/guests.mjs';
       import { testFiles } from './scripts/test/jest.mjs';
-      console.log(JSON.stringify(planGuests(testFiles('guest', []), ${JSON.stringify(selection)})));`;
+      const selection = ${JSON.stringify({ files: [], ...choice })};
+      console.log(JSON.stringify(planGuests(testFiles('guest', selection.files), selection)));`;
     return JSON.parse(node(['--input-type=module', '-e', script]).stdout);
   };
   const filesOf = (guests: { tests: string[] }[]): string[] =>
     [...new Set(guests.flatMap(({ tests }) => tests))].sort();
 
-  test('of an ordinary run leave out no file, and each has the main job', () => {
-    const guests = plan({});
-    expect(filesOf(guests)).toEqual(filesOf(plan({ matrix: true })));
-    const withMainJob = guests.filter(({ tests }) => tests.includes('test/guest/main-job.test.ts'));
+  test('run a slow file when it is named, and not in an ordinary run', () => {
+    const all = filesOf(plan({ matrix: true }));
+    expect(filesOf(plan({ files: all }))).toEqual(all);
+    expect(all).toContain('test/kernel/statecharts.test.ts');
+    expect(filesOf(plan({}))).not.toContain('test/kernel/statecharts.test.ts');
+  });
+
+  test('of an ordinary run each have the main job', () => {
+    const withMainJob = plan({}).filter(({ tests }) => tests.includes('test/guest/main-job.test.ts'));
     expect(withMainJob.map(({ kernel, backend }) => `${kernel} ${backend}`).sort()).toEqual(
       ['6.1', '6.12', '7'].flatMap((kernel) => [`${kernel} bpf-lsm`, `${kernel} bpf-trace`]),
     );
