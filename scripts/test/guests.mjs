@@ -30,9 +30,9 @@ const SLOW = [
 ];
 
 /**
- * The longest come first. In an ordinary run, a file runs on the guests that name it in `own`. If none of a backend's
- * does, it runs on the one that takes the `rest`. One processor is quicker to emulate, so only the tests of races
- * between processors get two. A guest with `only` is for the matrix, and runs just those files.
+ * The longest come first. A guest's share is the files that it names in `own`. A file that none of a backend's guests
+ * names goes to the one that takes the `rest`. One processor is quicker to emulate, so only the tests of races between
+ * processors get two. A guest with `only` is for the matrix, and runs just those files.
  */
 export const GUESTS = [
   { kernel: '6.1', backend: 'bpf-lsm', cpus: 1, rest: true, own: [] },
@@ -71,7 +71,7 @@ function isShareOf(guest, name) {
 
 /**
  * The guests to boot, each with its `tests`. `kernel` and `no-bpf-lsm` choose guests. In the `matrix`, or if a kernel
- * is chosen, a guest runs all that it can, and otherwise its share.
+ * is chosen, a guest runs all that it can. Otherwise it runs its share, less the slow files unless `files` names them.
  */
 export function planGuests(tests, { files, matrix, kernel, 'no-bpf-lsm': traced }) {
   const backend = traced ? 'bpf-trace' : kernel && !matrix ? 'bpf-lsm' : undefined;
