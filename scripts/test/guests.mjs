@@ -78,7 +78,10 @@ export function planGuests(tests, { files, matrix, kernel, 'no-bpf-lsm': traced 
   const isChosen = (guest) => (kernel ?? guest.kernel) === guest.kernel && (backend ?? guest.backend) === guest.backend;
   const isWanted = (name) => files.length > 0 || !SLOW.includes(name);
   const runs = (guest, name) => canRun(guest, name) && (matrix || kernel || (isWanted(name) && isShareOf(guest, name)));
-  return GUESTS.filter((guest) => isChosen(guest) && (matrix || !guest.only))
+  const planned = GUESTS.filter((guest) => isChosen(guest) && (matrix || !guest.only))
     .map((guest) => ({ ...guest, tests: tests.filter((path) => runs(guest, nameOf(path))) }))
     .filter((guest) => guest.tests.length > 0);
+  // The longest start first, so that no processor is idle for long at the end. In the matrix, that is bpf-trace.
+  const length = (guest) => (guest.only ? 0 : guest.backend === 'bpf-trace' ? 2 : 1);
+  return matrix ? planned.reverse().sort((a, b) => length(b) - length(a)) : planned;
 }
