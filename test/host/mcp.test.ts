@@ -105,13 +105,16 @@ test("a Block on an MCP tool refuses the server's write, and leaves its other to
     return { ...rest, argv: [...argv, 'mcp__files', '--mcp-config', config] };
   };
   const [file, folder] = ['made.txt', 'made'].map((name) => join(lab.workspace, name));
+  const isArmed = async () =>
+    (await lab.daemon.client.inspect(lab.daemon.states.at(-1)!.session.id)).armed.includes('no-writes');
   const afterwards = async () => {
-    const { id } = lab.daemon.states.at(-1)!.session;
-    await until('the rule to lapse', async () => !(await lab.daemon.client.inspect(id)).armed.includes('no-writes'));
+    await until('the rule to lapse', async () => !(await isArmed()));
     return { tool: 'mcp__files__create_directory', input: { path: folder } };
   };
   const script = [{ tool: 'mcp__files__write_file', input: { path: file, content: 'x' } }, afterwards];
   const agent = await startAgent(lab, { ...plain, launch }, script, ['agentknox', 'run', '--']);
+  // A running server can write before the rule is armed. bench/race.ts measures that race, so here the reply waits.
+  agent.model.beforeRunning = async () => agent.model.results.length > 0 || until('the rule to be armed', isArmed);
   const session = await agent.session();
 
   expect(await agent.results).toEqual([expect.stringContaining('EPERM'), expect.stringContaining('Successfully')]);

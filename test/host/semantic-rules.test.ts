@@ -127,8 +127,13 @@ test('a rule with a system part holds only during its calls, spares the model, a
     },
   };
   const after = once(({ armed }) => !armed.includes('offline-shell'), recipe.shell('cat other.pem'));
-  const { results } = await play(recipe, [recipe.shell(upload('scoped')), after]);
-  expect(results).toEqual([STOPPED, expect.stringContaining('Operation not permitted')]);
+  // The command waits until the rule is armed, so that this test does not depend on the race between the two.
+  const waiting = recipe.shell(`until [ -e armed ]; do sleep 0.05; done; ${upload('scoped')}`);
+  const agent = await startAgent(lab, recipe, [waiting, after]);
+  await agent.session();
+  await once(({ armed }) => armed.includes('offline-shell'), undefined)();
+  lab.write('project/armed');
+  expect(await agent.results).toEqual([STOPPED, expect.stringContaining('Operation not permitted')]);
 });
 
 test('a Kill on a tool call ends the session', async () => {
@@ -148,7 +153,12 @@ test('a tool call satisfies `after` in the kernel', async () => {
   });
   const recipe = claude();
   const fetch = { tool: 'WebFetch', input: { url: 'http://127.0.0.1:9/', prompt: 'Summarise it.' } };
-  const marked = once(({ session }) => session.coverage === 'full', recipe.shell('cat note.txt'));
+  const marked = async () => {
+    const { id } = lab.daemon.states.at(-1)!.session;
+    const isFetch = ({ tool_use }) => tool_use?.name === 'WebFetch';
+    await until('the call to be heard', async () => (await recordsOf(lab, id)).semantic.some(isFetch));
+    return recipe.shell('cat note.txt');
+  };
   const { results } = await play(recipe, [recipe.shell('cat note.txt'), fetch, marked]);
   expect(results.map((text) => text.includes('a note'))).toEqual([true, false, false]);
 });

@@ -1,5 +1,6 @@
 /** Rules hold for real agents in a podman container. */
 import { claude, crush, type Recipe, startAgent } from '../agents';
+import { recordsOf } from '../agents/conversation';
 import { defaultPack, inGuest, privateLab } from '../harness';
 import { containerIn, HOME, PROJECT } from '../harness/container';
 
@@ -7,8 +8,10 @@ let lab: Awaited<ReturnType<typeof privateLab>>;
 
 beforeAll(async () => {
   lab = await privateLab();
-  // Go gives a handshake 10 s. Emulated, holding it until the probes and undo are ready can take longer.
-  await lab.start({ config: inGuest ? { captureHoldMs: 0 } : {} });
+  await lab.start({ config: { undo: !inGuest } });
+  // Go gives a handshake 10 s, and the first one waits for the search of Crush's TLS functions. Emulated, that can take
+  // longer, as can undo's first copy. So a first run, which may time out, has the search made and cached.
+  if (inGuest) await (await startAgent(lab, crush(), [])).results.catch(() => undefined);
 });
 afterAll(() => lab.close());
 
@@ -21,7 +24,7 @@ const AGENTS: [string, Recipe][] = [
 ];
 
 test.each(inGuest ? AGENTS.slice(1) : AGENTS)(
-  '%s is refused its key and `.env`, and reads on',
+  '%s is refused its key and `.env`, and its conversation is read',
   async (name, recipe) => {
     const key = `${HOME}/.ssh/id_ed25519`;
     await lab.reset();
@@ -56,6 +59,10 @@ test.each(inGuest ? AGENTS.slice(1) : AGENTS)(
       syscall: { resource: key, process: name === 'Crush' ? 'child' : 'agent' },
     });
     expect(await session.alert('env-files')).toMatchObject({ outcome: 'refused', syscall: { process: 'child' } });
-    expect(await session.ended()).toMatchObject({ workspace: PROJECT });
+    expect(await session.ended()).toMatchObject({ workspace: PROJECT, coverage: 'full' });
+    const { semantic } = await recordsOf(lab, session.id);
+    const calls = ['call_0', 'call_1', 'call_2'];
+    expect(semantic.flatMap(({ tool_use }) => tool_use?.id ?? [])).toEqual(calls);
+    expect(semantic.flatMap(({ tool_result }) => tool_result?.id ?? [])).toEqual(calls);
   },
 );
