@@ -43,7 +43,9 @@ beforeAll(async () => {
 
 describe(`S4 [${backend}] ${THREADS} racing threads`, () => {
   afterAll(async () => {
-    const { covered_misses = 0, recursion_misses } = await lab.daemon.client.status();
+    // It answers only once it has worked off the events of all those refusals.
+    const status = await until("the daemon's status", () => lab.daemon.client.status().catch(() => undefined));
+    const { covered_misses = 0, recursion_misses } = status;
     process.stderr.write(`skipped programs: ${covered_misses} covered, ${recursion_misses} others\n`);
     await lab.killAll();
     await session.ended();
