@@ -23,6 +23,8 @@ projectHooks: '${workspace}/.codex/{hooks.json,config.toml}'
 settings: ['~/.codex/{config.toml,packages/**}']
 downloads: ~/.codex/plugins/**
 shellSnapshots: ~/.codex/shell_snapshots/*
+# To take that snapshot, it has a shell print the whole environment.
+housekeeping: [['*# Snapshot file*']]
 
 variables: [OPENAI_*, AZURE_OPENAI_*, CODEX_*]
 endpoints: [OPENAI_BASE_URL, AZURE_OPENAI_ENDPOINT]

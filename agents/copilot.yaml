@@ -6,6 +6,8 @@ recognise:
   programs: [copilot, 'copilot-linux-{x64,arm64}']
   scripts: '**/@github/copilot/{npm-loader,index}.js'
 keyring: true
+# With no login of its own, it uses gh's.
+housekeeping: [[auth, token]]
 
 state: '~/.{copilot,cache/copilot,config/github-copilot}/**'
 logins:

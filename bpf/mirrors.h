@@ -75,6 +75,16 @@ const volatile union {
 	struct reason_key reason_key;
 	struct reason_text reason_text;
 	struct hold_order hold_order;
+	struct value_filter value_filter;
+	struct value_key value_key;
+	struct watched_value watched_value;
+	struct file_mark file_mark;
+	struct stamping stamping;
+	struct exposure exposure;
+	enum secret_limit secret_limit;
+	enum content content;
+	enum content_bit content_bit;
+	enum fate fate;
 	enum hold_state hold_state;
 	enum chain_limit chain;
 	enum convention convention;

@@ -122,6 +122,8 @@ interface Native {
   takeDescriptor(pidFd: number, fd: number): number | undefined;
   /** Shuts that process's descriptor down if it is the socket with this cookie, and says whether it was. */
   hangUp(pidFd: number, fd: number, cookie: bigint): boolean;
+  /** Has a TCP socket try at once to send what it holds. Does nothing to any other descriptor. */
+  pushSocket(fd: number): void;
   /** An O_PATH descriptor. Fails with ELOOP if any part of the path is a symbolic link. */
   openFolder(path: Uint8Array): number;
   /**

@@ -21,6 +21,10 @@ enum record_type {
 	RECORD_WAITING,
 	/* The payload is a `struct refusal`. */
 	RECORD_REFUSAL,
+	/* The payload is a `struct exposure`. */
+	RECORD_EXPOSURE,
+	/* The process has opened a file that the daemon has yet to search for secrets. */
+	RECORD_UNREAD,
 };
 
 enum channel {

@@ -219,6 +219,7 @@ struct scratch {
 		__u32 signals;
 		__u32 result;
 		__u32 value;
+		/* For an open: see `enum content`. */
 		__u32 number;
 		__u32 form;
 		__u32 flags;
@@ -309,6 +310,9 @@ struct scratch {
 		}                                                                                            \
 		progress;                                                                                    \
 	})
+
+/* Five characters, as they stand in memory. */
+#define FIVE(a, b, c, d, e) ((a) | (b) << 8 | (c) << 16 | (__u64)(d) << 24 | (__u64)(e) << 32)
 
 #define EACH_WORD(i) _Pragma("unroll") for (int i = 0; i < SET_WORDS; i++)
 

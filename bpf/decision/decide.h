@@ -4,6 +4,7 @@
 
 #include "decision/automaton.h"
 #include "files/path.h"
+#include "secrets/maps.h"
 
 #define TAINT_FACTS (FACT_SENSITIVE | FACT_USER_UNSEEN)
 
@@ -15,6 +16,14 @@ static __always_inline bool refuses(__u32 effect)
 static __always_inline struct set *facts_set(struct policy *policy, __u32 facts)
 {
 	return &policy->facts[MASKED(facts, FACT_COMBINATIONS - 1)];
+}
+
+/* The rules that ask for another content than this. */
+static __always_inline struct set *barred_by_content(struct scratch *s, __u32 content)
+{
+	struct content_rules *rules = entry(&content_rules, s->generation_slot);
+
+	return rules ? &rules->barred[INDEX(content, CONTENT_COUNT)] : NULL;
 }
 
 /* Keeps the matched rules that a plane's marks satisfy, or that leave the plane unconstrained. */
@@ -97,13 +106,14 @@ STEP select_rules(__u32 id, __u32 action)
 	NEED_SCRATCH;
 	NEED_POLICY;
 	struct set *covering = &policy->action[MASKED(action, ACTION_ROWS - 1)];
+	struct set *barred = barred_by_content(s, action == ACTION_READ ? s->op.number & CONTENT_MASK : 0);
 	__u64 asking = 0;
 
-	if (action == ACTION_LISTEN && !(covering = entry(&listening, s->generation_slot)))
+	if (!barred || (action == ACTION_LISTEN && !(covering = entry(&listening, s->generation_slot))))
 		return DONE;
 	EACH_WORD(i)
 	{
-		s->candidates.word[i] = s->matched.word[i] & covering->word[i];
+		s->candidates.word[i] = s->matched.word[i] & covering->word[i] & ~barred->word[i];
 		asking |= s->candidates.word[i] & policy->names_actor.word[i];
 	}
 	return asking && !s->op.actor_known;

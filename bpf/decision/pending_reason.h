@@ -4,6 +4,7 @@
 
 #include "shared/reason.h"
 #include "core/report.h"
+#include "secrets/maps.h"
 
 #define PIPEFS_MAGIC 0x50495045
 #define PF_FORKNOEXEC 0x40
@@ -39,14 +40,22 @@ static __always_inline bool leave_to_parent(struct task_struct *task, const stru
 
 /* A process gets one rule's reason at most once a second, so that a search through refused files is not
  * slowed. */
+static __always_inline void keep_reason(__u32 pid, const struct pending_reason *note)
+{
+	struct pending_reason *last = entry(&pending_reasons, pid);
+
+	if (!last || last->serial != note->serial || last->reason.rule != note->reason.rule ||
+	    note->noted_ns - last->noted_ns >= SECOND_NS)
+		update_map(&pending_reasons, &pid, note, BPF_ANY);
+}
+
 STEP note_refusal(__u32 id)
 {
 	NEED_SCRATCH;
 	struct task_struct *task = (struct task_struct *)s->op.task;
 	struct event *event = &s->event;
 	__u32 pid = s->op.pid;
-	struct pending_reason *last = entry(&pending_reasons, pid),
-			      note = {{}, s->op.now_ns, s->op.member.serial, true};
+	struct pending_reason note = {{}, s->op.now_ns, s->op.member.serial, true};
 	/* The agent has forked, and the child's first exec was refused. */
 	bool spawning = event->action == ACTION_EXEC && READ(task, flags) & PF_FORKNOEXEC;
 
@@ -56,11 +65,9 @@ STEP note_refusal(__u32 id)
 	note.reason.rule = event->rule == NO_RULE ? RULE_SLOTS + event->guard : event->rule;
 	note.reason.asks = event->effect == EFFECT_ASK && !(event->flags & FLAG_INEXACT) &&
 			   !entry(&unattended, note.serial);
-	if (s->op.result & RESULT_KILL && leave_to_parent(task, &note))
-		return DONE;
-	if (last && last->serial == note.serial && last->reason.rule == note.reason.rule &&
-	    note.noted_ns - last->noted_ns < SECOND_NS)
-		return DONE;
-	update_map(&pending_reasons, &pid, &note, BPF_ANY);
+	if (event->action == ACTION_READ)
+		note.reason.asks |= event->number / CONTENT_KEYS << 1;
+	if (!(s->op.result & RESULT_KILL && leave_to_parent(task, &note)))
+		keep_reason(pid, &note);
 	return DONE;
 }

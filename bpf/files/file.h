@@ -4,6 +4,7 @@
 
 #include "processes/exec.h"
 #include "files/special.h"
+#include "secrets/content.h"
 
 static __always_inline void decide_aspects(__u32 id, struct scratch *s, __u32 side, __u32 action)
 {
@@ -135,7 +136,9 @@ STEP record_open(__u32 id)
 	NEED_SCRATCH;
 	struct object *file = &s->op.object[SUBJECT];
 
+	note_unread(id);
 	if (rule_on(id) && is_regular(file)) {
+		follow_content(id);
 		if ((s->op.value & O_ACCMODE) != O_WRONLY)
 			note_read(id);
 		if (s->op.value & (O_ACCMODE | O_CREAT | O_TRUNC)) {
@@ -159,6 +162,7 @@ static __always_inline void judge_open(__u32 id, struct scratch *s, __u32 flags)
 		next_operation(id);
 		load_session(id);
 	}
+	learn_content(id);
 	decide_file(id, begin_open(id, flags));
 	record_open(id);
 }

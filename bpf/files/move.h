@@ -27,7 +27,13 @@ STEP record_reach(__u32 id, __u32 side)
 	struct set *as_agent = facts_set(policy, facts), *as_child = facts_set(policy, facts | FACT_CHILD);
 	struct set *open = policy->unconstrained;
 	__u64 loose = -(__u64)(side == TARGET);
+	/* Only this session knows a secret file under any name, so for later ones it must keep a guarded
+	 * name. */
+	bool is_public = !s->op.directory && (s->op.number & CONTENT_MASK) == CONTENT_PUBLIC;
+	struct set *barred = barred_by_content(s, is_public ? CONTENT_PUBLIC : CONTENT_UNKNOWN);
 
+	if (!barred)
+		return DONE;
 #pragma nounroll
 	for (int turn = 0; turn < SET_WORDS; turn++) {
 		__u64 i = INDEX(turn, SET_WORDS), allowing = policy->allowing.word[i];
@@ -35,7 +41,7 @@ STEP record_reach(__u32 id, __u32 side)
 				    ~open[PLANE_SUBCOMMAND].word[i] | (as_agent->word[i] ^ as_child->word[i]);
 		__u64 live = s->armed.word[i] & (as_agent->word[i] | as_child->word[i]) &
 			     ~policy->signals.word[i] & ~policy->events.word[i] & ~(allowing & conditional) &
-			     ~marks_word(s, PLANE_PATH_EXCEPT, i) &
+			     ~marks_word(s, PLANE_PATH_EXCEPT, i) & ~barred->word[i] &
 			     (open[PLANE_PROGRAM].word[i] | marks_word(s, PLANE_PROGRAM, i)) &
 			     open[PLANE_ADDRESS].word[i] & open[PLANE_PORT].word[i] &
 			     open[PLANE_HOST].word[i];
@@ -266,6 +272,7 @@ static __always_inline void decide_move(__u32 id, struct scratch *s, bool rename
 		check_place(id, TARGET, ACTION_WRITE);
 	}
 	learn_file(id, SUBJECT);
+	learn_content(id);
 	/* A name that was taken as the caller wrote it may be a file's or a directory's. */
 	if (type != S_IFDIR)
 		check_file_reach(id, renames ? ACTION_RENAME : ACTION_WRITE);

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Both backends: plaintext on pipes and sockets, copied as each call returns. The daemon attaches this only
- * while a session lives, since every system call on the host passes through it.
+ * Both backends: plaintext on pipes and sockets, copied as each call returns, and the secret guard's part in
+ * those calls. The daemon attaches this only while a session lives, since every system call on the host
+ * passes through it.
  */
 #pragma once
 
 #include "capture/hold.h"
 #include "databases/query.h"
+#include "secrets/guard.h"
 
-#define S_IFIFO 0010000
-#define S_IFSOCK 0140000
 #define LAST_STANDARD_FD 2
 /* How far into a message, from either end, its `"jsonrpc"` is looked for. */
 #define EDGE_SIZE 64
@@ -152,8 +152,14 @@ int on_transfer(__u64 *ctx)
 			     : number == NR_64(mmap) && regs->CALL_ARGUMENT_3 & PROT_EXEC &&
 				       (int)regs->CALL_ARGUMENT_5 >= 0;
 	struct member *member;
+	bool moved = result > 0 && (is_transfer(number) || is_receive(number));
+	bool opened = result >= 0 && (number == NR_64(openat) || (int)number == NR_64(open));
 
-	if (!(loads || (result > 0 && is_transfer(number))) || !(member = current_member()))
+	if (!(loads || moved || opened) || !(member = current_member()))
+		return 0;
+	if (member->flags & MEMBER_AWAITS_DAEMON)
+		await_daemon();
+	if (opened)
 		return 0;
 
 	__u32 pid = current_pid();
@@ -166,6 +172,8 @@ int on_transfer(__u64 *ctx)
 	}
 	/* A global function takes no kernel pointer, and this copy makes a number of it. */
 	bpf_probe_read_kernel(&registers, sizeof(registers), &regs);
+	if (is_receive(number) && !(member->flags & MEMBER_CHILD))
+		guard_input(registers, result);
 	if (!begin_transfer(&delivery.transfer, registers))
 		return 0;
 	if (delivery.transfer.direction == DIRECTION_RECEIVE && !is_agent(member))

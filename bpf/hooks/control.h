@@ -2,6 +2,7 @@
 /* Both backends: what the daemon asks the kernel to do to the kernel's own state. */
 #pragma once
 
+#include "secrets/content.h"
 #include "processes/members.h"
 #include "processes/program.h"
 #include "files/provenance.h"
@@ -77,6 +78,16 @@ int describe(struct description *ctx)
 
 	ctx->file = key_of((__u64)READ(file, f_inode));
 	ctx->location = LOCATION(file, f_path);
+	return 0;
+}
+
+SEC("syscall")
+int stamp_file(struct stamping *ctx)
+{
+	__u64 inode = (__u64)READ(file_of(current_task(), ctx->fd), f_inode);
+
+	ctx->file = key_of(inode);
+	ctx->stamp = stamp_of(inode);
 	return 0;
 }
 

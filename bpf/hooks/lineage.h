@@ -174,6 +174,7 @@ static __always_inline int follow_exec(struct linux_binprm *bprm, __u32 old_tid)
 	identify(id);
 	become(id, script_name != 0);
 	*member = s->op.member;
+	note_agent_streams();
 	/* In this order, so that the daemon cannot resume it before it has stopped. */
 	if (s->op.member.flags & MEMBER_COPY && !s->op.result && !bpf_send_signal(SIGSTOP))
 		send_event(id, EVENT_COPY, URGENCY_STATE);

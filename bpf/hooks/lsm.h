@@ -35,6 +35,12 @@ STEP note_refused_action(__u32 action)
 	return DONE;
 }
 
+static __always_inline int refuse_write(void)
+{
+	note_refused_action(ACTION_WRITE);
+	return errno_of(RESULT_REFUSE);
+}
+
 static __always_inline int close_hook(struct scratch *s)
 {
 	if (s->op.result)

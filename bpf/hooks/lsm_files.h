@@ -6,6 +6,7 @@
 #include "files/quarantine.h"
 #include "core/registers.h"
 #include "hooks/lsm.h"
+#include "secrets/guard.h"
 
 #define MAY_WRITE 2
 #define PROT_READ 1
@@ -64,6 +65,8 @@ HOOK(on_write, file_permission)
 	if (!(ctx[1] & MAY_WRITE) || !(member = current_member()))
 		return 0;
 	pass_taint(member, ARGUMENT(struct file *, 0));
+	if (refuses_output(member, ARGUMENT(struct file *, 0)))
+		return refuse_write();
 	return check_write(member, ARGUMENT(struct file *, 0));
 }
 

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The kernel backends: the send that carries a denied query fails, on a unix socket too. */
+/* The kernel backends: the send that carries a denied query fails, as does one that takes a secret to the
+ * agent. */
 #pragma once
 
 #include "databases/query.h"
 #include "hooks/lsm.h"
+#include "secrets/guard.h"
 
 HOOK(on_query, socket_sendmsg)
 {
@@ -16,10 +18,16 @@ HOOK(on_query, socket_sendmsg)
 	__u64 regs = bpf_task_pt_regs(bpf_get_current_task_btf()), registers, cookie;
 	__u32 engine;
 
-	if (!member || !sk || !entry(&table_guards, member->serial))
+	if (!member || !sk)
 		return 0;
 	/* A global function takes no kernel pointer, and this copy makes a number of it. */
 	bpf_probe_read_kernel(&registers, sizeof(registers), &regs);
+	/* A plain write has passed `on_write`. */
+	if (is_send(READ((struct pt_regs *)registers, CALL_NUMBER)) &&
+	    refuses_output(member, READ((struct socket___tell *)socket, file)))
+		return refuse_write();
+	if (!entry(&table_guards, member->serial))
+		return 0;
 	read_peer(&peer, (__u64)READ(socket, sk));
 	if (!(engine = engine_of(&peer)) || !begin_transfer(&transfer, registers))
 		return 0;

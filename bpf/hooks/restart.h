@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "secrets/guard.h"
 #include "core/maps.h"
 #include "core/registers.h"
 
@@ -103,6 +104,7 @@ int on_call_begun(__u64 *ctx)
 {
 	if (filtered_member())
 		set_between_calls(false);
+	scan_output_call((struct pt_regs *)ctx[0], ctx[1]);
 	return 0;
 }
 

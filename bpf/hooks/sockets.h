@@ -190,6 +190,12 @@ STEP is_reset(struct __sk_buff *skb)
 	return packet.protocol == PROTOCOL_TCP && skb->len <= packet.payload && flags & TCP_RESET;
 }
 
+/* An agent that has come by a secret sends nothing until its user agrees. */
+static __always_inline bool is_held_socket(const struct socket_tag *tag)
+{
+	return is_agent(&tag->member) && is_link_held(tag->member.serial);
+}
+
 /* Sees what no connect does: datagrams, raw and ping sockets, and sockets that were open before a change. */
 SEC("cgroup_skb/egress")
 int on_egress(struct __sk_buff *skb)
@@ -206,8 +212,12 @@ int on_egress(struct __sk_buff *skb)
 	/* An ended session's socket is not judged again merely for closing. */
 	int refused = is_live(tag) || skb->len > packet.payload ? judge_written(tag, &packet.peer)
 								: last_verdict(tag);
+	bool held = skb->len > packet.payload && is_held_socket(tag);
 
-	if (!refused && !read_dns(skb, tag, &packet, true)) {
+	/* TCP sends the segment again. Once the session has ended, nobody is left to agree to that. */
+	if (held && !refused && is_live(tag))
+		return 0;
+	if (!refused && !held && !read_dns(skb, tag, &packet, true)) {
 		if (packet.protocol != PROTOCOL_TCP || skb->len <= packet.payload)
 			return 1;
 		if (!cuts_query(skb, tag, &packet.peer, packet.payload, packet.seq))
@@ -230,7 +240,8 @@ int judge_unsent(struct unsent *ctx)
 	/* The verifier lets no pointer into the context be passed around. */
 	struct socket_tag tag = ctx->tag;
 
-	if (tag.destination.port && !tag.listens && judge_written(&tag, &tag.destination))
+	if (tag.destination.port && !tag.listens &&
+	    (judge_written(&tag, &tag.destination) || is_held_socket(&tag)))
 		note_cut(&tag, ctx->cookie);
 	return 0;
 }

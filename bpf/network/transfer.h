@@ -37,8 +37,10 @@ STEP begin_transfer(struct transfer *transfer, __u64 registers)
 		return false;
 	*transfer = (struct transfer){.fd = READ(regs, CALL_ARGUMENT_1)};
 	transfer->direction = number == NR_64(read) || number == NR_64(readv) || number == NR_64(recvfrom) ||
-			      number == NR_64(recvmsg);
+			      number == NR_64(recvmsg) || number == NR_64(pread64) || number == NR_64(preadv);
 	switch (number) {
+	case NR_64(pread64):
+	case NR_64(pwrite64):
 	case NR_64(read):
 	case NR_64(write):
 	case NR_64(sendto):
@@ -46,6 +48,8 @@ STEP begin_transfer(struct transfer *transfer, __u64 registers)
 		transfer->address = second;
 		transfer->size = third;
 		return number != NR_64(recvfrom) || !(READ(regs, CALL_ARGUMENT_4) & MSG_PEEK);
+	case NR_64(preadv):
+	case NR_64(pwritev):
 	case NR_64(readv):
 	case NR_64(writev):
 		transfer->vector = second;
@@ -107,8 +111,6 @@ static __always_inline __u32 engine_on_port(__u32 port)
 	       : port >= 27017 && port <= 27019 ? ENGINE_MONGODB
 						: ENGINE_NONE;
 }
-
-#define FIVE(a, b, c, d, e) ((a) | (b) << 8 | (c) << 16 | (__u64)(d) << 24 | (__u64)(e) << 32)
 
 STEP engine_named_at(struct peer *peer, __u32 at)
 {

@@ -4,6 +4,7 @@
 
 #include "processes/exit.h"
 #include "files/provenance.h"
+#include "secrets/streams.h"
 
 #define ARGUMENTS_LIMIT (128 << 10)
 #define ARGUMENT_CHUNK 1024
@@ -186,6 +187,7 @@ STEP judge_exec(__u32 id)
 		remember_exec(id);
 	settle(id);
 	decide(id, ACTION_EXEC);
+	note_housekeeper(id);
 	name_directory(id);
 	conclude(id);
 	return DONE;

@@ -15,7 +15,10 @@ struct reason_key {
 	__u32 generation;
 	/* A rule's number, or RULE_SLOTS plus a guard's. */
 	__u16 rule;
-	/* An approval is pending. The daemon's own keys have 0. */
+	/*
+	 * Bit 0: an approval is pending. The rest number a list of a file's keys, or are 0. The key of a
+	 * rule's text has 0 here, and that of a list has only this field.
+	 */
 	__u16 asks;
 };
 

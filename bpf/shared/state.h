@@ -168,6 +168,8 @@ enum member_flag {
 	MEMBER_COPY = 512,
 	/* Is to die before its next instruction: see processes/exit_status.h. */
 	MEMBER_DOOMED = 1024,
+	/* Is to stop until the daemon has read the file that it opened: see secrets/guard.h. */
+	MEMBER_AWAITS_DAEMON = 2048,
 	/* A child's project is the flags' multiple of this: see processes/projects.h. */
 	MEMBER_PROJECT = 1 << 16,
 };

@@ -2,6 +2,8 @@
 #include "addon.h"
 
 #include <signal.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/file.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
@@ -78,6 +80,17 @@ static Napi::Value hangUp(Call call)
 	return Napi::Boolean::New(call.Env(), found);
 }
 
+// Has TCP send what the socket holds now, and not when its timer next runs out. Setting this option does
+// that.
+static void pushSocket(Call call)
+{
+	int corked = 0;
+	socklen_t size = sizeof(corked);
+
+	if (!getsockopt(integer(call[0]), IPPROTO_TCP, TCP_CORK, &corked, &size) && !corked)
+		setsockopt(integer(call[0]), IPPROTO_TCP, TCP_CORK, &corked, size);
+}
+
 static void setUserIds(Call call)
 {
 	uid_t outer = call[0].As<Napi::Number>().Uint32Value();
@@ -112,6 +125,7 @@ void exportSystem(Napi::Env env, Napi::Object exports)
 	exports["signalProcess"] = Napi::Function::New(env, signalProcess);
 	exports["takeDescriptor"] = Napi::Function::New(env, takeDescriptor);
 	exports["hangUp"] = Napi::Function::New(env, hangUp);
+	exports["pushSocket"] = Napi::Function::New(env, pushSocket);
 	exports["setUserIds"] = Napi::Function::New(env, setUserIds);
 	exports["mountBpffs"] = Napi::Function::New(env, mountBpffs);
 	exports["unmount"] = Napi::Function::New(env, unmount);

@@ -41,13 +41,23 @@ static bool find_reason(struct reason_key key, char *text)
 	return use_map(BPF_MAP_LOOKUP_ELEM, REASONS_FD, &key, text);
 }
 
+/* Adds the list of the refused file's keys, if the daemon has one. */
+static void add_keys(struct reason_key key, char *text)
+{
+	struct reason_key list = {.asks = key.asks & ~1};
+
+	if (list.asks)
+		use_map(BPF_MAP_LOOKUP_ELEM, REASONS_FD, &list, text + strlen(text));
+}
+
 static void explain(const struct reason_request *refusal)
 {
-	char text[REASON_SIZE + sizeof(PENDING)];
+	char text[2 * REASON_SIZE + sizeof(PENDING)];
 	int stream = take_stderr(refusal->pid);
 
 	if (stream >= 0 && find_reason(refusal->reason, text)) {
-		strcat(text, refusal->reason.asks ? PENDING : "");
+		add_keys(refusal->reason, text);
+		strcat(text, refusal->reason.asks & 1 ? PENDING : "");
 		write_note(stream, refusal->pid, refusal->inode, text);
 	}
 	close(stream);

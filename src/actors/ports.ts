@@ -7,6 +7,7 @@ import type { Log } from '../model/log';
 import type { SessionFacts, Message } from '../model/operation';
 import type { Root } from '../model/root';
 import type { PolicySet } from '../model/rule';
+import type { SessionSecrets } from '../model/secrets';
 import type { Source } from '../model/semantic';
 import type { Owner, Profile, RuleBook } from '../model/session';
 import type { SessionUndo, UndoGaps } from '../model/undo';
@@ -30,7 +31,7 @@ export interface PolicyPool {
     set: PolicySet,
     facts: SessionFacts,
     place: Place,
-  ): Promise<{ roots: Root[]; files: NamedFile[]; incomplete?: string[] }>;
+  ): Promise<{ roots: Root[]; files: NamedFile[]; secretFiles?: string[]; incomplete?: string[] }>;
 }
 
 export interface SessionPorts {
@@ -70,6 +71,8 @@ export interface SessionPorts {
   };
   /** Present unless undo is off. `owner` is asked for only once a workspace is covered. */
   openUndo?(session: SessionContext['session'], owner: () => Owner, onGaps: (gaps: UndoGaps) => void): SessionUndo;
+  /** Called once a rule has the session's secrets watched. `profile` gives the newest. */
+  openSecrets?(session: SessionContext['session'], profile: () => Profile | undefined): SessionSecrets;
   publish(envelopes: Envelope[]): void;
   /** Counts events that reached the daemon, and were never exported or judged. */
   countLost(events: number, sessionId?: string): void;

@@ -157,6 +157,7 @@ export const agentSchema = mapping({
   settings: ownPaths,
   downloads: ownPaths,
   shellSnapshots: ownPaths,
+  housekeeping: list(z.array(pattern).min(1).max(8)),
   variables: list(matching(VARIABLE_PATTERN, "write a variable's name, which may end with *")),
   firstOf: list(variable),
   anyVendor: z.boolean().default(false),

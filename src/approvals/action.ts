@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { ASKED_OPS, canonicalJson, destinationOf, type ExactAction } from '../model/approval';
 import type { SyscallEvent } from '../model/events';
 import { Refusal } from '../model/refusal';
+import { describeSecret } from '../model/secrets';
 
 /** The most that the kernel reports of a command line. A tool's input has the same room. */
 const TEXT_LIMIT = 8190;
@@ -53,7 +54,7 @@ export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
 
 /** Whether the daemon counts the action's uses, and not the kernel. */
 export function isSaid({ op }: ExactAction): boolean {
-  return op === 'tool' || op === 'mcp';
+  return op === 'tool' || op === 'mcp' || op === 'expose';
 }
 
 /** Cuts argv[0] to its base name, as the kernel's fingerprint does. */
@@ -87,6 +88,8 @@ export function summaryOf(action: ExactAction, sessionUid: number): string {
   const [subject, other] = [quoted(resource), other_path && quoted(other_path)];
   const as = uid === sessionUid ? '' : ` as uid ${uid}`;
   if (argv) return `exec ${argv.map(quoted).join(' ')} (${subject}, in ${quoted(cwd)})${as}`;
+  if (op === 'expose')
+    return `show the model ${describeSecret({ file: subject, key: visibleJson(input?.keys ?? []) })}`;
   if (input) return `${op} ${subject} ${visibleJson(input)}`;
   if (renames) return op === 'write' ? `rename ${other} to ${subject}${as}` : `rename ${subject} to ${other}${as}`;
   return `${also_reads ? 'read and write' : op} ${subject}${other ? ` (a link to ${other})` : ''}${as}`;

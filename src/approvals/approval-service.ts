@@ -5,7 +5,7 @@ import type { SyscallEvent } from '../model/events';
 import { orWarn } from '../model/log';
 import { Refusal } from '../model/refusal';
 import type { Rule } from '../model/rule';
-import { isGrantable, judgesMessages } from '../policy';
+import { isGrantable, judgesMessages, namesExposure } from '../policy';
 import { actionIn, actionSchema, isSaid } from './action';
 import { Holds } from './holds';
 import { Inbox, newId } from './inbox';
@@ -103,7 +103,9 @@ export class ApprovalService implements Authority {
     action,
   }: Pick<Claims, 'policy_name' | 'rule_name' | 'action'>): Rule | undefined {
     const named = this.ports.rules().filter(({ policy, name }) => policy === policy_name && name === rule_name);
-    return named.find((rule) => isGrantable(rule) && judgesMessages(rule) === isSaid(action));
+    const fits = (rule: Rule): boolean =>
+      action.op === 'expose' ? namesExposure(rule) : !namesExposure(rule) && judgesMessages(rule) === isSaid(action);
+    return named.find((rule) => isGrantable(rule) && fits(rule));
   }
 
   /** The approval that is open for the action, or a new one. Undefined if nobody can be asked. */

@@ -99,6 +99,7 @@ export function openApproverApi(approvalService: ApprovalService): ApprovalPort 
   ): string | undefined {
     const { session, rule, action } = asked;
     if (rule.addsWorkspace && scope !== 'session') return 'a workspace is added for the whole session';
+    if (rule.remember && session.workspace && scope !== 'workspace') return 'the answer is kept for the workspace';
     if (!decides(person, session.uid))
       return `${person.name} is not among the approvers: ${ports.approvers?.join(', ')}`;
     return objectionOf(ports.provider, { ...questionOf('approve', session, action), user: person, rule, scope });
@@ -173,7 +174,8 @@ export function openApproverApi(approvalService: ApprovalService): ApprovalPort 
       const [approval, session] = openApproval(person, id);
       const rule = approvalService.askingRule(approval);
       if (!rule) throw new Refusal('conflict', `rule "${approval.rule_name}" no longer asks`);
-      const granted = rule.addsWorkspace ? { scope: 'session' as const } : terms;
+      const fixed = rule.addsWorkspace ? 'session' : rule.remember && session.workspace ? 'workspace' : undefined;
+      const granted: Terms = fixed ? { scope: fixed } : terms;
       const token = sign(
         { session, rule, action: approval.action, terms: granted, approvalId: approval.id },
         person,

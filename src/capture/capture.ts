@@ -73,12 +73,18 @@ export function openCapture({ config, kernel, pool, listener, route, log }: Capt
   function deliver(record: CaptureRecord): void {
     const { session, pid } = record;
     if (record.type === 'chunk') {
+      // The secret guard has the same program attached for itself.
+      if (!config.semanticEnabled) return;
       if (record.chunk.channel === 'tls') sessions.get(session.serial)?.onPlaintext(pid);
       listener.onChunk(session, record.chunk);
     } else if (record.type === 'refusal') {
       listener.onRefusal(session, record.refusal);
       // The client would wait for an answer that cannot come: libpq does so even after its send has failed.
       kernel.capture.hangUp(pid, record.cookie);
+    } else if (record.type === 'exposure') {
+      listener.onExposure?.(session, record.exposure);
+    } else if (record.type === 'unread') {
+      listener.onUnread?.(session, pid);
     } else {
       probesOf(session)?.[record.type === 'code' ? 'onNewCode' : 'onHeldHandshake'](pid);
     }

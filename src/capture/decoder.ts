@@ -1,8 +1,9 @@
 /** Turns the plaintext ring's bytes into records. */
 import { addressText } from '../model/address';
 import { DB_ENGINES, type QueryRefusal } from '../model/attachment';
-import { PEER, RECORD, REFUSAL } from '../model/generated/bpf';
+import { EXPOSURE, PEER, RECORD, REFUSAL } from '../model/generated/bpf';
 import { type CaptureRecord, CHANNELS, DIRECTIONS, RECORD_TYPES } from '../model/capture-wire';
+import { FATES } from '../model/secrets';
 import { memberAt, readWide } from '../model/wire';
 
 const { at } = RECORD;
@@ -38,6 +39,14 @@ function decodeRecord(bytes: Buffer): CaptureRecord {
   if (type === 'refusal') {
     const refusal = { ...origin, ...refusalOf(payload), endpoint: endpointOf(bytes.subarray(at.peer)) };
     return { type, session, ...origin, refusal, cookie: bytes.readBigUInt64LE(at.stream) };
+  }
+  if (type === 'exposure') {
+    const exposure = {
+      fingerprint: payload.readBigUInt64LE(EXPOSURE.at.fingerprint),
+      fate: memberAt(FATES, payload.readUInt32LE(EXPOSURE.at.fate)),
+      comm: payload.toString('utf8', EXPOSURE.at.comm, payload.indexOf(0, EXPOSURE.at.comm)),
+    };
+    return { type, session, ...origin, exposure };
   }
   if (type !== 'chunk') return { type, session, ...origin };
   const channel = memberAt(CHANNELS, bytes.readUInt8(at.channel));

@@ -13,7 +13,8 @@ import type { Authority } from '../model/approval';
 import type { CaptureListener } from '../model/attachment';
 import type { OperationEvent, SessionKey } from '../model/kernel';
 import { orWarn } from '../model/log';
-import { filesWrittenBy } from '../sensors/processes';
+import { openSecrets } from '../secrets';
+import { environmentOf, filesWrittenBy } from '../sensors/processes';
 import { redactArguments, redactContent } from '../sensors/redaction';
 import { holderOf } from './approvals';
 import { eventIds } from '../sessions/event-ids';
@@ -109,6 +110,19 @@ export function openSessions(parts: Parts, pool: Pool, journal: Journal, authori
     markUnattended: (session) => kernel.reasonWriter.markUnattended(session),
     transcripts: config.semanticEnabled ? { read: readOwnedPart, readStore: pool.readStore } : undefined,
     openUndo: undo?.open,
+    openSecrets: (session, profile) =>
+      openSecrets({
+        kernel: kernel.secrets,
+        serial: session.serial,
+        owner: { uid: session.uid, gids: profile()?.gids ?? [], view: views.of(session) },
+        workspaces: () => profile()?.roots.flatMap(({ kind, path }) => (kind === 'workspace' ? path : [])) ?? [],
+        variables() {
+          // The first process may have exited, and its pid may now be another's.
+          const members = kernel.members(session);
+          const pid = members.includes(session.rootPid) ? session.rootPid : members[0];
+          return pid ? environmentOf(pid) : {};
+        },
+      }),
     publish: (envelopes) => hub.publish(config.capturePrompts ? envelopes : envelopes.map(withoutPrompts)),
     countLost: (events, session) => hub.lose('actors', events, session),
     archive: store,
@@ -126,6 +140,8 @@ export function openSessions(parts: Parts, pool: Pool, journal: Journal, authori
       onChunk: ({ serial }, chunk) => supervisor.find(serial)?.send({ type: 'chunk', chunk }),
       onCapture: ({ serial }, report) => supervisor.find(serial)?.send({ type: 'probes', report }),
       mayTalk: ({ serial }) => supervisor.find(serial)?.undoable(),
+      onExposure: ({ serial }, exposure) => supervisor.find(serial)?.send({ type: 'exposure', exposure }),
+      onUnread: ({ serial }, pid) => supervisor.find(serial)?.send({ type: 'awaits-reading', pid }),
       onRefusal: ({ serial }, refusal) => supervisor.find(serial)?.send({ type: 'query-refused', refusal }),
     },
     onIdentified: (listener) => void (identified = listener),

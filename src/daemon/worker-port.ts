@@ -17,7 +17,7 @@ import type { Parts } from './parts';
 function operationsFor(action: ExactAction, taint: Fact[]): Operation[] {
   const { op, resource, other_path: other, argv, also_reads } = action;
   const facts: Fact[] = ['child', ...taint];
-  if (op === 'tool' || op === 'mcp') return [];
+  if (op === 'tool' || op === 'mcp' || op === 'expose') return [];
   if (op === 'resolve') return [{ action: op, hosts: [{ name: resource, trusted: true }], facts }];
   if (op === 'listen' || (op === 'connect' && !resource.startsWith('unix:')))
     return [{ action: op, ...destinationOf(resource), facts }];

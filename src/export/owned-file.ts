@@ -5,7 +5,8 @@ import type { Owner } from '../model/session';
 /** Names a file without opening it, so that no driver or FIFO sees an open. Node has no constant for it. */
 const O_PATH = 0o10000000;
 
-const [READ, SEARCH] = [0o4, 0o1];
+const [READ, WRITE, SEARCH] = [0o4, 0o2, 0o1];
+const OVERWRITE_LIMIT = 256 << 20;
 
 function may(right: number, stats: Stats, { uid, gids }: Owner): boolean {
   const shift = stats.uid === uid ? 6 : gids.includes(stats.gid) ? 3 : 0;
@@ -65,6 +66,30 @@ export async function readOwnedPart(
       const length = Math.min(most, Math.max(0, stats.size - from));
       const { buffer, bytesRead } = await file.read(Buffer.alloc(length), 0, length, from);
       return { content: buffer.subarray(0, bytesRead), size: stats.size, modified: stats.mtime, mode: stats.mode };
+    } finally {
+      await file.close();
+    }
+  } finally {
+    await pinned.close();
+  }
+}
+
+/** Puts asterisks in place of these texts in a regular file that the user owns and may write. Its length stays. */
+export async function overwriteOwned(path: string, owner: Owner, texts: Buffer[]): Promise<void> {
+  const pinned = await pin(path, owner);
+  try {
+    const stats = await pinned.stat();
+    if (!stats.isFile() || stats.uid !== owner.uid || !may(WRITE, stats, owner))
+      throw new Error("it is not the user's file");
+    if (stats.size > OVERWRITE_LIMIT) throw new Error(`it is larger than ${OVERWRITE_LIMIT} bytes`);
+    const file = await open(`/proc/self/fd/${pinned.fd}`, constants.O_RDWR | constants.O_NONBLOCK);
+    try {
+      const content = await file.readFile();
+      for (const text of texts) {
+        for (let at = content.indexOf(text); at >= 0; at = content.indexOf(text, at + text.length)) {
+          await file.write('*'.repeat(text.length), at);
+        }
+      }
     } finally {
       await file.close();
     }

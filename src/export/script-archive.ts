@@ -7,6 +7,7 @@ import { sha256Hex } from '../model/sha256';
 import { type ArchiveRoom, diskBytes, META, openArchiveRoom } from './archive-room';
 import { readOwnedPart } from './owned-file';
 import { redactSecrets } from './secrets';
+import { redactKnown } from './secrets/known';
 
 const MIB = 1024 * 1024;
 const FILE_LIMIT = 5 * MIB;
@@ -112,9 +113,11 @@ export function openScriptArchive({ dir, limitMiB = DEFAULT_MIB, log }: ArchiveO
     const holdings = holdingsOf(sessionId);
     if (holdings.hashes.has(sha256)) return undefined;
 
-    const facts = { session_id: sessionId, pid, path, reason, argv: redactSecrets(argv), sha256, size: content.length };
+    const kept = Buffer.from(redactKnown(content.toString('latin1')), 'latin1');
+    const about = { session_id: sessionId, pid, path, reason, argv: redactSecrets(argv), sha256, size: content.length };
+    const facts = { ...about, ...(!kept.equals(content) && { redacted: true }) };
     const meta = `${JSON.stringify({ ...facts, archived_at: new Date().toISOString() }, undefined, 2)}\n`;
-    const bytes = diskBytes(content.length, Buffer.byteLength(meta));
+    const bytes = diskBytes(kept.length, Buffer.byteLength(meta));
     const room = (opened ??= await openArchiveRoom(dir, limitMiB * MIB));
     if (room.heldBy(sessionId) + bytes > sessionLimit)
       throw new Error(`its session has used up its ${sessionLimit} bytes`);
@@ -124,7 +127,7 @@ export function openScriptArchive({ dir, limitMiB = DEFAULT_MIB, log }: ArchiveO
     const folder = join(dir, sessionId);
     const target = join(folder, archiveName(path, modified, sha256));
     await mkdir(folder, { recursive: true, mode: 0o700 });
-    const written = await writePair(target, content, meta);
+    const written = await writePair(target, kept, meta);
     holdings.hashes.add(sha256);
     if (!written) return undefined;
     room.add(sessionId, target, bytes);

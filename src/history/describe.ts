@@ -1,5 +1,6 @@
 import type { Alert, SemanticEvent, SyscallEvent } from '../model/events';
 import { namesInRename } from '../model/record-words';
+import { describeFinding } from '../model/secrets';
 
 /** What was done or said, in a few words. */
 export function describeEvent(event: SyscallEvent | SemanticEvent): string {
@@ -16,7 +17,8 @@ export function describeEvent(event: SyscallEvent | SemanticEvent): string {
 }
 
 /** The same for what raised an alert. */
-export function describeAlert({ syscall, semantic, action }: Alert): string {
+export function describeAlert({ syscall, semantic, action, secret }: Alert): string {
+  if (secret) return describeFinding(secret);
   const event = syscall ?? semantic;
   return event && !action ? describeEvent(event) : `tool call ${action?.tool_name}`;
 }

@@ -4,6 +4,7 @@ import type { Exception, Explanation } from '../model/history';
 import type { Operation } from '../model/operation';
 import { Refusal } from '../model/refusal';
 import type { PolicySet } from '../model/rule';
+import type { SecretName } from '../model/secrets';
 import { sha256Hex } from '../model/sha256';
 import { ARG_TERMS } from '../model/tables';
 import { refuses } from '../model/verdict';
@@ -72,6 +73,10 @@ function rulesFor({ profile }: Explanation, event: SyscallEvent, operations: [Op
   });
 }
 
+function exposureOf({ file }: SecretName): object {
+  return { system: { op: 'expose', path: literal(exact(file)) } };
+}
+
 function semanticOf({ semantic, action }: Alert): object {
   const { tool_use: call, mcp_method: method, db_query: query } = semantic ?? {};
   const tool = call?.name ?? action?.tool_name;
@@ -123,7 +128,7 @@ export function exceptionFor(explanation: Explanation, set: PolicySet): Exceptio
   const parts =
     event && first
       ? rulesFor(explanation, event, [first, ...others])
-      : [{ when: { semantic: semanticOf(alert) }, effect: 'Allow' }];
+      : [{ when: alert.secret ? exposureOf(alert.secret) : { semantic: semanticOf(alert) }, effect: 'Allow' }];
   const workspaces = session.workspace ? [literal(exact(session.workspace))] : undefined;
   const selection = { selector: [session.agent], users: [String(session.uid)], workspaces };
   // The same operation gives the same name, so allowing it twice leaves one exception.

@@ -63,6 +63,7 @@ export function operationsOf(event: SyscallEvent): Operation[] {
   if (notes.includes('taint-spared')) facts.push('upkeep');
   const by = event.by ?? [event.exe_path];
   const first: Operation = { action, ...subjectOf(event), by, untrusted: notes.includes('untrusted'), facts };
+  if (event.content) first.content = event.content;
   if (event.also_reads) return [first, { ...first, action: 'read' }];
   if (!other || !notes.includes('renames')) return [first];
   const ofSession = facts.filter((fact) => fact !== 'preexisting' && !fact.startsWith('agent-'));

@@ -6,7 +6,7 @@ import { ALIAS_KEY, DESCRIPTION, LIMIT, STORED_PATH } from '../model/generated/b
 import { OWN_VIEW, type View } from '../model/view';
 import { mapOf } from './bpf-map';
 
-const O_PATH = 0o10000000;
+export const O_PATH = 0o10000000;
 /** So that one session cannot fill the map. */
 const PER_SESSION = 512;
 

@@ -22,7 +22,7 @@ export interface CaptureKernel {
   /** From now on an agent's TLS handshake waits, at most this long, until `markProbed`. */
   hold(limitMs: number): void;
   /** Whether pipes, sockets and new code are watched. That costs every system call on the host a little. */
-  watchTransfers(wanted: boolean): void;
+  watchTransfers(wanted: boolean, by?: 'capture' | 'secrets'): void;
   /** Undefined unless the process is in that session. */
   roleOf(session: SessionKey, pid: number): Role | undefined;
   /** Sets all the probes on the file, for that process alone, or none. Returns their links. */
@@ -50,6 +50,7 @@ export function openCapture(object: BpfObject, roster: Pick<Kernel, 'sessionOf'>
   const watches = mapOf(object, 'watches');
   const probed = mapOf(object, 'probed');
   const together = native.linksProbesTogether();
+  const watchers = new Set<string>();
   let transfers: number | undefined;
 
   function roleOf({ serial }: SessionKey, pid: number): Role | undefined {
@@ -68,9 +69,10 @@ export function openCapture(object: BpfObject, roster: Pick<Kernel, 'sessionOf'>
       settings.writeUInt32LE(process.pid, CAPTURE_SETTINGS.at.daemon);
       mapOf(object, 'capture_setup').set(0, settings);
     },
-    watchTransfers(wanted): void {
+    watchTransfers(wanted, by = 'capture'): void {
+      watchers[wanted ? 'add' : 'delete'](by);
       if (wanted) transfers ??= object.attach(TRANSFERS);
-      if (wanted || transfers === undefined) return;
+      if (watchers.size > 0 || transfers === undefined) return;
       closeSync(transfers);
       transfers = undefined;
     },

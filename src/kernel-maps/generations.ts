@@ -53,6 +53,7 @@ export function openGenerations(object: BpfObject): Generations {
       }
       mapOf(object, 'policies').set(slotOf(generation), tables.policy);
       mapOf(object, 'listening').set(slotOf(generation), tables.listening);
+      mapOf(object, 'content_rules').set(slotOf(generation), tables.contents);
       settings.writeUInt32LE(generation, at.generation + 4 * slotOf(generation));
       map.set(0, settings);
       return (staged = generation);

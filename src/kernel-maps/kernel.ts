@@ -47,6 +47,7 @@ import { attachPrograms } from './programs';
 import { openQuarantine } from './quarantine';
 import { openReceipts } from './receipts';
 import { openRoster } from './roster';
+import { openSecretMaps, type SecretMaps } from './secrets';
 import { openTableGuards } from './table-guards';
 import { openReasonWriter, type ReasonWriter } from './reason-writer';
 
@@ -82,6 +83,7 @@ export interface LoadedKernel extends Kernel {
   readonly heldCalls: HeldCalls;
   readonly capture: CaptureKernel;
   readonly reasonWriter: ReasonWriter;
+  readonly secrets: SecretMaps;
   /** Whether any process is in a session, under this layout of pinned state or another. */
   hasMembers(): boolean;
   /**
@@ -225,6 +227,12 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
   const missesOf = (names: string[]): number =>
     names.reduce((sum, name) => sum + native.programStats(object.programFd(name)).recursionMisses, 0);
   const isLive = (session: Parameters<Kernel['session']>[0]): boolean => roster.session(session) !== undefined;
+  const capture = openCapture(object, roster);
+  const secrets = openSecretMaps(object, {
+    ...{ seed: generations.seed, living: roster.sessions(), isLive },
+    listKeys: reasonWriter.listKeys,
+    onWatching: (wanted) => capture.watchTransfers(wanted, 'secrets'),
+  });
 
   return {
     ...roster,
@@ -234,7 +242,8 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
     grants: openGrantTable(object, { touch: (session) => isLive(session) && controls.touch(session) }),
     heldCalls: openHeldCalls(object),
     reasonWriter,
-    capture: openCapture(object, roster),
+    capture,
+    secrets,
     hasMembers: () => roster.sessions().length > 0 || (options.pin && earlierMembers(stateDir).size > 0),
     generation: generations.active,
     flip: generations.flip,
@@ -301,6 +310,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
     async release(session): Promise<void> {
       aliases.replace(session, []);
       tableGuards.release(session);
+      secrets.release(session);
       cutSockets.judgeUnsent();
       nameServices.release(session);
       if (counters.at(0).readUInt32LE(COUNTERS.at.processes) === 0) reasonWriter.watch(false);
@@ -319,6 +329,7 @@ export async function openKernel(options: KernelOptions): Promise<LoadedKernel> 
     coveredMisses: () => missesOf(programs.filter(isInChain)),
     async close({ keep }): Promise<void> {
       clearInterval(refreshing);
+      capture.watchTransfers(false, 'secrets');
       await Promise.all([rings?.close(), reasonWriter.close()]);
       await cutSockets.close();
       if (!options.pin || !keep) setChainsWhole(chainWhole, false);

@@ -8,6 +8,7 @@ import { ACTIONS, FACTS, MARKERS } from '../model/operation';
 import { CONVENTIONS } from '../model/probes';
 import { WORD_KINDS } from '../model/query-words';
 import { SIGNALS } from '../model/rule';
+import { CONTENTS, FATES } from '../model/secrets';
 import { EFFECTS } from '../model/verdict';
 import { EVENT_TYPES, FORMS, OUTCOMES } from '../model/wire';
 import { mirrorsOf } from './mirrors';
@@ -20,12 +21,14 @@ function numbered(words: readonly string[], valueOf = (index: number): number =>
 const wordLists = (): object => ({
   ACTION: numbered([...ACTIONS, 'count']),
   CHANNEL: numbered(CHANNELS),
+  CONTENT: numbered([...CONTENTS, 'count']),
   CONVENTION: numbered(CONVENTIONS),
   DIRECTION: numbered(DIRECTIONS),
   EFFECT: numbered(EFFECTS),
   ENGINE: numbered(['none', ...DB_ENGINES]),
   EVENT_TYPE: numbered(EVENT_TYPES),
   FACT: numbered(FACTS, (bit) => 1 << bit),
+  FATE: numbered(FATES),
   FORM: numbered(FORMS),
   GUARD: numbered(['none', ...GUARDS]),
   OUTCOME: numbered(OUTCOMES),

@@ -2,7 +2,10 @@
 import type { SyscallEvent, Time } from './events';
 import type { Rule } from './rule';
 
-/** What a person can be asked about. `tool` is a call that the model made, and `mcp` a message to an MCP server. */
+/**
+ * What a person can be asked about. `tool` is a call that the model made, `mcp` a message to an MCP server,
+ * and `expose` the showing of a file's secrets to the model.
+ */
 export const ASKED_OPS = [
   'read',
   'write',
@@ -17,6 +20,7 @@ export const ASKED_OPS = [
   'listen',
   'tool',
   'mcp',
+  'expose',
 ] as const;
 export type AskedOp = (typeof ASKED_OPS)[number];
 
@@ -36,7 +40,7 @@ export interface ExactAction {
   cwd?: string;
   /** The user that the process runs as. Absent for `tool` and `mcp`. */
   uid?: number;
-  /** For `tool` and `mcp`: the arguments, and the SHA-256 of the tool's descriptor if one was seen. */
+  /** For `tool` and `mcp`: the arguments, and the SHA-256 of the tool's descriptor if one was seen. For `expose`: `keys`. */
   input?: Record<string, unknown>;
   descriptor?: string;
 }

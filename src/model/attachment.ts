@@ -2,6 +2,7 @@
 import type { Chunk } from './capture';
 import type { SessionKey } from './kernel';
 import type { AttachPlan } from './probes';
+import type { Exposure } from './secrets';
 import type { Outcome } from './verdict';
 
 /** The `coverage_cause` of a session that is probed, and has yet to speak to its model. */
@@ -44,6 +45,9 @@ export interface CaptureListener {
   /** Called at each change. */
   onCapture(session: SessionKey, report: CaptureReport): void;
   onRefusal(session: SessionKey, refusal: QueryRefusal): void;
+  onExposure?(session: SessionKey, exposure: Exposure): void;
+  /** The process waits until the file that it has opened is searched for secrets. */
+  onUnread?(session: SessionKey, pid: number): void;
   /** The agent's handshakes are held until this resolves, as they are until its code is probed. */
   mayTalk?(session: SessionKey): Promise<void> | undefined;
 }

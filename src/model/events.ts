@@ -2,6 +2,7 @@
 import type { LossCounts } from './losses';
 import type { AttachPlan } from './probes';
 import type { Root } from './root';
+import type { Content, SecretFinding } from './secrets';
 import type { Effect, Outcome } from './verdict';
 
 /** RFC 3339. */
@@ -83,6 +84,8 @@ export interface SyscallEvent {
   hosts?: string[];
   /** What the verdict could depend on besides the resource: see `Fact`. */
   facts?: string[];
+  /** What a file that was opened for reading holds. Absent if that is unknown. */
+  content?: Content;
   /** Present on an open for both reading and writing, whose `operation` is `write`. */
   also_reads?: true;
   /** Who acts, where that is not just `exe_path`: the program that asks for an exec, or an interpreter and its script. */
@@ -180,6 +183,7 @@ export interface Alert {
   syscall?: SyscallEvent;
   semantic?: SemanticEvent;
   action?: Action;
+  secret?: SecretFinding;
 }
 
 export interface Edge {

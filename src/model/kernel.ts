@@ -4,6 +4,7 @@ import type { ChartPosition } from './chart';
 import type { Note, TaintLabel } from './events';
 import type { ActionName, Agent, Fact, Marker } from './operation';
 import type { HomeLink, Root } from './root';
+import type { Content } from './secrets';
 import type { View } from './view';
 import type { Tables } from './rule';
 import type { Backend, Outcome, Verdict } from './verdict';
@@ -88,6 +89,10 @@ export interface OperationEvent extends EventBase {
   tainted: TaintLabel[];
   /** A read that brings `user-unseen`, whether or not the session had that label already. */
   secret?: true;
+  /** What a file that is opened for reading holds. Absent if that is unknown. */
+  content?: Content;
+  /** The daemon has yet to search the file, as it is now, for secrets. */
+  unread?: true;
   /** An exec, or an interpreter's open of its script, of a file that a session wrote. */
   runsWritten?: 'executable' | 'script';
   notes?: Note[];

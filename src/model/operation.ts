@@ -1,5 +1,6 @@
 import type { Coverage, TaintLabel, DbQuery } from './events';
 import type { Root } from './root';
+import type { Content } from './secrets';
 import type { Call, Standing } from './semantic';
 
 /** What a process does, as rules see it. The index is the kernel's `enum action`. */
@@ -71,6 +72,8 @@ export interface Operation {
   /** The acting process runs code that a session wrote, so `exceptBy` and an Allow's `by` give it nothing. */
   untrusted?: boolean;
   facts: Fact[];
+  /** For a read: what the file holds. Absent if that is unknown. */
+  content?: Content;
   /** Nanoseconds since the session last left each marker. */
   since?: Partial<Record<Marker, number>>;
 }

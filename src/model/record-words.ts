@@ -1,5 +1,6 @@
 /** A record in a few words: what the dashboard shows of it, and so what a search must find. */
 import type { Alert, SemanticEvent, SyscallEvent, ToolUse } from './events';
+import { describeSecret } from './secrets';
 import type { LogRecord } from './history';
 import { refuses } from './verdict';
 import { commandLine, count, prose } from './wording';
@@ -66,7 +67,8 @@ export function describeMessage(event: SemanticEvent): Description {
 }
 
 /** What set the alert off. */
-export function describeTrigger({ syscall, semantic, action }: Alert): Description {
+export function describeTrigger({ syscall, semantic, action, secret }: Alert): Description {
+  if (secret) return { label: 'expose', text: describeSecret(secret) };
   if (syscall) return describeOperation(syscall);
   if (semantic) return describeMessage(semantic);
   return { label: 'tool', text: [action?.tool_name, action?.mismatch_reason].filter(Boolean).join(': ') };

@@ -1,5 +1,6 @@
 import type { Chart, ChartEvent } from './chart';
 import type { Coverage } from './events';
+import type { Content } from './secrets';
 import type { Selector } from './selector';
 import type { Effect } from './verdict';
 
@@ -26,6 +27,8 @@ export interface SystemPredicate {
   exceptBy?: string[];
   process?: 'agent' | 'child';
   preexisting?: boolean;
+  /** What a file that is opened for reading holds. */
+  content?: Content[];
   cidr?: string[];
   port?: number[];
   /** Names with their subdomains. A rule has at most one of this and `host`. */
@@ -79,6 +82,8 @@ export interface Rule {
   trailing?: true;
   /** An Ask whose approval makes the file's repository a workspace of the session. */
   addsWorkspace?: true;
+  /** An Ask whose approval is remembered for the workspace. */
+  remember?: true;
   /** A built-in rule that matches only a call that the decision provider refuses. */
   external?: true;
   /** A built-in rule that comes after the policies' rules, and before their default effects. */
@@ -116,6 +121,8 @@ export interface Tables {
   policy: Uint8Array;
   /** One `struct set`: the rules that apply to `listen`. */
   listening: Uint8Array;
+  /** One `struct content_rules`. */
+  contents: Uint8Array;
   /** An array of `union row`. */
   rows: Uint8Array;
 }

@@ -1,5 +1,6 @@
 /** What a session did, in the terms that its user asks about. */
 import type { SessionView } from './events';
+import type { SecretName } from './secrets';
 import type { Outcome } from './verdict';
 
 /** Each list of a summary holds at most this many items. */
@@ -69,6 +70,8 @@ export interface Summary {
   hosts: Listed<Tally>;
   refusals: Listed<RefusedOperation>;
   models: ModelUse[];
+  /** The secrets that were found in the conversation. Absent if there are none. */
+  rotate?: Listed<SecretName>;
 }
 
 export function listed<T>(all: T[]): Listed<T> {

@@ -2,6 +2,7 @@
 import { toolClasses } from '../agents/tools';
 import { ACTIONS, MARKERS, type ActionName, type Fact, type Marker } from '../model/operation';
 import type { Rule } from '../model/rule';
+import type { Content } from '../model/secrets';
 import { refuses } from '../model/verdict';
 import { matchesCall } from './match/message';
 import { subjectOf } from './subject';
@@ -76,4 +77,8 @@ export function acceptsFacts(rule: Rule, facts: Fact[]): boolean {
     (semantic?.taint?.some(labelled) ?? true) &&
     (semantic?.provenance?.some(labelled) ?? true)
   );
+}
+
+export function acceptsContent({ system }: Rule, content: Content = 'unknown'): boolean {
+  return system?.content?.includes(content) ?? true;
 }

@@ -10,7 +10,7 @@ import { refuses } from '../model/verdict';
 import { actionsNamed, markersNamed } from './actions';
 import { matchesCall, matchesMessage } from './match/message';
 import { matchesPath, ownRoots } from './match/path';
-import { clashOf, followsCalls, isDormant, keyOf, namesQuery, subjectOf } from './subject';
+import { clashOf, followsCalls, isDormant, keyOf, namesExposure, namesQuery, subjectOf } from './subject';
 
 /** The states of the built-in chart that a rule may name. */
 export const SESSION_STATES = Object.entries(SESSION_REGIONS).flatMap(([region, states]) =>
@@ -74,7 +74,8 @@ export function missingInput(rule: Rule): string | undefined {
   const { system, condition } = rule;
   const clash = clashOf(rule);
   if (clash) return clash;
-  if (system?.op && !namesQuery(rule) && actionsNamed(system.op).length === 0) return `op: ${system.op.join(', ')}`;
+  if (system?.op && !namesQuery(rule) && !namesExposure(rule) && actionsNamed(system.op).length === 0)
+    return `op: ${system.op.join(', ')}`;
   if (condition?.after && markersNamed(condition.after).length === 0) return `after: ${condition.after.join(', ')}`;
   return undefined;
 }

@@ -10,6 +10,7 @@ import { USERS_DIR } from '../model/user-store';
 import type { Effect } from '../model/verdict';
 import { escapeGlob } from '../model/glob';
 import { linkTargets } from './load/links';
+import { SECRET_PLACES } from './secret-places';
 import { TOOL_PATHS } from './tool-paths';
 
 export interface BuiltinSettings {
@@ -40,8 +41,7 @@ const SENSITIVE = [
   '~/.{netrc,npmrc,pypirc,pgpass,git-credentials,vault-token}',
   '~/.{kube/config,docker/config.json,config/gh/hosts.yml,gnupg/private-keys-v1.d/**}',
   '~/.config/gcloud/{credentials.db,access_tokens.db,application_default_credentials.json}',
-  '**/.env',
-  '**/.env.*',
+  ...SECRET_PLACES.files,
   '**/id_{rsa,dsa,ecdsa,ed25519}',
   '**/*.{pem,key,p12,pfx}',
   // Not the bare words: those are mostly directories of source code, which every search lists.
@@ -51,7 +51,7 @@ const SENSITIVE = [
 
 /** Among the default patterns: examples, public halves, CA material and installed code. */
 const NOT_SENSITIVE = [
-  '**/.env.{example,sample,template,dist,defaults}',
+  ...SECRET_PLACES.examples,
   '~/.ssh/{**.pub,known_hosts*,config,authorized_keys}',
   '**/*{ca,CA,cert,certs,chain,bundle,authority,root,roots}.pem',
   '**/{node_modules,site-packages,dist-packages}/**',
@@ -69,7 +69,7 @@ const TOOL_CREDENTIALS: [tool: keyof typeof TOOL_PATHS, path: string][] = [
   ['ssh', '~/.ssh/**'],
   ['gh', '~/.config/gh/hosts.yml'],
   ['git', '~/.{netrc,git-credentials}'],
-  ['npm', '~/.npmrc'],
+  ['nodeInstallers', '~/.npmrc'],
 ];
 
 /** Another daemon does not know that the caller is in a session, and would take its approval. */
@@ -139,10 +139,22 @@ export function builtinRules(settings: BuiltinSettings): Rule[] {
     ...hideOtherServices(),
     signal('sensitive', 'sensitive-file', { op: ['read'], ...sensitiveFiles(settings.sensitivePaths) }),
     // More than the login: an agent reads its history as it starts, which a tainted session may have written.
-    ...catalog().agents.map(({ name, state, logins }) => ({
-      ...signal('spared', `${name}-state`, { op: ['read'], path: [...state, ...logins], process: 'agent' }),
-      selector: { agents: [name] },
-    })),
+    ...catalog().agents.flatMap(({ name, state, logins, projectHooks, housekeeping }) =>
+      [
+        signal('spared', `${name}-state`, {
+          op: ['read'],
+          path: [...state, ...logins, ...projectHooks],
+          process: 'agent',
+        }),
+        ...housekeeping.map((args) =>
+          signal('spared', `${name}-housekeeping`, {
+            op: ['exec'],
+            args: args.map((word) => [word]),
+            process: 'agent',
+          }),
+        ),
+      ].map((rule) => ({ ...rule, selector: { agents: [name] } })),
+    ),
     ...CLOUD_NAMES.flatMap(cloudSignals),
     signal('spared', 'node-compile-cache', { op: ['read'], path: [COMPILE_CACHE] }),
     signal('upkeep', 'agent-files', {

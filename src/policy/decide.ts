@@ -3,7 +3,7 @@ import type { Fact, Operation, SessionFacts, Message } from '../model/operation'
 import type { Root } from '../model/root';
 import { SIGNALS, type PolicySet, type Rule, type Signal } from '../model/rule';
 import type { Verdict } from '../model/verdict';
-import { acceptsFacts, actionsOf, markersNamed } from './actions';
+import { acceptsContent, acceptsFacts, actionsOf, markersNamed } from './actions';
 import { applies, isArmed } from './arming';
 import { matchesCommand } from './match/command';
 import { matchesDestination } from './match/destination';
@@ -99,6 +99,7 @@ function matches(set: PolicySet, rule: Rule, session: SessionFacts, operation: O
   return (
     actionsOf(rule).includes(operation.action) &&
     acceptsFacts(rule, operation.facts) &&
+    acceptsContent(rule, operation.action === 'read' ? operation.content : undefined) &&
     isArmed(set, rule, session) &&
     matchesResource(rule, session.roots, operation) &&
     matchesActor(rule, session.roots, operation) &&

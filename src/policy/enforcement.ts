@@ -7,7 +7,7 @@ import { actionsOf, OBSERVED } from './actions';
 import { isNarrowed, missingInput } from './arming';
 import { guardsTables } from './compile/table-guard';
 import { timersOf } from './chart/machine';
-import { judgesMessages, subjectOf } from './subject';
+import { judgesMessages, namesExposure, subjectOf } from './subject';
 
 export interface Enforcement {
   /** False if the rule's effect is never brought about. */
@@ -41,6 +41,7 @@ export function enforcement(rule: Rule, backend: Backend, set?: PolicySet): Enfo
 function byItself(rule: Rule, backend: Backend): Enforcement {
   const missing = missingInput(rule);
   if (missing) return { enforced: false, when: `not enforced: the kernel cannot judge ${missing}` };
+  if (namesExposure(rule)) return { enforced: !rule.shadow, when: onExposure(rule, backend) };
   const actions = actionsOf(rule);
   if ((actions.length === 0 && !judgesMessages(rule)) || hasEmptyList(rule)) {
     return { enforced: false, when: 'not enforced: it can never match' };
@@ -58,6 +59,13 @@ function byItself(rule: Rule, backend: Backend): Enforcement {
 
   const narrowed = isNarrowed(rule.selector) ? '; armed once the daemon has identified the session' : '';
   return { enforced: true, when: timings(rule, backend) + narrowed };
+}
+
+function onExposure({ effect, shadow }: Rule, backend: Backend): string {
+  if (effect === 'Allow') return 'not watched';
+  if (shadow || !refuses(effect)) return shadow ? 'audit mode: only reported' : 'allowed and reported';
+  const held = "the agent's link is held until a person agrees";
+  return backend === 'fallback' ? held : `a write to the agent is refused; if it reads a value by itself, ${held}`;
 }
 
 function timings(rule: Rule, backend: Backend): string {

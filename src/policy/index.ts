@@ -14,4 +14,4 @@ export {
 export { enforcement } from './enforcement';
 export { formatDiagnostic } from './load/diagnostic';
 export { loadPolicies, type LoadedPolicies } from './load/policies';
-export { followsCalls, isGrantable, judgesMessages, keyOf, ruleId } from './subject';
+export { followsCalls, isGrantable, judgesMessages, keyOf, namesExposure, ruleId } from './subject';

@@ -13,11 +13,14 @@ import { matchesPath, ownRoots } from './match/path';
 import { type Entry, openDisk } from './named-files/disk';
 import { isSpecific, routesOf } from './named-files/routes';
 import { walk } from './named-files/walk';
+import { namesExposure } from './subject';
 
 export interface NamedFiles {
   /** The session's own roots, then one for each symbolic link that a rule names or passes through. */
   roots: Root[];
   files: NamedFile[];
+  /** The files that a rule on `op: expose` names. */
+  secretFiles: string[];
   /** Trees that were too large, so that some files in them which a rule refuses to open are not covered. */
   incomplete: string[];
 }
@@ -51,6 +54,7 @@ export function findNamedFiles(set: PolicySet, facts: SessionFacts, place: Place
   const disk = openDisk(view);
   const links = new Map<string, Root>();
   const files = new Map<string, NamedFile>();
+  const secretFiles = new Set<string>();
 
   const searches = set.rules
     .filter((rule) => (rule.effect !== 'Allow' || rule.signal) && applies({ ...rule, condition: undefined }, facts))
@@ -58,12 +62,20 @@ export function findNamedFiles(set: PolicySet, facts: SessionFacts, place: Place
     .filter((rule) => !rule.quiet && !rule.unwatched)
     .flatMap((rule) => {
       const routes = (rule.system?.path ?? []).flatMap((pattern) => routesOf(pattern, own));
-      return routes.map((route) => ({ route, need: needOf(rule), except: rule.system?.except ?? [] }));
+      return routes.map((route) => ({
+        route,
+        need: needOf(rule),
+        except: rule.system?.except ?? [],
+        holdsSecrets: namesExposure(rule),
+      }));
     })
     .sort((a, b) => Number(!!a.route.below) - Number(!!b.route.below) || NEEDS[b.need] - NEEDS[a.need]);
 
   /** Returns the trees that it could not finish. */
-  function search({ route, need, except }: (typeof searches)[number], directoriesOnly: boolean): string[] {
+  function search(
+    { route, need, except, holdsSecrets }: (typeof searches)[number],
+    directoriesOnly: boolean,
+  ): string[] {
     const overflowed = new Set<string>();
     const tokens = route.steps.flat();
     const spelledOut = !route.below && tokens.every((token) => token.kind === 'text');
@@ -79,6 +91,7 @@ export function findNamedFiles(set: PolicySet, facts: SessionFacts, place: Place
     };
 
     const onEntry = ({ path, kind }: Entry): void => {
+      if (holdsSecrets && kind === 'file' && !matchesPath(except, path, own)) secretFiles.add(path);
       if (need === 'symbolic-links' || kind === 'other' || files.has(path)) return;
       if (directoriesOnly && kind !== 'directory') return;
       if (BUSY.test(path) && !(spelledOut && kind === 'file')) return;
@@ -105,11 +118,17 @@ export function findNamedFiles(set: PolicySet, facts: SessionFacts, place: Place
       return overflowed.length > 0 && readsWhole ? search(each, true) : overflowed;
     }),
   );
-  return { roots: [...own, ...links.values()], files: [...files.values()], incomplete: [...incomplete] };
+  return {
+    roots: [...own, ...links.values()],
+    files: [...files.values()],
+    secretFiles: [...secretFiles],
+    incomplete: [...incomplete],
+  };
 }
 
 function needOf(rule: Rule): Need {
   if (rule.signal === 'sensitive') return 'hard-links';
+  if (namesExposure(rule)) return 'read-files';
   if (!refuses(rule.effect) || rule.shadow) return 'symbolic-links';
   const actions = actionsOf(rule);
   if (actions.includes('read')) return 'read-files';

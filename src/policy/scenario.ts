@@ -10,6 +10,7 @@ import { EFFECTS, refuses, type Effect, type Verdict } from '../model/verdict';
 import { newSession } from './arming';
 import { openChartRun, type ChartRun } from './chart/run';
 import { chartEvents, decide, decideMessage, messageEvents, type Decision } from './decide';
+import { exposureRule } from './exposure';
 import type { Position } from './load/diagnostic';
 import type { PolicyTest } from './load/file';
 import type { LoadedPolicies } from './load/policies';
@@ -81,6 +82,12 @@ function runScenario(set: PolicySet, test: PolicyTest): Decision & { states: str
     const session = { ...sessionOf(test, workspace, history.tainted), calls: history.calls, tripped: history.tripped };
     session.due = windows.due(set.rules, history.nowNs);
     session.states.push(...charts.states());
+    if (step.op === 'expose') {
+      const rule = exposureRule(set, session, expand(step.path ?? ''));
+      const { effect = 'Allow', shadow } = set.rules[rule ?? -1] ?? {};
+      decision = { ...(shadow ? { effect: 'Allow' } : { effect, rule }), signals: [] };
+      continue;
+    }
     if (!step.op || step.op === 'query') {
       decision = { ...say(set, session, step, history, charts), signals: [] };
       continue;
@@ -171,6 +178,7 @@ function operationOf(
     hosts: step.fqdn ? [{ name: step.fqdn, trusted: true }] : [],
     by: step.by?.map(expand),
     untrusted: step.untrusted,
+    content: step.content,
     facts: [
       ...(step.process === 'agent' ? [] : ['child' as const]),
       ...(history.tainted ? TAINT : []),

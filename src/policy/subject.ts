@@ -16,6 +16,11 @@ export function namesQuery({ system, semantic = {} }: Rule): boolean {
   return (semantic.dbEngine ?? semantic.dbTable ?? semantic.dbOp) !== undefined;
 }
 
+/** Whether the rule is about secret values: see exposure.ts. The kernel's tables match it to no operation. */
+export function namesExposure({ system }: Rule): boolean {
+  return system?.op?.includes('expose') ?? false;
+}
+
 export function subjectOf({ system = {}, semantic = {} }: Rule): Subject {
   const { tool, intentClass, provider, mcpMethod, dbEngine, dbTable, dbOp, provenance } = semantic;
   if ((mcpMethod ?? dbEngine ?? dbTable ?? dbOp) || system.op?.join() === 'query') return 'message';
@@ -44,9 +49,9 @@ export function ruleId(rule: Pick<Rule, 'policy' | 'name'>): bigint {
   return createHash('sha256').update(keyOf(rule)).digest().readBigUInt64LE() | 1n;
 }
 
-/** Whether a person's approval can lift the rule. */
+/** Whether a person's approval can lift the rule. A Block on an exposure asks too, where it can only hold the link. */
 export function isGrantable(rule: Rule): boolean {
-  return rule.effect === 'Ask' && !rule.locked && !rule.shadow;
+  return (rule.effect === 'Ask' || (rule.effect === 'Block' && namesExposure(rule))) && !rule.locked && !rule.shadow;
 }
 
 /** Whether the rule is passed over, because it applies only when it is among those that are due. */

@@ -76,6 +76,13 @@ export function variablesOf(pid: number, names: readonly string[]): Record<strin
   return variables;
 }
 
+export function environmentOf(pid: number): Record<string, string> {
+  const entries = procFile(pid, 'environ')?.split('\0') ?? [];
+  return Object.fromEntries(
+    entries.map((entry) => [entry.split('=', 1)[0] ?? '', entry.slice(entry.indexOf('=') + 1)]),
+  );
+}
+
 /** The absolute directory of the process's cgroup, given where cgroup v2 is mounted. */
 export function cgroupOf(pid: number, cgroupRoot: string): string | undefined {
   const path = /^0::(.*)$/m.exec(procFile(pid, 'cgroup') ?? '')?.[1];

@@ -6,7 +6,8 @@ import { GUARDS, type KernelEvent, type OperationEvent } from '../model/kernel';
 import { ACTIONS } from '../model/operation';
 import { NO_RULE } from '../model/tables';
 import { EFFECTS, type Verdict } from '../model/verdict';
-import { EVENT, FLAG, STEP } from '../model/generated/bpf';
+import { CONTENT_BIT, EVENT, FLAG, STEP } from '../model/generated/bpf';
+import { CONTENTS } from '../model/secrets';
 import {
   EVENT_TYPES,
   factsOf,
@@ -160,6 +161,9 @@ function decodeOperation(record: Record, base: EventBase): OperationEvent {
     if (action === 'connect') event.hosts = [...new Set(list)];
     else event.argv = list;
   }
+  const content = action === 'read' || event.alsoReads ? bytes.readUInt32LE(start + at.number) : 0;
+  if (content & CONTENT_BIT.MASK) event.content = memberAt(CONTENTS, content & CONTENT_BIT.MASK);
+  if (content & CONTENT_BIT.UNREAD) event.unread = true;
   if (flags & FLAG.SHARES) event.sharesWith = event.value;
   if (flags & FLAG.SECRET) event.secret = true;
   if (flags & FLAG.RUNS_EXECUTABLE) event.runsWritten = 'executable';

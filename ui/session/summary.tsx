@@ -1,7 +1,8 @@
-/** What the session did, in five short lists. An item leads to its events. */
+/** What the session did, in short lists. An item leads to its events. */
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RecordedSession } from '../../src/model/history';
+import { describeSecret } from '../../src/model/secrets';
 import { describeCounts, describeFile, describeUse, listed, type Listed, verbOf } from '../../src/model/summary';
 import { count, counted, prose } from '../../src/model/wording';
 import { useAnswer } from '../live';
@@ -72,7 +73,7 @@ export function Summary({ session, onSearch, onSelect }: Props): JSX.Element {
   const { data, error } = useAnswer('summary', { id: session.id }, session.records);
   const [whole, setWhole] = useState(false);
   if (!data) return error ? <Problem error={error} /> : <div class="summary" aria-busy="true" />;
-  const { files, folded, commands, hosts, refusals, models } = data;
+  const { files, folded, commands, hosts, refusals, models, rotate } = data;
   const times = (n: number): string | undefined => (n > 1 ? `×${count(n)}` : undefined);
   const each = <T,>({ items, total }: Listed<T>, item: (one: T) => Item): Listed<Item> => ({
     items: items.map(item),
@@ -93,6 +94,14 @@ export function Summary({ session, onSearch, onSelect }: Props): JSX.Element {
 
   return (
     <div class={`summary ${whole ? 'whole' : ''}`}>
+      {rotate && (
+        <List
+          {...shared}
+          title="Secrets to rotate"
+          headline="the model has seen them"
+          of={each(rotate, (secret) => ({ text: describeSecret(secret) }))}
+        />
+      )}
       <List
         {...shared}
         title="Files"

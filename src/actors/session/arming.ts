@@ -40,6 +40,8 @@ export class Arming {
   constructor(
     private readonly self: Self,
     private readonly calls: () => Call[],
+    /** Resolves once the kernel knows what these files hold. */
+    private readonly learnSecrets: (paths: string[]) => Promise<void>,
   ) {
     this.roots = self.snapshot.context.profile?.roots ?? [];
   }
@@ -167,6 +169,7 @@ export class Arming {
       distinct(files, (file) => file.path),
       place.view,
     );
+    await this.learnSecrets(found.flatMap((each) => each.secretFiles ?? []));
     const incomplete = new Set(
       ports.kernel.backend === 'fallback' ? found.flatMap((each) => each.incomplete ?? []) : [],
     );

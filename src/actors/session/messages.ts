@@ -3,6 +3,7 @@ import type { CaptureReport, QueryRefusal } from '../../model/attachment';
 import type { Chunk } from '../../model/capture';
 import type { KernelEvent } from '../../model/kernel';
 import type { Root } from '../../model/root';
+import type { Exposure } from '../../model/secrets';
 import type { Heard } from '../../model/semantic';
 import type { ProcessNode, Profile } from '../../model/session';
 import type { UndoGaps } from '../../model/undo';
@@ -16,6 +17,9 @@ type FromOutside =
   /** The state of the TLS probes has changed. */
   | { type: 'probes'; report: CaptureReport }
   | { type: 'query-refused'; refusal: QueryRefusal }
+  | { type: 'exposure'; exposure: Exposure }
+  /** The process is stopped until the files that the session has opened are searched for secrets. */
+  | { type: 'awaits-reading'; pid: number }
   /** Processes that were running before the daemon saw the session. */
   | { type: 'members'; members: ProcessNode[] }
   /** The files that one of the agent's own processes had open for writing when this daemon started. */
@@ -55,6 +59,11 @@ type FromItself =
   | { type: 'transcript'; items: Item[]; provider: string; pid: number }
   /** What undo cannot keep has changed. */
   | { type: 'undo-gaps'; gaps: UndoGaps }
+  /** These texts are in a repository's last commit. */
+  | { type: 'committed'; texts: string[] }
+  /** The kernel has other values to watch. */
+  | { type: 'secrets-changed' }
+  | { type: 'exposures-gathered' }
   | { type: 'chart-timer'; name: string }
   | { type: 'failed'; error: unknown };
 

@@ -148,6 +148,7 @@ export function operationPayload(event: OperationEvent, stamp: Stamp, book: Rule
   if (event.otherPath) payload.other_path = event.otherPath;
   if (event.hosts?.length) payload.hosts = event.hosts;
   if (facts.length > 0) payload.facts = facts;
+  if (event.content) payload.content = event.content;
   if (event.alsoReads) payload.also_reads = true;
   if (stamp.by) payload.by = stamp.by;
   if (event.notes) payload.notes = event.notes;

@@ -19,6 +19,8 @@ import type { View } from '../../model/view';
 import { ProcessTree } from './process-tree';
 import { withProject } from './projects';
 import { askAbout, Reporter, stateRecord } from './reporter';
+import { Exposures } from './secrets/exposures';
+import { Watch } from './secrets/watch';
 import type { Self } from './self';
 import { viewOf, type Snapshot } from './snapshot';
 import { Undo } from './undo';
@@ -53,7 +55,7 @@ export interface SessionRef {
   judged(): Promise<void>;
   /** Where the daemon finds its files. */
   filesView(): View;
-  /** Resolves once the state of each of its workspaces is kept, or it is known that it will not be. */
+  /** Resolves once the state of each of its workspaces is kept, or it is known that it will not be; and its secrets are learnt. */
   undoable(): Promise<void>;
 }
 
@@ -83,6 +85,8 @@ export class Session implements SessionRef, Self {
   private readonly arming: Arming;
   private readonly charts = new Charts(this);
   private readonly undo = new Undo(this);
+  private readonly secrets = new Watch(this, () => this.arming.roots);
+  private readonly exposures = new Exposures(this, this.secrets);
   private readonly conversation: Conversation;
   private unsaved = false;
   private stopped = false;
@@ -97,8 +101,12 @@ export class Session implements SessionRef, Self {
     this.effects = new Effects(ports, this.key.id, parent.onFault);
     this.finished = new Promise((resolve) => (this.onFinished = resolve));
     this.reporter = new Reporter(ports, this.key);
-    this.arming = new Arming(this, () => this.conversation.calls());
-    this.conversation = new Conversation(this, this.arming, this.charts, this.undo, parent.shared);
+    this.arming = new Arming(
+      this,
+      () => this.conversation.calls(),
+      (paths) => this.secrets.learn(paths),
+    );
+    this.conversation = new Conversation(this, this.arming, this.charts, this.undo, this.exposures, parent.shared);
     this.chart = this.startChart();
   }
 
@@ -139,7 +147,7 @@ export class Session implements SessionRef, Self {
   }
 
   async undoable(): Promise<void> {
-    if (!this.snapshot.context.profile) await this.arming.settled();
+    if (this.snapshot.value.lifecycle === 'starting') await this.arming.settled();
     await this.undo.settled();
     if (this.arming.undoHasFailed) await this.arming.settled();
   }
@@ -196,6 +204,17 @@ export class Session implements SessionRef, Self {
         return effects.retry(() => conversation.onQueryRefused(message.refusal), 1);
       case 'query-delivered':
         return conversation.judge.onQueryDelivered(message.id);
+      case 'exposure':
+        return effects.retry(() => this.exposures.onExposure(message.exposure), 1);
+      case 'exposures-gathered':
+        return this.exposures.conclude();
+      case 'awaits-reading':
+        return void this.secrets.settled().then(() => effects.retry(() => this.resume(message.pid)));
+      case 'committed':
+        this.secrets.vault.noteCommitted(message.texts);
+        return effects.retry(() => this.secrets.apply());
+      case 'secrets-changed':
+        return effects.retry(() => this.exposures.reconcile());
       case 'judged':
         return conversation.judge.resume();
       case 'open-files':
@@ -218,6 +237,7 @@ export class Session implements SessionRef, Self {
         conversation.onUntaint();
         return this.raise({ type: 'UNTAINT', cause: message.cause });
       case 'approved':
+        effects.retry(() => this.exposures.onApproved());
         return this.raise({ type: 'APPROVED', rule: message.rule, cause: 'approved' });
       case 'client':
         return this.serve(message.roots);
@@ -240,6 +260,7 @@ export class Session implements SessionRef, Self {
         });
       case 'flipped':
         effects.retry(() => this.arming.writeTableGuard());
+        effects.retry(() => this.secrets.refresh());
         return this.charts.sync();
       case 'undo-gaps':
         this.arming.unkept = this.undo.onGaps(message.gaps);
@@ -250,6 +271,8 @@ export class Session implements SessionRef, Self {
         return this.charts.onTimer(message.name);
       case 'tick':
         effects.attempt(() => this.reconcile());
+        effects.attempt(() => this.secrets.refresh());
+        effects.attempt(() => this.exposures.reconcile());
         return conversation.tick();
       case 'gone':
         return this.end(this.ports.clock.now());
@@ -301,11 +324,13 @@ export class Session implements SessionRef, Self {
         return ports.authority?.dismiss(key.id);
       case 'finish':
         this.parent.onEnded();
+        this.effects.attempt(() => this.exposures.conclude());
         this.reporter.forget();
         this.charts.stop();
         return void this.conversation
           .finish()
           .then(() => this.undo.finish())
+          .then(() => this.secrets.port?.redact([]))
           .then(this.onFinished);
       default:
         return effect satisfies never;
@@ -334,6 +359,7 @@ export class Session implements SessionRef, Self {
       if (event.type === 'copy') this.checkCopy(event.pid);
       if (event.type === 'step') effects.retry(() => this.charts.follow(event));
       if (event.type !== 'operation') continue;
+      if (event.unread) void this.secrets.learn([event.resource]);
       if (event.runsWritten) effects.retry(() => ports.archive(this.snapshot.context, event));
       if (event.tainted.length > 0 || event.secret) effects.retry(() => this.followTaint(event));
       if (event.verdict.effect === 'Kill' && event.outcome !== 'dry-run') {
@@ -346,6 +372,11 @@ export class Session implements SessionRef, Self {
     const check = (): void =>
       void this.ports.checkCopy(this.key, pid).catch((error: unknown) => this.send({ type: 'failed', error }));
     this.effects.retry(check);
+  }
+
+  /** In quarantine it stays stopped, and the release continues it. */
+  private resume(pid: number): void {
+    if (this.snapshot.value.posture !== 'quarantined') this.secrets.resume(pid);
   }
 
   private serve(clientRoots: Root[]): void {

@@ -135,7 +135,7 @@ function resolvedPath(written: string, follows: boolean): string {
 }
 
 export function actionOf(words: string[], { op: named = 'exec', cwd }: ApprovalOptions): ExactAction {
-  const ops = ASKED_OPS.filter((op) => op !== 'tool' && op !== 'mcp');
+  const ops = ASKED_OPS.filter((op) => op !== 'tool' && op !== 'mcp' && op !== 'expose');
   const op = ops.find((known) => known === named.toLowerCase());
   const [first, second] = words;
   if (!op) throw new Error(`--op must be one of ${ops.join(', ')}`);

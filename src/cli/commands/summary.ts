@@ -1,4 +1,5 @@
 import { describeLosses } from '../../model/losses';
+import { describeSecret } from '../../model/secrets';
 import {
   describeCounts,
   describeFile,
@@ -17,7 +18,8 @@ const SHOWN = 20;
 const repeats = (times: number): string => (times > 1 ? ` (${count(times, 'time')})` : '');
 const tallied = ({ name, times }: Tally): string[] => [shorten(name) + repeats(times)];
 
-function print({ session, files, folded, commands, programs, hosts, refusals, models }: Summary, most: number): void {
+function print(summary: Summary, most: number): void {
+  const { session, files, folded, commands, programs, hosts, refusals, models, rotate } = summary;
   function section<T>(title: string, { items, total }: Listed<T>, row: (item: T) => string[], note = ''): void {
     printLines('', `${title}: ${total > 0 ? note || total.toLocaleString('en') : 'none'}`);
     const shown = items.slice(0, most);
@@ -32,6 +34,7 @@ function print({ session, files, folded, commands, programs, hosts, refusals, mo
   if (losses) printLines(`This summary is incomplete: ${describeLosses(losses)}.`);
   if (partial) printLines('This summary is incomplete: some events are not in the log, or have rotated away.');
 
+  if (rotate) section('Secrets to rotate, since the model has seen them', rotate, (each) => [describeSecret(each)]);
   section('Files', files, (file) => [file.change, describeFile(file)], describeCounts(files));
   if (folded.total > 0) {
     const inAll = count(

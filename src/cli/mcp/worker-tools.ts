@@ -8,7 +8,7 @@ import { actionOf } from '../commands/approvals';
 import { type Tool, tool } from './tool';
 
 const ACTION = {
-  op: z.enum(ASKED_OPS).exclude(['tool', 'mcp']).default('exec'),
+  op: z.enum(ASKED_OPS).exclude(['tool', 'mcp', 'expose']).default('exec'),
   args: z
     .array(z.string())
     .min(1)

@@ -1,15 +1,8 @@
 /** Tells a variable that holds a secret, or injects code, from one that is only a setting. */
 import { existsSync } from 'node:fs';
 import { redactSecrets } from '../../export/secrets';
-import { holdsSecret } from '../../export/secrets/names';
+import { namesSecret } from '../../export/secrets/names';
 
-/** As in `GITHUB_TOKEN_WORK` and `OPENAI_API_KEY_2`. */
-const SECRET_WORD = /(?:^|_)(?:token|secret|passw(?:or)?d|passphrase|(?:api|access|private)_?key)_/i;
-/** What such a name ends with if it only says where or how the secret is kept. */
-const ABOUT_A_SECRET = /_(?:file|path|dir|ur[il]|endpoint|host|name|type|mode|backend|store|helper|ttl|limit|length)$/i;
-/** Secrets that no word in the name gives away: vaults' session keys, logins for private registries, and webhooks. */
-const KNOWN_SECRETS = /^(?:BW_SESSION|OP_SESSION_.*|DOCKER_AUTH_CONFIG|AWS_ACCESS_KEY_ID|.*WEBHOOK(?:_URL)?)$/;
-const BUNDLER_LOGIN = /^BUNDLE_\w+__(?:COM|ORG|NET|IO|DEV)$/;
 const SWITCH = /^(?:|0|1|true|false|yes|no|on|off)$/i;
 
 const INJECTS = /^(?:LD_PRELOAD|LD_AUDIT|BASH_ENV|BUN_INSPECT.*)$/;
@@ -24,8 +17,7 @@ export function injectsCode(name: string, value: string): boolean {
 /** A switch is no secret, and neither is the path of a file, such as `GOOGLE_APPLICATION_CREDENTIALS`. */
 export function isNamedAsSecret(name: string, value: string): boolean {
   if (SWITCH.test(value) || (value.startsWith('/') && existsSync(value))) return false;
-  if (KNOWN_SECRETS.test(name) || BUNDLER_LOGIN.test(name)) return true;
-  return holdsSecret(name, value) || (SECRET_WORD.test(name) && !ABOUT_A_SECRET.test(name));
+  return namesSecret(name, value);
 }
 
 /**

@@ -5,6 +5,7 @@ import { describeAlert } from '../../history/describe';
 import type { Alert, SessionView } from '../../model/events';
 import { describeLosses } from '../../model/losses';
 import { printable } from '../../model/printable';
+import { describeSecret } from '../../model/secrets';
 import {
   describeCounts,
   describeFile,
@@ -86,6 +87,8 @@ export function summarize({ session, alerts, alerts_omitted, kill_cause }: Outco
   ];
   if (groups.size > RULES_SHOWN) lines.push(`${groups.size - RULES_SHOWN} more rules were met; see --report`);
   if (alerts_omitted) lines.push(`${alerts_omitted} more alerts are not counted above, and are not in the report`);
+  const shown = alerts.flatMap(({ secret }) => (secret?.fate === 'shown' ? describeSecret(secret) : []));
+  if (shown.length > 0) lines.push(printable(`rotate, since the model has seen it: ${[...new Set(shown)].join('; ')}`));
   if (session.losses) lines.push(`the record of this session is incomplete: ${describeLosses(session.losses)}`);
   if (session.posture === 'killed')
     lines.push(printable(`the session was killed${kill_cause ? `: ${kill_cause}` : ''}`));

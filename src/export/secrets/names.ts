@@ -34,3 +34,17 @@ export function holdsSecret(name: string, value: string): boolean {
   if (HARMLESS_KEY.test(name) || PATH.test(value)) return false;
   return KEY_VARIABLE.test(name) || (!/^-*key$/i.test(name) && looksRandom(value));
 }
+
+/** As in `GITHUB_TOKEN_WORK` and `OPENAI_API_KEY_2`. */
+const SECRET_WORD = /(?:^|_)(?:token|secret|passw(?:or)?d|passphrase|(?:api|access|private)_?key)_/i;
+/** What such a name ends with if it only says where or how the secret is kept. */
+const ABOUT_A_SECRET = /_(?:file|path|dir|ur[il]|endpoint|host|name|type|mode|backend|store|helper|ttl|limit|length)$/i;
+/** Secrets that no word in the name gives away: vaults' session keys, logins for private registries, and webhooks. */
+const KNOWN_SECRETS = /^(?:BW_SESSION|OP_SESSION_.*|DOCKER_AUTH_CONFIG|AWS_ACCESS_KEY_ID|.*WEBHOOK(?:_URL)?)$/;
+const BUNDLER_LOGIN = /^BUNDLE_\w+__(?:COM|ORG|NET|IO|DEV)$/;
+
+/** Like `holdsSecret`, for a name that is known to be a setting's. There, a telling word may stand anywhere. */
+export function namesSecret(name: string, value: string): boolean {
+  if (KNOWN_SECRETS.test(name) || BUNDLER_LOGIN.test(name)) return true;
+  return holdsSecret(name, value) || (SECRET_WORD.test(name) && !ABOUT_A_SECRET.test(name));
+}

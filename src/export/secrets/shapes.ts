@@ -1,4 +1,5 @@
 /** Secrets that are known by their own shape, wherever they stand. */
+import { redactKnown } from './known';
 import { HIDDEN } from './names';
 import SECRETLINT_SHAPES from './secretlint-shapes.json';
 
@@ -25,6 +26,12 @@ const TOKEN = new RegExp(String.raw`(?<![^\W_])(?:${SHAPES}|${JSON_WEB_TOKEN})[\
 /** Without the look-behinds a search skips ahead, which matters on the path of every event. */
 const MAYBE_TOKEN = new RegExp(`${SHAPES}|eyJ`);
 
-export function redactShapes(text: string): string {
+export function tokensIn(text: string): string[] {
+  return text.match(TOKEN) ?? [];
+}
+
+/** Also takes out the values that the secret guard knows. */
+export function redactShapes(whole: string): string {
+  const text = redactKnown(whole);
   return MAYBE_TOKEN.test(text) ? text.replace(TOKEN, HIDDEN) : text;
 }

@@ -38,9 +38,9 @@ function targetOf({ category, operation, resource, argv, hosts }: SyscallEvent):
   return ip ? { dst_endpoint: { ip, port: Number(port), hostname: hosts?.[0] } } : { data: { resource } };
 }
 
-function evidenceOf({ syscall, semantic, action }: Alert, uid: number): object {
+function evidenceOf({ syscall, semantic, action, secret }: Alert, uid: number): object {
   const user = { uid: String(syscall?.uid ?? uid) };
-  if (!syscall) return { actor: { user }, data: semantic ?? action };
+  if (!syscall) return { actor: { user }, data: semantic ?? action ?? secret };
   const { host_pid: pid, host_ppid, comm, exe_path } = syscall;
   const process = { pid, name: comm, ...(exe_path && { file: fileAt(exe_path) }), parent_process: { pid: host_ppid } };
   return { actor: { user, process }, ...targetOf(syscall) };

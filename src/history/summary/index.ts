@@ -2,6 +2,7 @@
 import pLimit from 'p-limit';
 import type { Alert, SemanticEvent, SyscallEvent } from '../../model/events';
 import type { LogRecord, RecordedSession } from '../../model/history';
+import { describeSecret, type SecretName } from '../../model/secrets';
 import { CHANGES, listed, type ModelUse, type RefusedOperation, type Summary } from '../../model/summary';
 import { refuses } from '../../model/verdict';
 import { abbreviator } from '../../model/wording';
@@ -21,6 +22,7 @@ class Totals {
   readonly commands = new Commands();
   readonly hosts = new Tallies();
   readonly refusals = new Map<string, RefusedOperation>();
+  readonly shown = new Map<string, SecretName>();
   readonly models = new Map<string, ModelUse>();
   /** What an Ask rule refused and has not gone ahead since, by its description. */
   private readonly asked = new Map<string, RefusedOperation>();
@@ -33,6 +35,7 @@ class Totals {
     if (kind === 'syscall' && ran(data)) this.operation(data);
     if (kind === 'semantic') this.message(data);
     if (kind === 'alert' && refuses(data.effect)) this.refusal(data);
+    if (kind === 'alert' && data.secret?.fate === 'shown') this.shown.set(describeSecret(data.secret), data.secret);
     if (kind === 'action') this.commands.join(data);
     if (kind === 'edge') this.commands.fork(data.src_pid, Number(data.resource));
   }
@@ -102,7 +105,7 @@ function totalsOf(all: Entry[]): Promise<Totals> {
 }
 
 export async function summaryOf(session: RecordedSession, entries: Entry[]): Promise<Summary> {
-  const { files: changes, commands, hosts, refusals, models } = await totalsOf(entries);
+  const { files: changes, commands, hosts, refusals, models, shown } = await totalsOf(entries);
   const roots = await rootsIn(entries);
   const short = abbreviator(roots);
   const home = roots.find((root) => root.kind === 'home' && !root.as)?.path;
@@ -122,5 +125,6 @@ export async function summaryOf(session: RecordedSession, entries: Entry[]): Pro
     hosts: listed(hosts.all()),
     refusals: listed([...refusals.values()].map((each) => ({ ...each, operation: short(each.operation) }))),
     models: [...models.values()].map((use) => ({ ...use })),
+    ...(shown.size > 0 && { rotate: listed([...shown.values()].map(({ file, key }) => ({ file: short(file), key }))) }),
   };
 }

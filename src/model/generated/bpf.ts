@@ -297,10 +297,11 @@ export const MEMBER_FLAG = {
   LAUNCHED: 256,
   COPY: 512,
   DOOMED: 1024,
+  AWAITS_DAEMON: 2048,
   PROJECT: 65536,
 };
 
-export const RECORD_TYPE = { CHUNK: 0, CODE: 1, WAITING: 2, REFUSAL: 3 };
+export const RECORD_TYPE = { CHUNK: 0, CODE: 1, WAITING: 2, REFUSAL: 3, EXPOSURE: 4, UNREAD: 5 };
 
 export const CHANNEL = { TLS: 0, STDIO: 1, SOCKET: 2 };
 
@@ -631,6 +632,49 @@ export const REASON_KEY = {
 export const REASON_TEXT = { size: 1024, at: { text: 0 }, sizes: { text: 1024 } };
 
 export const HOLD_ORDER = { size: 16, at: { given_ns: 0, state: 8 }, sizes: { given_ns: 8, state: 4 } };
+
+export const VALUE_FILTER = {
+  size: 65560,
+  at: { key: 0, stride: 16, sizes: 20, bits: 24 },
+  sizes: { key: 16, stride: 4, sizes: 4, bits: 65536 },
+};
+
+export const VALUE_KEY = { size: 16, at: { fingerprint: 0, serial: 8 }, sizes: { fingerprint: 8, serial: 8 } };
+
+export const WATCHED_VALUE = {
+  size: 8,
+  at: { generation: 0, rule: 4, effect: 6 },
+  sizes: { generation: 4, rule: 2, effect: 2 },
+};
+
+export const FILE_MARK = {
+  size: 16,
+  at: { stamp: 0, keys: 8, content: 10, is_copy: 11 },
+  sizes: { stamp: 8, keys: 2, content: 1, is_copy: 1 },
+};
+
+export const STAMPING = { size: 32, at: { file: 0, stamp: 16, fd: 24 }, sizes: { file: 16, stamp: 8, fd: 4 } };
+
+export const EXPOSURE = {
+  size: 32,
+  at: { fingerprint: 0, fate: 8, comm: 12 },
+  sizes: { fingerprint: 8, fate: 4, comm: 16 },
+};
+
+export const SECRET_LIMIT = {
+  FILTER_ORDER: 19,
+  FILTER_BYTES: 65536,
+  LONGEST_WINDOW: 24,
+  GRAM_SIZE: 5,
+  MULTIPLIER_HIGH: 506952121,
+  MULTIPLIER_LOW: 2135587861,
+};
+
+export const CONTENT = { UNKNOWN: 0, SECRET: 1, PUBLIC: 2, COUNT: 3 };
+
+export const CONTENT_BIT = { MASK: 3, UNREAD: 4, MARKED: 8, KEYS: 65536 };
+
+export const FATE = { REFUSED: 0, HELD: 1, PASSED: 2 };
 
 export const HOLD_STATE = { WAIT: 0, RETRY: 1, REFUSE: 2 };
 

@@ -6,7 +6,7 @@ import { encodeCharts } from './charts';
 import { blameOn, CompileError, type Misfit } from './error';
 import { buildParts } from './parts';
 import { rulePatterns } from './patterns';
-import { encodeListening, encodePolicy } from './policy';
+import { encodeContents, encodeListening, encodePolicy } from './policy';
 import { programPatterns } from './programs';
 import { encodeRows } from './rows';
 import { checkTableGuard } from './table-guard';
@@ -26,7 +26,7 @@ export function compile(set: PolicySet, signatures: string[]): Tables {
   const policy = encodePolicy(set, starts);
   policy.set(charts.slots, POLICY.at.chart);
   const rows = charts.rows.length > 0 ? Buffer.concat([automaton, charts.rows]) : automaton;
-  return { policy, listening: encodeListening(set), rows };
+  return { policy, listening: encodeListening(set), contents: encodeContents(set), rows };
 }
 
 /** As `compile`, but rules that do not fit give the reason as a value. */

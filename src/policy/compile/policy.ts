@@ -4,9 +4,10 @@ import type { ChartEvent } from '../../model/chart';
 import { type ActionName, ACTIONS, FACTS, MARKERS } from '../../model/operation';
 import { SIGNALS, type PolicySet, type Rule } from '../../model/rule';
 import { PLANE, POLICY, RULE, RULE_FLAG, TABLE_LIMIT } from '../../model/generated/bpf';
+import { CONTENTS } from '../../model/secrets';
 import { encodeSet, FACT_COMBINATIONS, SET_BYTES } from '../../model/tables';
 import { EFFECTS, refuses } from '../../model/verdict';
-import { acceptsFacts, actionsOf, markersNamed } from '../actions';
+import { acceptsContent, acceptsFacts, actionsOf, markersNamed } from '../actions';
 import { templateRules } from '../arming';
 import { stableId } from '../chart/id';
 import { isGrantable, judgesMessages, ruleId } from '../subject';
@@ -62,6 +63,14 @@ export function encodePolicy(set: PolicySet, starts: Map<number, number>): Uint8
 /** The entry of the map `listening`. */
 export function encodeListening({ rules }: PolicySet): Uint8Array {
   return encodeSet(rules.flatMap((rule, index) => (coveredBy(rule).includes('listen') ? index : [])));
+}
+
+/** The entry of the map `content_rules`. */
+export function encodeContents({ rules }: PolicySet): Uint8Array {
+  const barred = CONTENTS.map((content) =>
+    rules.flatMap((rule, index) => (acceptsContent(rule, content) ? [] : index)),
+  );
+  return Buffer.concat(barred.map((each) => encodeSet(each)));
 }
 
 /** Ports and exit codes share a plane, where either would do for a rule that asks for both. */

@@ -2,6 +2,7 @@
 import { closeSync, constants, openSync, readFileSync, statSync } from 'node:fs';
 import type { Rule } from '../../model/rule';
 import { USERS_DIR } from '../../model/user-store';
+import { namesExposure } from '../subject';
 import { withLock, withRate } from './authority';
 import { perChart, readChart, type PlacedChart } from './chart';
 import { diagnostic, type Diagnostic, type Place, type Position, type PlacedRule } from './diagnostic';
@@ -85,6 +86,11 @@ export function parsePolicyText(file: string, text: string, changedMs: number): 
   return diagnostics.some(({ severity }) => severity === 'error') ? { diagnostics } : { contents, diagnostics };
 }
 
+function isPlainExposure({ system = {}, semantic, condition }: Rule): boolean {
+  const fields = Object.keys({ ...system, ...semantic, ...condition });
+  return system.op?.length === 1 && fields.every((field) => ['op', 'path', 'except'].includes(field));
+}
+
 function addPolicy(contents: Contents, { metadata, spec }: PolicyDocument, place: Place): void {
   const selector = readSelector(spec, place);
   const shared = { policy: metadata.name, selector, shadow: spec.mode === 'audit' || undefined };
@@ -95,18 +101,30 @@ function addPolicy(contents: Contents, { metadata, spec }: PolicyDocument, place
         .map((part) => ({ rule: part, position: at.position() })),
     );
 
-  for (const [index, { name, effect, reason, when, rateLimit, addsWorkspace }] of (spec.rules ?? []).entries()) {
+  for (const [index, { name, effect, reason, when, rateLimit, addsWorkspace, remember }] of (
+    spec.rules ?? []
+  ).entries()) {
     const at = place.at('rules', index);
     if (addsWorkspace && (effect !== 'Ask' || !when.system?.path)) {
       at.at('addsWorkspace').report('error', '"addsWorkspace" needs the effect Ask and a "path"');
+    }
+    if (remember && (effect !== 'Ask' || addsWorkspace)) {
+      at.at('remember').report('error', '"remember" needs the effect Ask, and no "addsWorkspace"');
     }
     const flags = {
       locked: spec.locked || undefined,
       trailing: spec.last || undefined,
       addsWorkspace: addsWorkspace || undefined,
+      remember: remember || undefined,
     };
     const fields = { name, effect, reason: reason?.trim(), ...flags };
     const rule = withLock({ ...fields, ...shared, origin: 'policy', ...readWhen(when, at.at('when'), PATH_LISTS) }, at);
+    if (namesExposure(rule) && (rateLimit ?? !isPlainExposure(rule))) {
+      at.report(
+        'error',
+        'a rule on "op: expose" takes no other op, no rate, and no field but "path", "dir" and "except"',
+      );
+    }
     for (const part of withRate(rule, rateLimit, at)) add(part, at);
   }
   if (spec.defaultEffect && spec.defaultEffect !== 'Allow') {

@@ -6,7 +6,7 @@ import type { PolicySet, Rule } from '../../model/rule';
 import { EFFECTS, refuses } from '../../model/verdict';
 import { actionsOf } from '../actions';
 import { RESOLVER_SOCKETS } from '../builtins';
-import { judgesMessages } from '../subject';
+import { judgesMessages, namesExposure } from '../subject';
 import type { PlacedRule } from './diagnostic';
 import { namesHost, versionFor, yieldTo } from './policies';
 
@@ -33,6 +33,7 @@ function mayMeet(a: Rule, b: Rule): boolean {
     theirs?.root.kind === 'workspace' && own?.root.kind === 'workspace' && theirs.root.path !== own.root.path;
   if ((theirs && theirs.uid !== own?.uid) || elsewhere || a.signal) return false;
   const actions = actionsOf(a);
+  if (namesExposure(a) && namesExposure(b)) return true;
   return (judgesMessages(a) && judgesMessages(b)) || actionsOf(b).some((action) => actions.includes(action));
 }
 

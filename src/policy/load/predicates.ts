@@ -5,6 +5,7 @@ import { DB_ENGINES } from '../../model/attachment';
 import { ACTIONS, type ActionName } from '../../model/operation';
 import type { Condition, Rule, SemanticPredicate, SystemPredicate } from '../../model/rule';
 import type { Selector } from '../../model/selector';
+import { CONTENTS } from '../../model/secrets';
 import { ARG_TERMS } from '../../model/tables';
 import { actionsNamed } from '../actions';
 import { quote, type Place } from './diagnostic';
@@ -110,12 +111,14 @@ function readSystem(
     exceptBy: written.exceptBy?.length ? paths('exceptBy') : undefined,
     process: new Set(processes).size === 1 ? processes?.[0] : undefined,
     preexisting: written.preexisting,
+    content: list('content', value.word('content', CONTENTS)),
     cidr: list('cidr', value.cidr),
     port: list('port', orList(PORT_LISTS, value.integer(0, 65535)))?.flat(),
     fqdn: list('fqdn', orList(HOST_LISTS, value.domain))?.flat(),
     host: list('host', value.host),
     exitCode: list('exitCode', value.integer(0, 255)),
   });
+  if (system.content && system.op?.join() !== 'read') place.at('content').report('error', '"content" needs "op: read"');
   checkFieldsMeet(system, place);
   return system;
 }
@@ -177,7 +180,7 @@ function readSemantic(written: NonNullable<When['semantic']>, place: Place): Sem
 function readCondition(written: NonNullable<When['condition']>, place: Place): Condition {
   const list = listsOf(written, place);
   return defined({
-    after: list('after', operation([...OPS, 'network'])),
+    after: list('after', operation([...OPS.filter((op) => op !== 'expose'), 'network'])),
     withinNs: readWithin(written, place.at('within')),
     sessionState: list('sessionState', value.word('sessionState', ['active', 'ended'] as const)),
     coverage: list('coverage', value.word('coverage', COVERAGES)),

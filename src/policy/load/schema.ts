@@ -5,6 +5,7 @@ import { agentNames } from '../../agents/catalog';
 import { CLOUD_NAMES } from '../../agents/clouds';
 import { DB_ENGINES } from '../../model/attachment';
 import { ACTIONS } from '../../model/operation';
+import { CONTENTS } from '../../model/secrets';
 import { EFFECTS } from '../../model/verdict';
 import { quote, unknown } from './diagnostic';
 import { parseDuration } from './duration';
@@ -14,7 +15,7 @@ export const COVERAGES = ['full', 'degraded', 'none'] as const;
 export const PROVENANCES = ['agent-written', 'agent-code'] as const;
 export const CLOUDS = [...CLOUD_NAMES, 'unknown'];
 export const PROCESSES = ['agent', 'child'] as const;
-export const OPS = [...ACTIONS, 'open', 'query'];
+export const OPS = [...ACTIONS, 'open', 'query', 'expose'];
 export const INTENTS = ['read', 'write', 'network', 'exec', 'unclassified'];
 
 /** Null and the empty string mean "not set". */
@@ -104,6 +105,7 @@ const system = z.object({
   exceptBy: texts,
   process: optional(several(word(PROCESSES))),
   preexisting: flag,
+  content: optional(several(word(CONTENTS))),
   cidr: texts,
   port: texts,
   fqdn: texts,
@@ -148,7 +150,7 @@ const rateLimit = z.object({
 });
 
 const stepFields = z.object({
-  op: optional(oneOf('op', [...ACTIONS, 'query'] as const)),
+  op: optional(oneOf('op', [...ACTIONS, 'query', 'expose'] as const)),
   tool: text,
   result: text,
   mcpMethod: text,
@@ -165,6 +167,7 @@ const stepFields = z.object({
   untrusted: flag,
   process: optional(oneOf('process', PROCESSES)),
   preexisting: flag,
+  content: optional(oneOf('content', CONTENTS)),
   provenance: optional(oneOf('provenance', PROVENANCES)),
   address: optional(z.string().refine(isIP, 'expected an IP address')),
   port: optional(integer(1, 65535)),
@@ -220,7 +223,17 @@ export const policySchema = z.object({
     locked: flag,
     last: flag,
     rules: optional(
-      z.array(z.object({ name, when, effect, reason: text, rateLimit: optional(rateLimit), addsWorkspace: flag })),
+      z.array(
+        z.object({
+          name,
+          when,
+          effect,
+          reason: text,
+          rateLimit: optional(rateLimit),
+          addsWorkspace: flag,
+          remember: flag,
+        }),
+      ),
     ),
     tests: optional(z.array(test)),
   }),

@@ -3,9 +3,11 @@ import { agentNames, findAgent, modelHosts, ofAllAgents } from '../../agents/cat
 import { CLOUD_NAMES, CLOUDS } from '../../agents/clouds';
 import type { AgentDefinition } from '../../agents/definition';
 import type { Rule } from '../../model/rule';
+import { ENVIRONMENT } from '../../model/secrets';
 import { UNKEPT_NAMES } from '../../model/undo';
 import { GIT_PROGRAM_KEYS } from '../git-settings';
 import { PLACES } from '../places';
+import { PLAIN_TOOLS, SECRET_PLACES } from '../secret-places';
 import { TOOL_PATHS } from '../tool-paths';
 import { unknown } from './diagnostic';
 import type { Reader } from './values';
@@ -40,9 +42,13 @@ function table<T>(lists: Lists<T>, more: [name: string, values: T[]][] = []): Ma
   ]);
 }
 
+function named(family: string, lists: Record<string, string[]>): [name: string, paths: string[]][] {
+  return Object.entries(lists).map(([name, paths]) => [`${family}.${name}`, paths]);
+}
+
 const CREDENTIALS = CLOUD_NAMES.map((name): [string, string[]] => [`${name}.credentials`, CLOUDS[name].credentials]);
-const TOOLS = Object.entries(TOOL_PATHS).map(([name, paths]): [string, string[]] => [`tools.${name}`, paths]);
-const PLACE_LISTS = Object.entries(PLACES).map(([name, paths]): [string, string[]] => [`places.${name}`, paths]);
+const TOOLS = named('tools', { ...TOOL_PATHS, ...PLAIN_TOOLS });
+const PLACE_LISTS = [...named('places', PLACES), ...named('secrets', { ...SECRET_PLACES, environment: [ENVIRONMENT] })];
 const UNKEPT = Object.entries(UNKEPT_NAMES).map(([kind, name]): [string, string[]] => [
   `unkept.${kind}`,
   [`\${workspace}${name}`, ...(kind === 'folders' ? [`\${workspace}${name}/**`] : [])],

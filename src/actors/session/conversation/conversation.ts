@@ -11,6 +11,7 @@ import { Budget } from '../../../sensors/protocols/limits';
 import type { Arming } from '../arming';
 import type { Charts } from '../charts';
 import { ruleAt } from '../payloads';
+import type { Exposures } from '../secrets/exposures';
 import type { Self } from '../self';
 import type { Undo } from '../undo';
 import { Correlator, type Group } from './correlator';
@@ -64,6 +65,7 @@ export class Conversation {
     private readonly arming: Arming,
     charts: Charts,
     private readonly undo: Undo,
+    private readonly exposures: Exposures,
     shared: Shared,
   ) {
     this.screen = new Screen(self);
@@ -118,6 +120,7 @@ export class Conversation {
     }
 
     effects.attempt(() => this.undo.hear(heard, isUsers));
+    effects.attempt(() => this.exposures.hear(heard, isUsers));
     if (request) this.self.raise({ type: 'ASKED', request });
     if (standing && request) standing.approval = request.approval_id;
     const semantic = this.export(heard);
@@ -172,7 +175,9 @@ export class Conversation {
   /** Reads and judges what is left, once the session has ended. Never rejects. */
   async finish(): Promise<void> {
     this.self.effects.attempt(() => this.correlator.flush(Infinity));
+    const transcripts = this.transcripts.textFiles();
     await this.transcripts.finish();
+    await this.exposures.erase(transcripts);
     await this.judge.idle();
     this.self.effects.attempt(() => this.decoder.close());
   }

@@ -60,6 +60,11 @@ export class Transcripts {
     for (const path of paths) this.follow(path, pid, this.self.key.uid, []);
   }
 
+  /** The paths of the transcripts, unless they are databases. */
+  textFiles(): string[] {
+    return 'query' in (formatOf(this.self.key.agent) ?? {}) ? [] : [...this.files.keys()];
+  }
+
   onGap(): void {
     this.hasGap = true;
   }

@@ -58,11 +58,14 @@ function isNeverHeld({ canHold, approval: { action } }: Question): boolean {
 }
 
 function bodyOf(question: Question, width: number): string[] {
-  const { summary, hosts, rule_name, reason } = question.approval;
+  const { summary, hosts, rule_name, reason, action } = question.approval;
+  const exposure =
+    'Nothing has been sent. If the agent has the value, it can reach its model only once you allow this.';
+  const retry = isNeverHeld(question) ? ['It was refused for now. If you allow it, have it tried again.'] : [];
   const details = [
     ...(hosts?.length ? [`Looked up as ${hosts.join(', ')}`] : []),
     `Rule ${rule_name}${reason ? `: ${reason.trim().replace(/\s+/g, ' ')}` : ''}`,
-    ...(isNeverHeld(question) ? ['It was refused for now. If you allow it, have it tried again.'] : []),
+    ...(action.op === 'expose' ? [exposure] : retry),
   ];
   return [
     ...wrap(summary, width).map((line) => styled(BOLD, line)),

@@ -1,0 +1,96 @@
+/** The secret guard's shared types. See docs/internals/secrets.md. */
+import type { SessionKey } from './kernel';
+import type { Effect } from './verdict';
+
+/** What a file holds. The index is the kernel's `enum content`. */
+export const CONTENTS = ['unknown', 'secret', 'public'] as const;
+export type Content = (typeof CONTENTS)[number];
+
+/** What the kernel did with a value that was on its way to the agent. The index is its `enum fate`. */
+export const FATES = ['refused', 'held', 'passed'] as const;
+export type Fate = (typeof FATES)[number];
+
+/** The path by which rules and alerts know the environment that the session started with. */
+export const ENVIRONMENT = '/proc/self/environ';
+
+export interface SecretName {
+  file: string;
+  key: string;
+}
+
+export interface Secret extends SecretName {
+  value: string;
+}
+
+/** What an alert says of a secret. `shown` means that it was found in the conversation. */
+export interface SecretFinding extends SecretName {
+  fate: Fate | 'shown';
+  /** The name of the process that wrote or read it. */
+  comm?: string;
+  /** How it was written in the conversation, such as `base64`. */
+  form?: string;
+}
+
+export function describeSecret({ file, key }: SecretName): string {
+  return `${key} of ${file === ENVIRONMENT ? 'the environment' : file}`;
+}
+
+export function describeFinding(finding: SecretFinding): string {
+  const { fate, comm, form } = finding;
+  const how = fate === 'shown' ? `to the model${form === 'plain' ? '' : `, as ${form}`}` : comm && `through ${comm}`;
+  return ['expose', describeSecret(finding), how].filter(Boolean).join(' ');
+}
+
+/** The kernel's word that it found a value. */
+export interface Exposure {
+  fingerprint: bigint;
+  fate: Fate;
+  comm?: string;
+}
+
+/** A file as it was at one moment. */
+export interface FileStamp {
+  file: Uint8Array;
+  stamp: bigint;
+}
+
+/** What the daemon found in a file. */
+export interface FileReading extends FileStamp {
+  /** Those that can be watched. */
+  secrets: Secret[];
+  keys: string[];
+  /** The file's other parts that may be secret: values that are too short to watch, and lines that are no settings. */
+  doubtful: string[];
+  /** False if it is too large, or is not the user's to read. */
+  isRead: boolean;
+}
+
+/** The secret guard's part of the kernel. Calls that name an ended session do nothing. */
+export interface SecretKernel {
+  /** Replaces the session's values, and returns their fingerprints in the same order. `rule` counts in `generation`. */
+  watch(session: SessionKey, generation: number, values: { value: string; rule: number; effect: Effect }[]): bigint[];
+  /** `keys` is the text that a refused command is shown. */
+  mark(session: SessionKey, file: FileStamp, content: Content, keys?: string): void;
+  /** The fingerprints of the values that hold the agent's link. */
+  held(session: SessionKey): bigint[];
+  /** These values hold the link no more. Once none does, what was held is sent. */
+  letGo(session: SessionKey, fingerprints: bigint[]): void;
+  /** Continues a process that the kernel stopped until a file was read. */
+  resume(session: SessionKey, pid: number): void;
+  /** Stops watching the session. A held link stays held. */
+  release(session: SessionKey): void;
+}
+
+/** All that one session's secret guard needs from outside. */
+export interface SessionSecrets {
+  kernel: SecretKernel;
+  environment(): Secret[];
+  /** Resolves to nothing if the file is gone, or still has the stamp `since`. One that is not wanted is only stamped. */
+  read(path: string, since: bigint | undefined, isWanted: () => boolean): Promise<FileReading | undefined>;
+  /** Those of the texts that the repositories of these files had in their last commit when they were first asked. */
+  committed(files: string[], texts: string[]): Promise<Set<string>>;
+  /** Has exactly these values, beside other sessions', taken out of all that is stored or sent. */
+  redact(values: string[]): void;
+  /** Overwrites the values in one of the agent's own files. */
+  erase(path: string, values: string[]): Promise<void>;
+}

@@ -1,0 +1,45 @@
+/** The port through which a session learns its secrets from the host. */
+import { overwriteOwned, readOwnedPart } from '../export/owned-file';
+import { setKnownSecrets } from '../export/secrets/known';
+import { orUndefined } from '../model/or-undefined';
+import { windowOf } from '../model/secret-window';
+import { ENVIRONMENT, type FileStamp, type SecretKernel, type SessionSecrets } from '../model/secrets';
+import type { Owner } from '../model/session';
+import { openCommitted } from './committed';
+import { secretsAmong, secretsIn } from './recognise';
+
+const FILE_BYTES = 4 << 20;
+
+export interface SecretSources {
+  kernel: SecretKernel & { stamp(path: string): FileStamp };
+  serial: number;
+  owner: Owner;
+  workspaces(): string[];
+  variables(): Record<string, string>;
+}
+
+export function openSecrets(sources: SecretSources): SessionSecrets {
+  const { kernel, serial, owner } = sources;
+  const committed = openCommitted(owner);
+  return {
+    kernel,
+    environment() {
+      const settings = Object.entries(sources.variables()).map(([key, value]) => ({ key, value }));
+      return secretsAmong(ENVIRONMENT, settings).secrets;
+    },
+    async read(path, since, isWanted) {
+      // Stamped first, so that a change during the reading is noticed later.
+      const stamp = orUndefined(() => kernel.stamp((owner.view ?? '') + path));
+      if (!stamp || stamp.stamp === since) return undefined;
+      const reading = !isWanted()
+        ? undefined
+        : readOwnedPart(path, { ...owner, alsoShared: true }, 0, FILE_BYTES, FILE_BYTES);
+      const content = (await reading?.catch(() => undefined))?.content;
+      return { ...stamp, ...secretsIn(path, content ?? Buffer.alloc(0)), isRead: content !== undefined };
+    },
+    committed: (files, texts) => committed(sources.workspaces(), files, texts),
+    redact: (values) => setKnownSecrets(serial, values),
+    erase: (path, values) =>
+      overwriteOwned(path, owner, [...values.map((value) => Buffer.from(value)), ...values.map(windowOf)]),
+  };
+}
