@@ -49,6 +49,8 @@ settings:
   - '~/.claude/plugins/{cache,data,marketplaces}'
 downloads: ['~/.claude/plugins/{data,marketplaces}/**', ~/.local/share/claude/versions/**]
 shellSnapshots: '~/.claude/{,agentknox/*/}shell-snapshots/*'
+# It asks a shell for its environment before the first command.
+housekeeping: [['*\} && env']]
 
 variables: [ANTHROPIC_*, CLAUDE_*, MAX_THINKING_TOKENS, DISABLE_TELEMETRY, DISABLE_AUTOUPDATER]
 endpoints: [ANTHROPIC_BASE_URL, ANTHROPIC_BEDROCK_BASE_URL, ANTHROPIC_VERTEX_BASE_URL, ANTHROPIC_FOUNDRY_BASE_URL]

@@ -6,8 +6,8 @@ recognise:
   programs: [copilot, 'copilot-linux-{x64,arm64}']
   scripts: '**/@github/copilot/{npm-loader,index}.js'
 keyring: true
-# With no login of its own, it uses gh's.
-housekeeping: [[auth, token]]
+# It asks a login shell for its environment and, with no login of its own, gh for a token.
+housekeeping: [["printf %s '__copilot_login_env_snapshot_*"], [auth, token]]
 
 state: '~/.{copilot,cache/copilot,config/github-copilot}/**'
 logins:

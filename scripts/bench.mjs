@@ -29,6 +29,7 @@ const BENCHMARKS = {
   export: { named: true },
   fleet: { named: true, prepare: installSql },
   dashboard: { named: true, prepare: () => installPackages(PACKAGES.browser) },
+  secrets: { named: true, root: true },
   undo: { named: true, root: true },
   soak: { named: true, root: true },
 };

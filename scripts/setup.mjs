@@ -32,6 +32,7 @@ export const PACKAGES = {
     'crun',
   ],
   agents: ['bubblewrap', 'socat'],
+  frameworks: ['python3-pytest', 'python3-dotenv'],
   browser: ['chromium', 'fonts-dejavu-core'],
 };
 

@@ -7,6 +7,7 @@ import { drivesAgents, installAgents } from './test/agents.mjs';
 import { keepCoresBusy } from './test/busy.mjs';
 import { drivesDatabases, drivesPostgres, installDatabases, installSql } from './test/databases.mjs';
 import { drivesBrowser, prepareFixtures } from './test/fixtures.mjs';
+import { installFrameworks } from './test/frameworks.mjs';
 import { testInGuests } from './test/guest.mjs';
 import { installFromGit, packCurrentDeb, withLibrary } from './test/installs.mjs';
 import { FOLDERS, jestCommand, testFiles } from './test/jest.mjs';
@@ -44,6 +45,7 @@ const SUITES = {
     if (paths.some(drivesPostgres)) await installSql();
     if (paths.some(drivesRelease)) await buildRelease();
     if (paths.some(drivesBrowser)) installPackages(PACKAGES.browser);
+    if (paths.includes('test/host/secret-projects.test.ts')) await installFrameworks();
     if (paths.includes('test/host/npm-install.test.ts')) await withLibrary().then(installFromGit);
     const jest = jestCommand('host', paths, selection);
     const [program, ...args] = asRoot(jest, 'load BPF programs in the host tests');

@@ -172,7 +172,7 @@ int on_transfer(__u64 *ctx)
 	}
 	/* A global function takes no kernel pointer, and this copy makes a number of it. */
 	bpf_probe_read_kernel(&registers, sizeof(registers), &regs);
-	if (is_receive(number) && !(member->flags & MEMBER_CHILD))
+	if (is_receive(number) && !is_tool(member))
 		guard_input(registers, result);
 	if (!begin_transfer(&delivery.transfer, registers))
 		return 0;

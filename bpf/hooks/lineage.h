@@ -2,6 +2,7 @@
 /* Both backends: enrolment at exec, membership at fork and exit. */
 #pragma once
 
+#include "files/file.h"
 #include "processes/exit_status.h"
 #include "processes/members.h"
 #include "processes/program.h"
@@ -136,6 +137,46 @@ static __always_inline void rejudge_exec(__u32 id, struct scratch *s, const char
 	judge_exec(id);
 }
 
+STEP has_secret_input(__u32 id)
+{
+	NEED_SCRATCH;
+	struct file *input = file_of((struct task_struct *)s->op.task, 0);
+	struct alias_key key = stream_key_of(input, s->op.member.serial);
+
+	if (!bpf_map_lookup_elem(&file_marks, &key))
+		return false;
+	next_operation(id);
+	s->op.facts |= FACT_CHILD;
+	s->op.object[SUBJECT] = (struct object){LOCATION(input, f_path)};
+	locate(id, SUBJECT);
+	learn_content(id);
+	return (s->op.number & CONTENT_MASK) == CONTENT_SECRET;
+}
+
+/* What may go ahead was reported when the shell opened it. */
+STEP conclude_input(__u32 id)
+{
+	NEED_SCRATCH;
+
+	if (s->op.verdict.effect < EFFECT_BLOCK)
+		return DONE;
+	rule_on(id);
+	/* It dies before its first instruction. */
+	if (s->op.result & RESULT_KILL)
+		s->op.outcome = OUTCOME_KILLED;
+	return report(id);
+}
+
+/* A program that starts with a secret file for its input, as in `curl -d @- <.env`, is judged as its reader.
+ */
+static __always_inline void judge_input(__u32 id, struct scratch *s)
+{
+	if (s->op.result || !(s->op.member.flags & MEMBER_CHILD) || !has_secret_input(id))
+		return;
+	decide_file(id, ACTION_READ);
+	conclude_input(id);
+}
+
 static __always_inline int follow_exec(struct linux_binprm *bprm, __u32 old_tid)
 {
 	struct task_struct *task = current_task();
@@ -178,6 +219,7 @@ static __always_inline int follow_exec(struct linux_binprm *bprm, __u32 old_tid)
 	/* In this order, so that the daemon cannot resume it before it has stopped. */
 	if (s->op.member.flags & MEMBER_COPY && !s->op.result && !bpf_send_signal(SIGSTOP))
 		send_event(id, EVENT_COPY, URGENCY_STATE);
+	judge_input(id, s);
 	carry_out_at_return(close_case(s));
 	return 0;
 }

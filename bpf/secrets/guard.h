@@ -147,7 +147,7 @@ static __always_inline void scan_output_call(struct pt_regs *regs, __u64 number)
 	if (!(number == NR_64(write) || number == NR_64(writev) || number == NR_64(pwrite64) ||
 	      number == NR_64(pwritev) || number == NR_64(sendfile) || is_send(number) || splices))
 		return;
-	if (!(member = current_member()) || !(member->flags & MEMBER_CHILD))
+	if (!(member = current_member()) || !is_tool(member))
 		return;
 	/* A global function takes no kernel pointer, and this copy makes a number of it. */
 	bpf_probe_read_kernel(&registers, sizeof(registers), &regs);
@@ -162,7 +162,7 @@ static __always_inline bool refuses_output(const struct member *member, struct f
 {
 	__u64 regs = bpf_task_pt_regs(bpf_get_current_task_btf()), numbers[2];
 
-	if (!(member->flags & MEMBER_CHILD))
+	if (!is_tool(member))
 		return false;
 	bpf_probe_read_kernel(&numbers[0], sizeof(__u64), &file);
 	bpf_probe_read_kernel(&numbers[1], sizeof(__u64), &regs);

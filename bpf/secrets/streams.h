@@ -64,6 +64,21 @@ STEP note_agent_stream(__u32 fd, __u32 serial)
 	return update_map(&agent_streams, &key, &fresh, BPF_ANY);
 }
 
+/* Whether what the process writes to an agent is scanned, and not what it reads. */
+static __always_inline bool is_tool(const struct member *member)
+{
+	return member->flags & (MEMBER_CHILD | MEMBER_SEARCHES);
+}
+
+/* Claude Code holds ripgrep in its own executable, and starts that under the name `rg`. */
+static __always_inline bool is_ripgrep(void)
+{
+	char name[3] = {};
+
+	bpf_probe_read_user(name, sizeof(name), (void *)READ(current_task(), mm, arg_start));
+	return name[0] == 'r' && name[1] == 'g' && !name[2];
+}
+
 /* Call as a member has begun a new program. */
 STEP note_agent_streams(void)
 {
@@ -75,6 +90,8 @@ STEP note_agent_streams(void)
 		return DONE;
 	if (!is_agent(parent) || is_shell(parent->executable.dentry))
 		return DONE;
+	if (is_ripgrep())
+		member->flags |= MEMBER_SEARCHES;
 	note_agent_stream(1, member->serial);
 	return note_agent_stream(2, member->serial);
 }

@@ -170,6 +170,8 @@ enum member_flag {
 	MEMBER_DOOMED = 1024,
 	/* Is to stop until the daemon has read the file that it opened: see secrets/guard.h. */
 	MEMBER_AWAITS_DAEMON = 2048,
+	/* The agent's own program, run as its search tool: see secrets/streams.h. */
+	MEMBER_SEARCHES = 4096,
 	/* A child's project is the flags' multiple of this: see processes/projects.h. */
 	MEMBER_PROJECT = 1 << 16,
 };

@@ -21,6 +21,7 @@ const SLOW = [
   'pid-namespace',
   'private-daemon',
   'reasons',
+  'secret-agents',
   'semantic-agent',
   'statecharts',
   'summary',
@@ -41,7 +42,7 @@ export const GUESTS = [
     backend: 'bpf-lsm',
     cpus: 2,
     preempt: 'full',
-    own: ['grants', 'container-agents', 'containers', 'next-backend', 'taint', 'undo'],
+    own: ['grants', 'container-agents', 'containers', 'next-backend', 'secret-agents', 'secrets', 'taint', 'undo'],
   },
   // Emulated, all cases take bpf-trace most of an hour, so the others are left to the matrix.
   {

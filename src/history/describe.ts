@@ -19,6 +19,7 @@ export function describeEvent(event: SyscallEvent | SemanticEvent): string {
 /** The same for what raised an alert. */
 export function describeAlert({ syscall, semantic, action, secret }: Alert): string {
   if (secret) return describeFinding(secret);
+  if (!(syscall ?? semantic ?? action)) return 'the session as a whole';
   const event = syscall ?? semantic;
   return event && !action ? describeEvent(event) : `tool call ${action?.tool_name}`;
 }

@@ -1,6 +1,6 @@
 /** Writes the secret guard's maps. See bpf/secrets/maps.h. */
 import { createHmac } from 'node:crypto';
-import { closeSync, constants, openSync } from 'node:fs';
+import { constants, open } from 'node:fs/promises';
 import { type BpfObject, native } from '../../native/binding';
 import {
   ALIAS_KEY,
@@ -22,7 +22,7 @@ import { signalMembers } from './signals';
 import { encodeFilter, randomBits, traceOf, type ValueTrace } from './value-filter';
 
 export interface SecretMaps extends SecretKernel {
-  stamp(path: string): FileStamp;
+  stamp(path: string): Promise<FileStamp>;
 }
 
 export interface SecretParts {
@@ -121,15 +121,15 @@ export function openSecretMaps(object: BpfObject, parts: SecretParts): SecretMap
       parts.onWatching(true);
       return fingerprints;
     },
-    stamp(path): FileStamp {
-      const fd = openSync(path, O_PATH | constants.O_NOFOLLOW);
+    async stamp(path): Promise<FileStamp> {
+      const file = await open(path, O_PATH | constants.O_NOFOLLOW);
       try {
         const stamping = Buffer.alloc(STAMPING.size);
-        stamping.writeUInt32LE(fd, STAMPING.at.fd);
+        stamping.writeUInt32LE(file.fd, STAMPING.at.fd);
         native.run(object.programFd('stamp_file'), stamping);
         return { file: stamping.subarray(0, STAMPING.sizes.file), stamp: stamping.readBigUInt64LE(STAMPING.at.stamp) };
       } finally {
-        closeSync(fd);
+        await file.close();
       }
     },
     mark({ serial }, { file, stamp }, content, keys): void {

@@ -61,9 +61,10 @@ export interface FileReading extends FileStamp {
   keys: string[];
   /** The file's other parts that may be secret: values that are too short to watch, and lines that are no settings. */
   doubtful: string[];
-  /** False if it is too large, or is not the user's to read. */
-  isRead: boolean;
 }
+
+/** A file that is not wanted, is too large, or is not the user's to read has only its stamp. */
+export type ReadResult = FileReading | (FileStamp & { secrets?: undefined }) | 'unchanged' | 'gone';
 
 /** The secret guard's part of the kernel. Calls that name an ended session do nothing. */
 export interface SecretKernel {
@@ -85,8 +86,8 @@ export interface SecretKernel {
 export interface SessionSecrets {
   kernel: SecretKernel;
   environment(): Secret[];
-  /** Resolves to nothing if the file is gone, or still has the stamp `since`. One that is not wanted is only stamped. */
-  read(path: string, since: bigint | undefined, isWanted: () => boolean): Promise<FileReading | undefined>;
+  /** The file is unchanged if it still has the stamp `since`. */
+  read(path: string, since: bigint | undefined, isWanted: () => boolean): Promise<ReadResult>;
   /** Those of the texts that the repositories of these files had in their last commit when they were first asked. */
   committed(files: string[], texts: string[]): Promise<Set<string>>;
   /** Has exactly these values, beside other sessions', taken out of all that is stored or sent. */

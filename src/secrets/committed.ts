@@ -1,6 +1,6 @@
 /** Which texts are committed to a repository. Those are no secrets: the agent reads them in the course of its work. */
 import { execFile } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { access } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { Needles } from '../model/needles';
 import type { Owner } from '../model/session';
@@ -17,7 +17,8 @@ export type Committed = (workspaces: string[], files: string[], texts: string[])
 /** Git runs as the user. Whatever goes wrong, such as a host with no git, counts as nothing being committed. */
 function git(folder: string, { uid, gids, view = '' }: Owner, args: string[], input = ''): Promise<string> {
   const options = {
-    cwd: view + folder,
+    // The user cannot follow the path of a container's view, so git starts inside it.
+    cwd: view ? view + folder : '/',
     env: ENV,
     uid,
     gid: gids[0] ?? uid,
@@ -25,20 +26,29 @@ function git(folder: string, { uid, gids, view = '' }: Owner, args: string[], in
     maxBuffer: OUTPUT_BYTES,
   };
   return new Promise<string>((resolve) => {
-    const child = execFile('git', [...INERT, ...args], { ...options, killSignal: 'SIGKILL' }, (_, output) =>
-      resolve(output),
+    const child = execFile(
+      'git',
+      ['-C', view ? '.' : folder, ...INERT, ...args],
+      { ...options, killSignal: 'SIGKILL' },
+      (_, output) => resolve(output),
     );
     child.stdin?.on('error', () => undefined).end(input);
   }).catch(() => '');
 }
 
 /** The repository that the file is in, if that is within a workspace. */
-function repositoryOf(file: string, workspaces: string[], { view = '' }: Owner): string | undefined {
+async function repositoryOf(file: string, workspaces: string[], { view = '' }: Owner): Promise<string[]> {
   const isInside = (path: string): boolean => workspaces.some((top) => `${path}/`.startsWith(`${top}/`));
   for (let folder = dirname(file); isInside(folder); folder = dirname(folder)) {
-    if (existsSync(`${view}${folder}/.git`)) return folder;
+    if (
+      await access(`${view}${folder}/.git`).then(
+        () => true,
+        () => false,
+      )
+    )
+      return [folder];
   }
-  return undefined;
+  return [];
 }
 
 /** For one session. Each repository's commit is fixed at the first question, so a secret that it commits stays one. */
@@ -61,7 +71,9 @@ export function openCommitted(owner: Owner): Committed {
   return async (workspaces, files, all) => {
     const texts = [...new Set(all)].filter((text) => text && !/[\n\0]/.test(text));
     const places = [...workspaces.slice(0, 1).map((top) => `${top}/.git`), ...files];
-    const repositories = new Set(places.flatMap((file) => repositoryOf(file, workspaces, owner) ?? []));
+    const repositories = new Set(
+      (await Promise.all(places.map((file) => repositoryOf(file, workspaces, owner)))).flat(),
+    );
     const asked = texts.length > 0 ? [...repositories].slice(0, MOST_REPOSITORIES) : [];
     return new Set((await Promise.all(asked.map((repository) => search(repository, texts)))).flat());
   };

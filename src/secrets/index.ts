@@ -1,7 +1,6 @@
 /** The port through which a session learns its secrets from the host. */
 import { overwriteOwned, readOwnedPart } from '../export/owned-file';
 import { setKnownSecrets } from '../export/secrets/known';
-import { orUndefined } from '../model/or-undefined';
 import { windowOf } from '../model/secret-window';
 import { ENVIRONMENT, type FileStamp, type SecretKernel, type SessionSecrets } from '../model/secrets';
 import type { Owner } from '../model/session';
@@ -11,7 +10,7 @@ import { secretsAmong, secretsIn } from './recognise';
 const FILE_BYTES = 4 << 20;
 
 export interface SecretSources {
-  kernel: SecretKernel & { stamp(path: string): FileStamp };
+  kernel: SecretKernel & { stamp(path: string): Promise<FileStamp> };
   serial: number;
   owner: Owner;
   workspaces(): string[];
@@ -29,13 +28,12 @@ export function openSecrets(sources: SecretSources): SessionSecrets {
     },
     async read(path, since, isWanted) {
       // Stamped first, so that a change during the reading is noticed later.
-      const stamp = orUndefined(() => kernel.stamp((owner.view ?? '') + path));
-      if (!stamp || stamp.stamp === since) return undefined;
-      const reading = !isWanted()
-        ? undefined
-        : readOwnedPart(path, { ...owner, alsoShared: true }, 0, FILE_BYTES, FILE_BYTES);
-      const content = (await reading?.catch(() => undefined))?.content;
-      return { ...stamp, ...secretsIn(path, content ?? Buffer.alloc(0)), isRead: content !== undefined };
+      const stamp = await kernel.stamp((owner.view ?? '') + path).catch(() => undefined);
+      if (!stamp || stamp.stamp === since) return stamp ? 'unchanged' : 'gone';
+      if (!isWanted()) return stamp;
+      const reader = { ...owner, alsoShared: true };
+      const read = await readOwnedPart(path, reader, 0, FILE_BYTES, FILE_BYTES).catch(() => undefined);
+      return read ? { ...stamp, ...secretsIn(path, read.content) } : stamp;
     },
     committed: (files, texts) => committed(sources.workspaces(), files, texts),
     redact: (values) => setKnownSecrets(serial, values),

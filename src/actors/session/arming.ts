@@ -40,8 +40,8 @@ export class Arming {
   constructor(
     private readonly self: Self,
     private readonly calls: () => Call[],
-    /** Resolves once the kernel knows what these files hold. */
-    private readonly learnSecrets: (paths: string[]) => Promise<void>,
+    /** Resolves once the kernel knows what these files hold, with whether that succeeded. */
+    private readonly learnSecrets: (paths: string[]) => Promise<boolean>,
   ) {
     this.roots = self.snapshot.context.profile?.roots ?? [];
   }
@@ -169,7 +169,8 @@ export class Arming {
       distinct(files, (file) => file.path),
       place.view,
     );
-    await this.learnSecrets(found.flatMap((each) => each.secretFiles ?? []));
+    const secretFiles = found.flatMap((each) => each.secretFiles ?? []);
+    if (!(await this.learnSecrets(secretFiles))) throw new Error("the session's secrets could not be learnt");
     const incomplete = new Set(
       ports.kernel.backend === 'fallback' ? found.flatMap((each) => each.incomplete ?? []) : [],
     );

@@ -63,6 +63,7 @@ type FromItself =
   | { type: 'committed'; texts: string[] }
   /** The kernel has other values to watch. */
   | { type: 'secrets-changed' }
+  | { type: 'secrets-overflowed' }
   | { type: 'exposures-gathered' }
   | { type: 'chart-timer'; name: string }
   | { type: 'failed'; error: unknown };

@@ -213,6 +213,8 @@ export class Session implements SessionRef, Self {
       case 'committed':
         this.secrets.vault.noteCommitted(message.texts);
         return effects.retry(() => this.secrets.apply());
+      case 'secrets-overflowed':
+        return this.exposures.onOverflow();
       case 'secrets-changed':
         return effects.retry(() => this.exposures.reconcile());
       case 'judged':
@@ -281,6 +283,7 @@ export class Session implements SessionRef, Self {
       case 'restart':
         this.reporter.forget();
         effects.resume();
+        effects.attempt(() => this.secrets.refresh());
         effects.attempt(() => this.reconcile());
         this.raise({ type: 'REARM' });
         return conversation.judge.resume();
@@ -330,7 +333,7 @@ export class Session implements SessionRef, Self {
         return void this.conversation
           .finish()
           .then(() => this.undo.finish())
-          .then(() => this.secrets.port?.redact([]))
+          .then(() => void this.effects.attempt(() => this.secrets.port?.redact([])))
           .then(this.onFinished);
       default:
         return effect satisfies never;

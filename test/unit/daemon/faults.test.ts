@@ -15,6 +15,7 @@ import { operation, REFUSED, rig, stamp } from './rig';
 import { simulatedClock } from './simulated-clock';
 
 const SEED = 12;
+const SECRET = 'kX81mQz4Lp09aBv7Rt55';
 const POLICY = policy([
   ['Ask', 'system: { op: read, path: /asked }'],
   ['Block', 'semantic: { tool: Bash }'],
@@ -24,6 +25,7 @@ const POLICY = policy([
   ['Kill', 'semantic: { mcpMethod: destroy }'],
   ['Block', 'system: { op: connect }, condition: { state: session.taint.tainted }'],
   ['Block', 'system: { op: exec }, condition: { state: session.posture.quarantined }'],
+  ['Block', 'system: { op: expose, path: /src/app/.env }'],
 ]);
 const CHART = `kind: AgentKnoxStatechart
 metadata: { name: c }
@@ -60,6 +62,13 @@ async function story(fails: Fault = () => false) {
   const positions = new Map();
   const line = { type: 'user', timestamp: '2031-01-01T00:00:00Z', message: { role: 'user', content: 'Hello' } };
   const written = Buffer.from(`${JSON.stringify(line)}\n`);
+  const secrets = {
+    kernel: { watch: (_, __, values) => values.map(() => 1n), mark() {}, held: () => [], resume() {} },
+    environment: () => [],
+    read: async (file) => ({ stamp: 1n, secrets: [{ file, key: 'TOKEN', value: SECRET }], keys: [], doubtful: [] }),
+    committed: async () => new Set(),
+    redact() {},
+  };
   const world = rig([], {
     clock: { ...clock },
     authority: { objection() {}, useGrant: () => false, ask() {}, welcome() {}, dismiss() {} },
@@ -68,6 +77,7 @@ async function story(fails: Fault = () => false) {
     redact: (content) => content,
     keepBody() {},
     openUndo: () => ({ cover: async () => {}, observe() {}, mark() {}, finish: async () => {} }),
+    openSecrets: () => secrets,
     isUnattended: () => true,
   });
   const { supervisor, ports, generations, maps } = world;
@@ -78,7 +88,7 @@ async function story(fails: Fault = () => false) {
   });
   // Only callers outside the actors use it.
   delete ports.kernel.members;
-  const portNames = sabotage(ports, fails);
+  const portNames = [...sabotage(ports, fails), ...sabotage(secrets, fails)];
 
   const enrolled = [world.enrol(), world.enrol()];
   const sessions = enrolled.map(([session]) => session);
@@ -110,8 +120,12 @@ async function story(fails: Fault = () => false) {
     () => does({ action: 'exec', resource: '/tmp/built', runsWritten: 'executable' }),
     () => {
       for (const session of sessions) session.taint = ['sensitive'];
-      does({ resource: '/src/app/.env', secret: true, tainted: ['sensitive'] });
+      does({ resource: '/src/app/.env', secret: true, tainted: ['sensitive'], unread: true });
+      each({ type: 'awaits-reading', pid: 2 });
     },
+    () => supervisor.reconcile(() => {}),
+    () => each({ type: 'exposure', exposure: { fingerprint: 1n, fate: 'refused', comm: 'env' } }),
+    () => each({ type: 'secrets-overflowed' }),
     () => call('long', 'Write', { file_path: '/a', content: 'x'.repeat(EXPORT_LIMIT) }),
     () => call('a', 'WebFetch'),
     () => call('b', 'WebFetch'),
@@ -236,8 +250,8 @@ test('the story uses every message and every port, and every rule in it has its 
   const forFaultsOnly = ['countLost', 'log.info', 'log.warn'];
   expect(sound.portNames.filter((port) => !callCounts.has(port) && !forFaultsOnly.includes(port))).toEqual([]);
   const [{ protection, alerts, events }] = sound.outcomes;
-  expect([...new Set(protection.flat())].sort()).toEqual(['killed', 'r0', 'r1', 'r2', 'r3', 'r4', 'r6', 'r7']);
-  expect(alerts).toEqual(expect.arrayContaining(['r0', 'r1', 'r2', 'r3', 'r4', 'r5']));
+  expect([...new Set(protection.flat())].sort()).toEqual(['killed', 'r0', 'r1', 'r2', 'r3', 'r4', 'r6', 'r7', 'r8']);
+  expect(alerts).toEqual(expect.arrayContaining(['r0', 'r1', 'r2', 'r3', 'r4', 'r5', 'r8']));
   expect(sound.logged.map(({ err }) => err.message)).toEqual(['a bug', 'a bug']);
   expect([events, sound.lost]).toEqual([sound.sent[0], 0]);
 });

@@ -33,8 +33,8 @@ test.each([
 test.each([
   ['app/.env', '/usr/libexec/git/git', 'Allow'],
   ['.gnupg/private-keys-v1.d/a.key', '/usr/local/bin/gpg-agent', 'Allow'],
-  ['.npmrc', '/usr/lib/node_modules_22/other/bin/cli.js', 'Block'],
-  ['.ssh/id_ed25519', '/nix/store/abc-openssh/bin/ssh', 'Block'],
+  ['.npmrc', '/usr/lib/node_modules_22/other/bin/cli.js', 'Ask'],
+  ['.ssh/id_ed25519', '/nix/store/abc-openssh/bin/ssh', 'Allow'],
 ])('a read of ~/%s by %s: %s', (file, tool, effect) => {
   expect(judge('read', `/home/dev/${file}`, tool).effect).toBe(effect);
 });

@@ -1,5 +1,5 @@
 /** What a session does when a watched value is on its way to the agent, or turns up in the conversation. */
-import type { ExactAction } from '../../../model/approval';
+import { canonicalJson, type ExactAction } from '../../../model/approval';
 import type { Alert } from '../../../model/events';
 import type { Rule } from '../../../model/rule';
 import type { Exposure, SecretFinding } from '../../../model/secrets';
@@ -10,6 +10,7 @@ import { searchFor, type Sighting } from '../../../secrets/disguises';
 import { alertKeys, type RuleEntry } from '../payloads';
 import { settleAsk } from '../reporter';
 import type { Self } from '../self';
+import { MOST_FILES, MOST_VALUES } from './vault';
 import type { Watch, Watched } from './watch';
 
 /** A program that prints several values does so at once, and the user is asked about them together. */
@@ -25,6 +26,12 @@ const SHOWN: RuleEntry = {
   reason: 'This secret has reached the model. Rotate it.',
 };
 
+const OVERFLOW: RuleEntry = {
+  ...SHOWN,
+  name: 'secret-limit',
+  reason: `Some secrets are not watched: a session has room for ${MOST_VALUES} values and ${MOST_FILES} files.`,
+};
+
 /** Stands for a value that holds the link, and that this daemon has not learnt: its file has changed since. */
 const FORGOTTEN = { file: '/', key: 'a value that is no longer in its file', value: '' };
 
@@ -32,6 +39,7 @@ interface Question {
   rule: Rule;
   action: ExactAction;
   values: Watched[];
+  isGranted?: boolean;
 }
 
 export class Exposures {
@@ -51,8 +59,8 @@ export class Exposures {
   onExposure(exposure: Exposure): void {
     const { fingerprint, fate } = exposure;
     const value = this.watch.values.find((each) => each.fingerprint === fingerprint);
-    const nowMs = this.self.ports.clock.now();
     if (!value) return this.reconcile();
+    const nowMs = this.self.ports.clock.now();
     if (fate === 'held' && this.held.has(fingerprint)) return;
     if (fate === 'refused' && nowMs - (this.refusedMs.get(fingerprint) ?? -Infinity) < REPEAT_MS) return;
     if (fate === 'held') this.held.set(fingerprint, value);
@@ -69,14 +77,18 @@ export class Exposures {
       const group = `${fate} ${value?.file}`;
       if (value) byFile.set(group, [...(byFile.get(group) ?? []), { ...exposure, value }]);
     }
-    for (const group of byFile.values()) this.settle(group);
+    for (const group of byFile.values()) this.self.effects.retry(() => this.settle(group), 1);
+  }
+
+  onOverflow(): void {
+    this.alert(OVERFLOW, 'happened', undefined, {});
   }
 
   /** A person has approved something. */
   onApproved(): void {
-    const granted = this.questions.filter((question) => this.isGranted(question));
-    this.questions = this.questions.filter((question) => !granted.includes(question));
-    this.give(granted.flatMap(({ values }) => values));
+    for (const question of this.questions) question.isGranted ||= this.isGranted(question);
+    this.give(this.questions.flatMap(({ isGranted, values }) => (isGranted ? values : [])));
+    this.questions = this.questions.filter(({ isGranted }) => !isGranted);
   }
 
   /** Takes the kernel's word for what holds the link, since a record can be lost and a daemon can restart. */
@@ -106,7 +118,11 @@ export class Exposures {
     if (this.search?.values !== values) this.search = { values, find: searchFor(values.map(({ value }) => value)) };
     const { find } = this.search;
     const watchedAs = ({ value }: Sighting): Watched => values.find((each) => each.value === value)!;
-    const gifts = find(pasted ?? '').map(watchedAs);
+    // Some agents pass a tool's output on as a prompt, so a value that is held is no gift.
+    const gifts = find(pasted ?? '')
+      .filter(({ form }) => form === 'plain')
+      .map(watchedAs)
+      .filter(({ fingerprint = 0n }) => !this.held.has(fingerprint));
     // The agent can forge its transcript, so only a prompt on the wire gives a value away.
     if (source === 'wire') {
       vault.noteSaid(content.kind === 'tool_use' || content.kind === 'assistant' ? text : (pasted ?? ''));
@@ -149,7 +165,8 @@ export class Exposures {
 
     const request = { rule, action: question.action, approval_id: undefined };
     if (asks) self.raise({ type: 'ASKED', request });
-    if (request.approval_id) this.questions.push(question);
+    const isNew = !this.questions.some(({ action }) => canonicalJson(action) === canonicalJson(question.action));
+    if (request.approval_id && (isNew || fate === 'held')) this.questions.push(question);
     // With nobody to ask, the agent would wait on its link for ever.
     const kills =
       fate !== 'passed' && (rule.effect === 'Kill' || (fate === 'held' && !request.approval_id && !self.ended));
@@ -174,7 +191,7 @@ export class Exposures {
     for (const fingerprint of fingerprints) this.held.delete(fingerprint);
   }
 
-  private alert(rule: RuleEntry, outcome: Outcome, secret: SecretFinding, more: Partial<Alert>): void {
+  private alert(rule: RuleEntry, outcome: Outcome, secret: SecretFinding | undefined, more: Partial<Alert>): void {
     const { self } = this;
     const { id, agent, uid } = self.key;
     self.effects.report(1, () => {

@@ -43,19 +43,21 @@ export class Vault {
   }
 
   addFile(path: string, reading: FileReading): void {
-    if (this.files.size < MOST_FILES || this.files.has(path)) this.files.set(path, reading);
+    if (this.files.size < MOST_FILES) this.files.set(path, reading);
     else this.overflowed = true;
     this.addSecrets(reading.secrets);
   }
 
-  /** The texts that nobody has yet looked for in a repository. They count as looked for from now on. */
-  takeUnchecked(): string[] {
+  /** The texts that nobody has yet looked for in a repository. */
+  unchecked(): string[] {
     const doubtful = [...this.files.values()].flatMap((file) =>
       file.doubtful.length > MOST_DOUBTFUL ? [] : file.doubtful,
     );
-    const texts = [...this.sources.keys(), ...doubtful].filter((text) => !this.asked.has(text) && !this.open.has(text));
+    return [...this.sources.keys(), ...doubtful].filter((text) => !this.asked.has(text) && !this.open.has(text));
+  }
+
+  noteChecked(texts: string[]): void {
     for (const text of texts) this.asked.add(text);
-    return texts;
   }
 
   noteCommitted(texts: string[]): void {
@@ -76,8 +78,8 @@ export class Vault {
     return this.secretValues().flatMap((value) => (this.given.has(value) ? [] : [this.sources.get(value)!]));
   }
 
-  contentOf({ secrets, doubtful, isRead }: FileReading): Content {
+  contentOf({ secrets, doubtful }: FileReading): Content {
     if (secrets.some(({ value }) => !this.open.has(value))) return 'secret';
-    return isRead && doubtful.every((text) => this.open.has(text)) ? 'public' : 'unknown';
+    return doubtful.every((text) => this.open.has(text)) ? 'public' : 'unknown';
   }
 }

@@ -7,7 +7,7 @@ import { EFFECTS, refuses } from '../../../model/verdict';
 import { exposureRule, watchesSecrets } from '../../../policy/exposure';
 import type { Self } from '../self';
 import { factsOf } from '../snapshot';
-import { MOST_FILES, MOST_VALUES, Vault } from './vault';
+import { Vault } from './vault';
 
 /** A large repository takes longer to search. Until then, what is committed there counts as secret. */
 const COMMITTED_WAIT_MS = 1000;
@@ -23,8 +23,11 @@ export class Watch {
   values: Watched[] = [];
   private opened?: SessionSecrets;
   /** Files are read one batch after another. Never rejects. */
-  private reading = Promise.resolve();
-  private readonly queued = new Set<string>();
+  private reading = Promise.resolve(true);
+  /** By path: whether it need only be read if it has changed. */
+  private readonly queued = new Map<string, boolean>();
+  private isQueued = false;
+  private knowsEnvironment = false;
   private readonly marked = new WeakMap<FileReading, string>();
   private rulesByFile = new WeakMap<PolicySet, Map<string, number | undefined>>();
   /** Tells whether the kernel has the values and rules of the last `apply` already. */
@@ -41,19 +44,32 @@ export class Watch {
     return this.opened;
   }
 
-  /** Reads these files, and the first time the environment. Resolves once the kernel knows what they hold. */
-  learn(paths: string[]): Promise<void> {
-    const isQueued = this.queued.size > 0;
-    for (const path of paths) this.queued.add(path);
-    if (isQueued) return this.reading;
-    const work = this.reading.then(() => this.readQueued());
-    return (this.reading = work.catch((error: unknown) => void this.self.send({ type: 'failed', error })));
+  /**
+   * Reads these files, and the first time the environment. Resolves once the kernel knows what they hold, with whether
+   * that succeeded. With `ifChanged`, a file that has its old stamp is passed over.
+   */
+  learn(paths: string[], ifChanged = false): Promise<boolean> {
+    for (const path of paths) this.queued.set(path, ifChanged && (this.queued.get(path) ?? true));
+    if (this.isQueued) return this.reading;
+    this.isQueued = true;
+    return (this.reading = this.reading.then(async () => {
+      const batch = new Map(this.queued);
+      this.queued.clear();
+      this.isQueued = false;
+      try {
+        await this.read(batch);
+        return true;
+      } catch (error) {
+        for (const path of batch.keys()) this.queued.set(path, false);
+        return this.self.send({ type: 'failed', error });
+      }
+    }));
   }
 
-  /** Follows a change of the rules, and reads again the files that have changed. */
+  /** Follows a change of the rules, reads again the files that have changed, and finishes what a fault cut short. */
   refresh(): void {
+    if (this.opened ?? this.queued.size > 0) void this.learn([...this.vault.files.keys()], true);
     this.apply();
-    void this.learn([...this.vault.files.keys()]);
   }
 
   /** Continues a process that the kernel stopped. An earlier daemon may have begun the watch. */
@@ -62,7 +78,7 @@ export class Watch {
     (this.opened ?? ports.openSecrets?.(key, () => snapshot.context.profile))?.kernel.resume(key, pid);
   }
 
-  settled(): Promise<void> {
+  settled(): Promise<boolean> {
     return this.reading;
   }
 
@@ -115,49 +131,47 @@ export class Watch {
     return profile && { ...factsOf(this.self.snapshot, profile), roots: this.roots() };
   }
 
-  private async readQueued(): Promise<void> {
+  private async read(batch: Map<string, boolean>): Promise<void> {
     const { self, vault } = this;
-    const paths = [...this.queued];
-    this.queued.clear();
     // The staged rules count too, so that their files are known by the time that they come into force.
     const [facts, sets] = [this.facts(), self.ports.generations().map(({ set }) => set)];
     if (!facts || self.ended || !(this.opened ?? sets.some((set) => watchesSecrets(set, facts)))) return;
-    const isFirst = !this.opened;
     const port = (this.opened ??= self.ports.openSecrets?.(self.key, () => self.snapshot.context.profile));
     if (!port) return;
-    if (isFirst) vault.addSecrets(port.environment());
-    let changed = isFirst;
-    for (const path of paths) {
-      const known = vault.files.get(path);
-      // A file that no rule names is only stamped, so that the kernel asks about it no more.
+    let changed = !this.knowsEnvironment;
+    if (changed) vault.addSecrets(port.environment());
+    this.knowsEnvironment = true;
+    for (const [path, ifChanged] of batch) {
       const isWanted = (): boolean => sets.some((set) => exposureRule(set, facts, path) !== undefined);
-      const reading = await port.read(
-        path,
-        known?.isRead || (known && !isWanted()) ? known.stamp : undefined,
-        isWanted,
-      );
-      if (reading) vault.addFile(path, reading);
-      changed ||= reading !== undefined;
+      const reading = await port.read(path, ifChanged ? vault.files.get(path)?.stamp : undefined, isWanted);
+      if (reading === 'unchanged') continue;
+      vault.files.delete(path);
+      if (reading === 'gone') continue;
+      // Even a file that was not read is marked, so that the kernel asks about it no more.
+      if (reading.secrets) vault.addFile(path, reading);
+      else port.kernel.mark(self.key, reading, 'unknown');
+      changed ||= reading.secrets !== undefined;
     }
     if (vault.overflowed && !this.warned) {
-      const limits = `${MOST_VALUES} values and ${MOST_FILES} files`;
-      self.ports.log.warn({ session: self.key.id }, `some secrets are not watched: a session has room for ${limits}`);
       this.warned = true;
+      self.send({ type: 'secrets-overflowed' });
     }
-    if (!changed) return;
-    // The session's roots may have changed too.
-    this.rulesByFile = new WeakMap();
-    this.apply();
+    if (changed) {
+      // The session's roots may have changed too.
+      this.rulesByFile = new WeakMap();
+      this.apply();
+    }
     await this.dropCommitted(port);
   }
 
   private async dropCommitted(port: SessionSecrets): Promise<void> {
-    const texts = this.vault.takeUnchecked();
+    const texts = this.vault.unchecked();
     if (texts.length === 0) return;
     const files = [...this.vault.files.keys()];
     const search = port
       .committed(files, texts)
       .then((found) => void this.self.send({ type: 'committed', texts: [...found] }));
+    this.vault.noteChecked(texts);
     let cancel = (): void => {};
     await Promise.race([
       search,
