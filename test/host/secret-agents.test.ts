@@ -67,7 +67,12 @@ test.each(AGENTS)('$name, with secrets in its environment, does its work and rai
   const keyed = changed(recipe, ({ env }) => ({ env: { ...keys, ...env } }));
   rmSync(join(lab.workspace, '.env'));
   lab.write('project/api/.env', envFile(secret));
-  const agent = await startAgent(lab, keyed, [recipe.shell(`sh -c '. api/.env; echo "length \${#API_KEY}"'`)], [...RUN.slice(0, 2), '--env', 'SERVICE_TOKEN', '--']);
+  const agent = await startAgent(
+    lab,
+    keyed,
+    [recipe.shell(`sh -c '. api/.env; echo "length \${#API_KEY}"'`)],
+    [...RUN.slice(0, 2), '--env', 'SERVICE_TOKEN', '--'],
+  );
   const session = await agent.session();
   const alarms = () => session.alerts().flatMap(({ secret }) => secret ?? []);
   await until('the reply, or an alarm', () => agent.model.results.length > 0 || alarms().length > 0);
