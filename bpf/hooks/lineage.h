@@ -214,8 +214,11 @@ static __always_inline int follow_exec(struct linux_binprm *bprm, __u32 old_tid)
 	locate_image(id, script_name);
 	identify(id);
 	become(id, script_name != 0);
+	bool was_agent = is_agent(member);
+
 	*member = s->op.member;
-	note_agent_streams();
+	if (was_agent)
+		note_agent_streams();
 	/* In this order, so that the daemon cannot resume it before it has stopped. */
 	if (s->op.member.flags & MEMBER_COPY && !s->op.result && !bpf_send_signal(SIGSTOP))
 		send_event(id, EVENT_COPY, URGENCY_STATE);

@@ -79,7 +79,7 @@ static __always_inline bool is_ripgrep(void)
 	return name[0] == 'r' && name[1] == 'g' && !name[2];
 }
 
-/* Call as a member has begun a new program. */
+/* Call as a process that was the agent's own has begun a new program. */
 STEP note_agent_streams(void)
 {
 	__u32 pid = current_pid();

@@ -1,4 +1,30 @@
 # A project's programs may read its secrets. What only shows or sends a file may not, and no value reaches the model.
+
+# `agentknox run` takes any command for the agent, and these are plainly none.
+apiVersion: security.boanlab.com/v1
+kind: AgentKnoxPolicy
+metadata: { name: plain-commands }
+spec:
+  selector: [unknown]
+  rules:
+    - name: command-loads-secrets
+      when:
+        system:
+          op: read
+          path: ['${secrets.files}', '${secrets.candidates}']
+          except: ['~/.*', '~/.*/**']
+          process: agent
+          by:
+            [
+              '**/{sh,bash,dash,zsh,make,bun,bun.exe,pytest,pytest-3}',
+              '**/{vite/bin/vite.js,vitest/vitest.mjs,next/dist/bin/next}',
+            ]
+      effect: Allow
+  tests:
+    - { given: &bun { op: read, path: '${workspace}/.env', process: agent, by: ~/.bun/bin/bun }, expect: Allow }
+    - { agent: gemini, given: *bun, expect: Block }
+    - { given: { op: read, path: '${workspace}/.env', process: agent, by: /usr/bin/aider }, expect: Block }
+---
 apiVersion: security.boanlab.com/v1
 kind: AgentKnoxPolicy
 metadata: { name: project-secrets }

@@ -2,6 +2,7 @@
 import { symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { defaultPack, type Mode, sharedLab } from '../harness';
+import { execute } from '../harness/commands';
 import { envFile, newSecret } from '../harness/secrets';
 
 const lab = sharedLab();
@@ -67,4 +68,16 @@ test.each(PROJECTS)(
     }
   },
   300_000,
+);
+
+test.each([[['bun', '-p', 'Bun.env.API_KEY.length']], [['sh', '-c', '. ./.env; echo ${#API_KEY}']]])(
+  '%j loads .env as the very command of `run`',
+  async (command) => {
+    await lab.reset();
+    lab.write('project/.env', SETTINGS);
+    expect(await execute(lab, ['agentknox', 'run', '--', ...command], { env })).toMatchObject({
+      status: 0,
+      stdout: '32\n',
+    });
+  },
 );
