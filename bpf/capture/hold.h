@@ -54,18 +54,19 @@ STEP send_notice(struct member *member, __u32 pid, __u32 type)
 	return DONE;
 }
 
-static __always_inline void note_new_code(struct member *member, __u32 pid)
+STEP note_new_code(struct member *member, __u32 pid)
 {
-	struct watch *watch = watch_of(pid, member);
+	struct watch *watch = member ? watch_of(pid, member) : NULL;
 
 	if (!watch)
-		return;
+		return DONE;
 	/* New code does not extend a hold that is under way. */
 	if (is_probed(pid, watch))
 		watch->deadline_ns = 0;
 	watch->stamp = bpf_ktime_get_ns();
 	if (bpf_ringbuf_query(&plaintext, BPF_RB_AVAIL_DATA) < PLAINTEXT_RING_SIZE / 2)
 		send_notice(member, pid, RECORD_CODE);
+	return DONE;
 }
 
 /* Whether to drop a TCP segment whose payload begins at `payload`. */

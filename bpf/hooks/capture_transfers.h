@@ -140,6 +140,24 @@ static __always_inline bool is_transfer(__u64 number)
 	       number == NR_64(sendmsg) || number == NR_64(recvmsg);
 }
 
+STEP capture_transfer(__u64 registers, __u64 size)
+{
+	struct member *member = current_member();
+	struct delivery delivery = {.left = size};
+
+	if (!member || !begin_transfer(&delivery.transfer, registers))
+		return DONE;
+	if (delivery.transfer.direction == DIRECTION_RECEIVE && !is_agent(member))
+		return DONE;
+	begin_record(&delivery.copy.record, member, current_pid(), RECORD_CHUNK);
+	if (!is_wanted(&delivery))
+		return DONE;
+	REPEAT(BUFFER_LIMIT / 32, copy_buffers(&delivery));
+	if (delivery.left)
+		note_gap(&delivery.copy);
+	return DONE;
+}
+
 SEC("tp_btf/sys_exit")
 int on_transfer(__u64 *ctx)
 {
@@ -162,27 +180,15 @@ int on_transfer(__u64 *ctx)
 	if (opened)
 		return 0;
 
-	__u32 pid = current_pid();
-	struct delivery delivery = {.left = result};
-
 	if (loads) {
 		if (is_agent(member))
-			note_new_code(member, pid);
+			note_new_code(member, current_pid());
 		return 0;
 	}
 	/* A global function takes no kernel pointer, and this copy makes a number of it. */
 	bpf_probe_read_kernel(&registers, sizeof(registers), &regs);
 	if (is_receive(number) && !is_tool(member))
 		guard_input(registers, result);
-	if (!begin_transfer(&delivery.transfer, registers))
-		return 0;
-	if (delivery.transfer.direction == DIRECTION_RECEIVE && !is_agent(member))
-		return 0;
-	begin_record(&delivery.copy.record, member, pid, RECORD_CHUNK);
-	if (!is_wanted(&delivery))
-		return 0;
-	REPEAT(BUFFER_LIMIT / 32, copy_buffers(&delivery));
-	if (delivery.left)
-		note_gap(&delivery.copy);
+	capture_transfer(registers, result);
 	return 0;
 }

@@ -7,13 +7,21 @@
 #include "hooks/lsm.h"
 #include "secrets/guard.h"
 
+/* A step of its own, so that the peer's name takes none of the hook's stack. */
+STEP engine_behind(__u64 socket)
+{
+	struct peer peer = {};
+
+	read_peer(&peer, socket);
+	return engine_of(&peer);
+}
+
 HOOK(on_query, socket_sendmsg)
 {
 	struct socket *socket = ARGUMENT(struct socket *, 0);
 	struct member *member = current_member();
 	struct sock *sk = way == WAY_PROBE ? READ(socket, sk) : socket->sk;
 	struct transfer transfer = {};
-	struct peer peer = {};
 	struct scan *scan;
 	__u64 regs = bpf_task_pt_regs(bpf_get_current_task_btf()), registers, cookie;
 	__u32 engine;
@@ -28,8 +36,7 @@ HOOK(on_query, socket_sendmsg)
 		return refuse_write();
 	if (!entry(&table_guards, member->serial))
 		return 0;
-	read_peer(&peer, (__u64)READ(socket, sk));
-	if (!(engine = engine_of(&peer)) || !begin_transfer(&transfer, registers))
+	if (!(engine = engine_behind((__u64)READ(socket, sk))) || !begin_transfer(&transfer, registers))
 		return 0;
 	/* A probe cannot give a socket its cookie, only read one that it has. */
 	cookie = way == WAY_PROBE ? READ(sk, __sk_common.skc_cookie.counter) : bpf_get_socket_cookie(sk);
@@ -41,7 +48,7 @@ HOOK(on_query, socket_sendmsg)
 	REPEAT(WINDOW_ROUNDS, scan_call_windows(scan, &transfer));
 	if (!scan->refused)
 		return 0;
-	scan->record.peer = peer;
+	read_peer(&scan->record.peer, (__u64)READ(socket, sk));
 	send_refusal(scan);
 	scan->refused = false;
 	begin_message(scan);

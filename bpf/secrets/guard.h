@@ -21,7 +21,6 @@ static __always_inline struct value_scan *open_value_scan(struct scratch **s, co
 	(*s)->op.result = 0;
 	begin_record(&scan->record, member, current_pid(), RECORD_EXPOSURE);
 	scan->record.size = scan->record.room = sizeof(scan->exposure);
-	scan->key.serial = member->serial;
 	return scan;
 }
 

@@ -30,7 +30,6 @@ struct value_scan {
 	struct transfer transfer;
 	struct record record;
 	struct exposure exposure;
-	struct value_key key;
 	struct pending_reason reason;
 	__u64 sip[4];
 	/* Bytes that may still be scanned. */
@@ -81,32 +80,32 @@ static __always_inline void count_hold(__u32 serial)
 }
 
 /* Refuses the call, holds the link or lets the value pass, and tells the daemon. */
-static __always_inline void expose(struct value_scan *scan, const struct watched_value *value)
+static __always_inline void expose(struct value_scan *scan, struct value_key *key,
+				   const struct watched_value *value)
 {
-	__u32 *fate = &scan->exposure.fate;
+	__u32 fate = !refuses(value->effect) ? FATE_PASSED : scan->can_refuse ? FATE_REFUSED : FATE_HELD;
 
-	*fate = !refuses(value->effect) ? FATE_PASSED : scan->can_refuse ? FATE_REFUSED : FATE_HELD;
+	scan->exposure.fate = fate;
 	scan->found = true;
-	if (*fate == FATE_REFUSED) {
+	if (fate == FATE_REFUSED) {
 		scan->refused = true;
 		scan->reason.reason = (struct reason_key){value->generation, value->rule};
-		scan->reason.reason.asks =
-			value->effect == EFFECT_ASK && !entry(&unattended, scan->key.serial);
-	} else if (update_map(&exposed, &scan->key, fate, BPF_NOEXIST) == -EEXIST) {
-		__u32 *earlier = bpf_map_lookup_elem(&exposed, &scan->key);
+		scan->reason.reason.asks = value->effect == EFFECT_ASK && !entry(&unattended, key->serial);
+	} else if (update_map(&exposed, key, &fate, BPF_NOEXIST) == -EEXIST) {
+		__u32 *earlier = bpf_map_lookup_elem(&exposed, key);
 
-		if (!earlier || *earlier == *fate || *fate == FATE_PASSED)
+		if (!earlier || *earlier == fate || fate == FATE_PASSED)
 			return;
-		*earlier = *fate;
+		*earlier = fate;
 	}
 	/* After the entry in `exposed`, so that the daemon finds the value behind each hold that it counts.
 	 */
-	if (*fate == FATE_HELD)
-		count_hold(scan->key.serial);
-	scan->exposure.fingerprint = scan->key.fingerprint;
+	if (fate == FATE_HELD)
+		count_hold(key->serial);
+	scan->exposure.fingerprint = key->fingerprint;
 	bpf_get_current_comm(scan->exposure.comm, sizeof(scan->exposure.comm));
 	/* A program that keeps trying must not fill the ring. */
-	if (*fate != FATE_REFUSED ||
+	if (fate != FATE_REFUSED ||
 	    bpf_ringbuf_query(&plaintext, BPF_RB_AVAIL_DATA) < PLAINTEXT_RING_SIZE / 2)
 		bpf_ringbuf_output(&plaintext, &scan->record, sizeof(scan->record) + sizeof(scan->exposure),
 				   0);
@@ -134,9 +133,12 @@ STEP check_window(struct value_scan *scan, struct value_filter *filter, __u32 en
 	v[2] ^= 0xff;
 	sip_word(v, 0);
 	sip_word(v, 0);
-	scan->key.fingerprint = v[0] ^ v[1] ^ v[2] ^ v[3];
-	if ((value = bpf_map_lookup_elem(&watched_values, &scan->key)))
-		expose(scan, value);
+
+	/* On the stack, since Linux 6.1 takes no map key from a global function's argument. */
+	struct value_key key = {v[0] ^ v[1] ^ v[2] ^ v[3], scan->record.serial};
+
+	if ((value = bpf_map_lookup_elem(&watched_values, &key)))
+		expose(scan, &key, value);
 	return DONE;
 }
 
@@ -171,8 +173,11 @@ STEP scan_block(struct value_scan *scan, struct value_filter *filter, __u32 at)
 	__u64 multiplier = MULTIPLIER << 8 * (8 - GRAM_SIZE);
 
 #pragma unroll
-	for (int i = 0; i < BLOCK_GRAMS; i++)
+	for (int i = 0; i < BLOCK_GRAMS; i++) {
 		hits |= is_set(filter, words[i] * multiplier) << i;
+		/* Or clang keeps all the results on the stack, which has no room for them. */
+		asm volatile("" : "+r"(hits)::"memory");
+	}
 	/* Otherwise the verifier would follow each pattern of hits. */
 	scan->sip[0] = hits;
 	hits = *(volatile __u64 *)&scan->sip[0];
