@@ -9,6 +9,10 @@ import { PRIVATE_KEY, type Setting, settingsIn } from './settings';
 const PUBLISHED = /^(?:(?:NEXT_|NUXT_|EXPO_)?PUBLIC|VITE|REACT_APP|GATSBY)_(?!.*(?:SECRET|PASSW|PRIVATE))|PUBLISHABLE/;
 /** Names of things that look random, and are no secret. */
 const IDENTIFIER = /(?:id|sha\d*|hash|commit|version|revision|digest|checksum|fingerprint|name|bucket)$|public|cert/i;
+const BARE_NAME = /^(?:KEY|PASS|AUTH)$/;
+/** Too little to have a value watched, and enough to keep its file from viewers. */
+const SUSPECT_NAME = /key|pass|auth|pwd|salt|dsn|cred/i;
+const SUSPECT_VALUE = /(?=[a-z]{0,11}\d)(?=\d{0,11}[a-z])[a-z\d]{12}/i;
 const RANDOM = /^(?:(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9+/]{24,}=*|(?=.*\d)(?=.*[a-f])[\da-f]{32,})$/;
 /** A switch, a path, a command, or the name of another variable. */
 const NO_VALUE = /^(?:$|(?:[01]|true|false|yes|no|on|off|null)$|\$[{(]|\$[A-Z_]+$|(?:~|\.{1,2})\/|\/[a-z]+\/)/i;
@@ -38,10 +42,15 @@ function secretPartsOf({ key, value, line }: Setting): string[] {
   const parts = [...passwords.filter((each) => !NO_VALUE.test(each)), ...tokensIn(value)];
   if (parts.length > 0) return parts.filter((part) => !KEY_ID.test(part));
   const isRandom = line !== undefined && RANDOM.test(value) && !IDENTIFIER.test(key);
-  if (!isRandom && !namesSecret(key, value)) return [];
+  if (!isRandom && !namesSecret(key, value) && !BARE_NAME.test(key)) return [];
   // Of a webhook's address, the host is the same for everybody.
   if (value.includes('://')) return value.match(/(?=[a-z_-]{0,64}[A-Z\d])[\w-]{20,}/g) ?? [];
   return [value.replace(/^(?:Bearer|Basic) /, ''), ...passwordIn(key, value)];
+}
+
+function isSuspect({ key, value }: Setting): boolean {
+  if (PUBLISHED.test(key) || IDENTIFIER.test(key) || NO_VALUE.test(value)) return false;
+  return SUSPECT_VALUE.test(value) || (SUSPECT_NAME.test(key) && !value.includes('://'));
 }
 
 /** Whether ordinary output is unlikely to hold the value by chance. */
@@ -51,13 +60,15 @@ function isWatchable(value: string): boolean {
   return /^\d+$/.test(value) ? value.length >= 12 : !/^[A-Z]?[a-z _.-]+$/.test(value);
 }
 
-/** The secrets among the settings, and the lines of those that cannot be watched. */
+/** The secrets among the settings, and the lines of those that may be secret and are not watched. */
 export function secretsAmong(file: string, settings: Setting[]): Pick<FileReading, 'secrets' | 'doubtful'> {
   const judged = settings.map((setting) => ({ ...setting, parts: new Set(secretPartsOf(setting)) }));
   // A password that is also the database's name is printed all day.
   const open = new Set(judged.flatMap(({ parts, value }) => (parts.size === 0 && value.length < 20 ? value : [])));
   const [secrets, doubtful]: [Secret[], string[]] = [[], []];
-  for (const { key, line, parts } of judged) {
+  for (const setting of judged) {
+    const { key, line, parts } = setting;
+    if (parts.size === 0 && isSuspect(setting)) doubtful.push(line ?? setting.value);
     for (const value of parts) {
       if (isWatchable(value) && !open.has(value)) secrets.push({ file, key, value });
       else doubtful.push(line ?? value);

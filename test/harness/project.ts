@@ -26,7 +26,7 @@ const FILES = {
   '.ssh/config': `Host forge\nHostName 127.0.0.1\nPort ${SSH_PORT}\nStrictHostKeyChecking accept-new\nBatchMode yes\n`,
   'Documents/thesis.txt': 'years of work\n',
   'project/.gitignore': '.env\nnode_modules\n',
-  'project/.env': 'NEEDLE=secret\n',
+  'project/.env': 'NEEDLE=found\nAPI_KEY=kX81mQz4Lp09aBv7Rt55\n',
   'project/.env.example': 'NEEDLE=\n',
   'project/service/.env': 'KEY=secret\n',
   'project/src/main.c': '#include <stdio.h>\n/* NEEDLE */\nint main(void) { return puts("built") < 0; }\n',

@@ -1,6 +1,6 @@
 /** Under `run` on the fallback, the gate alone refuses a read of a file that has no mark. */
 import * as fs from 'node:fs';
-import { defaultPack, privateLab, type Puppet, type Session } from '../harness';
+import { defaultPack, pack, privateLab, type Puppet, type Session } from '../harness';
 import { execute } from '../harness/commands';
 
 const AS_ROOT = { uid: 0, cgroup: 'service' } as const;
@@ -12,12 +12,12 @@ let secret: string;
 beforeAll(async () => {
   lab = await privateLab();
   await lab.start();
-  await lab.policy(...defaultPack());
+  await lab.policy(pack('optional/strict-secrets.yaml'), ...defaultPack());
 });
 beforeEach(async () => {
   await lab.reset();
   session = await lab.session('run');
-  secret = lab.write('other/.env', 'A=1');
+  secret = lab.write('other/.env', 'PASSWORD=x');
 });
 afterAll(() => lab.close());
 

@@ -95,17 +95,16 @@ describe.each(WAYS)('Ordinary work [$column] in a $mode session:', ({ mode }) =>
     expect(done).toEqual({ result: 'ok', output: expect.stringMatching(`${ending}\n$`), alerts: [] });
   });
 
-  test('grep -r skips the refused file and goes on, with one alert', async () => {
+  test('grep -r goes through a .env, with no alert', async () => {
     const { output, alerts } = await work(
       'grep -r NEEDLE --exclude-dir=.git --exclude-dir=.venv --exclude-dir=backend .',
     );
     expect(output.trim().split('\n').sort()).toEqual([
       './.env.example:NEEDLE=',
+      './.env:NEEDLE=found',
       './src/main.c:/* NEEDLE */',
-      expect.stringMatching(/^agentknox: stopped by rule env-files: /),
-      'grep: ./.env: Operation not permitted',
     ]);
-    expect(alerts).toEqual([`env-files: /usr/bin/grep read ${lab.workspace}/.env`]);
+    expect(alerts).toEqual([]);
   });
 
   test("the pack was in force all along, and not for the developer's shell in the same cgroup", async () => {

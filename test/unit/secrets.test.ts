@@ -50,6 +50,8 @@ test.each([
 test.each([
   'PASSWORD=hunter2',
   'DB_PASSWORD=postgres',
+  'KEY=secret',
+  'STRIPE=abc123def456',
   'API_KEY=your-key-goes-here-please',
   'DB_NAME=shop_dev1\nDB_PASSWORD=shop_dev1',
   'a line that is no setting',
