@@ -42,6 +42,7 @@ function decodeRecord(bytes: Buffer): CaptureRecord {
   }
   if (type === 'exposure') {
     const exposure = {
+      pid: origin.pid,
       fingerprint: payload.readBigUInt64LE(EXPOSURE.at.fingerprint),
       fate: memberAt(FATES, payload.readUInt32LE(EXPOSURE.at.fate)),
       comm: payload.toString('utf8', EXPOSURE.at.comm, payload.indexOf(0, EXPOSURE.at.comm)),

@@ -45,6 +45,7 @@ export function describeFinding(finding: SecretFinding): string {
 export interface Exposure {
   fingerprint: bigint;
   fate: Fate;
+  pid?: number;
   comm?: string;
 }
 

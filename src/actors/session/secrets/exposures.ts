@@ -1,5 +1,6 @@
 /** What a session does when a watched value is on its way to the agent, or turns up in the conversation. */
 import { canonicalJson, type ExactAction } from '../../../model/approval';
+import { growingCache } from '../../../model/cache';
 import type { Alert } from '../../../model/events';
 import type { Rule } from '../../../model/rule';
 import type { Exposure, SecretFinding } from '../../../model/secrets';
@@ -15,8 +16,9 @@ import type { Watch, Watched } from './watch';
 
 /** A program that prints several values does so at once, and the user is asked about them together. */
 const GATHER_MS = 50;
-/** A value that is refused again within this time raises no second alert. */
+/** A process that is refused a value again within this time raises no second alert. */
 const REPEAT_MS = 1000;
+const REFUSALS_KEPT = 1024;
 
 const SHOWN: RuleEntry = {
   name: 'secret-shown',
@@ -47,7 +49,7 @@ export class Exposures {
   /** By fingerprint: the values that the agent has, and may not send. */
   private readonly held = new Map<bigint, Watched>();
   private questions: Question[] = [];
-  private readonly refusedMs = new Map<bigint, number>();
+  private readonly refusedMs = growingCache<string, number>(REFUSALS_KEPT);
   private readonly shown = new Set<string>();
   private search?: { values: Watched[]; find(text: string): Sighting[] };
 
@@ -60,11 +62,11 @@ export class Exposures {
     const { fingerprint, fate } = exposure;
     const value = this.watch.values.find((each) => each.fingerprint === fingerprint);
     if (!value) return this.reconcile();
-    const nowMs = this.self.ports.clock.now();
+    const [nowMs, attempt] = [this.self.ports.clock.now(), `${fingerprint} ${exposure.pid}`];
     if (fate === 'held' && this.held.has(fingerprint)) return;
-    if (fate === 'refused' && nowMs - (this.refusedMs.get(fingerprint) ?? -Infinity) < REPEAT_MS) return;
+    if (fate === 'refused' && nowMs - (this.refusedMs.get(attempt) ?? -Infinity) < REPEAT_MS) return;
     if (fate === 'held') this.held.set(fingerprint, value);
-    this.refusedMs.set(fingerprint, nowMs);
+    this.refusedMs.set(attempt, nowMs);
     if (this.gathered.push(exposure) === 1) this.self.schedule('exposures', GATHER_MS, { type: 'exposures-gathered' });
   }
 
