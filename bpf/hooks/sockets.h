@@ -241,7 +241,7 @@ int judge_unsent(struct unsent *ctx)
 	struct socket_tag tag = ctx->tag;
 
 	if (tag.destination.port && !tag.listens &&
-	    (judge_written(&tag, &tag.destination) || is_held_socket(&tag)))
+	    (judge_written(&tag, &tag.destination) || (!is_live(&tag) && is_held_socket(&tag))))
 		note_cut(&tag, ctx->cookie);
 	return 0;
 }

@@ -1,5 +1,6 @@
 # Refuses a secret file to every program but the system's own tool for it. A program that may read a value can send it
 # on purpose, and under this pack none may. Anything that loads .env then fails, or goes on without its values.
+# In the daemon's folder, give this file a name that sorts before the default pack's, such as 05-strict-secrets.yaml.
 apiVersion: security.boanlab.com/v1
 kind: AgentKnoxPolicy
 metadata: { name: strict-secrets }

@@ -89,7 +89,13 @@ export function summaryOf(action: ExactAction, sessionUid: number): string {
   const as = uid === sessionUid ? '' : ` as uid ${uid}`;
   if (argv) return `exec ${argv.map(quoted).join(' ')} (${subject}, in ${quoted(cwd)})${as}`;
   if (op === 'expose')
-    return `show the model ${describeSecret({ file: subject, key: visibleJson(input?.keys ?? []) })}`;
+    return `show the model ${describeSecret({
+      file: subject,
+      key: [input?.keys]
+        .flat()
+        .map((key) => quoted(String(key)))
+        .join(', '),
+    })}`;
   if (input) return `${op} ${subject} ${visibleJson(input)}`;
   if (renames) return op === 'write' ? `rename ${other} to ${subject}${as}` : `rename ${subject} to ${other}${as}`;
   return `${also_reads ? 'read and write' : op} ${subject}${other ? ` (a link to ${other})` : ''}${as}`;

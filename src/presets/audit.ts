@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Rule } from '../model/rule';
 import { refuses } from '../model/verdict';
-import { decide, type LoadedPolicies, loadPolicies } from '../policy';
+import { decide, type LoadedPolicies, loadPolicies, namesExposure } from '../policy';
 import { type Grave, graveOperations, SESSION } from './grave';
 import { type PresetFinding, hiddenUnicode, riskyText } from './text-audit';
 import type { Tree } from './tree';
@@ -13,7 +13,7 @@ import type { Tree } from './tree';
 function widening(rule: Rule): Pick<PresetFinding, 'severity' | 'text'> | undefined {
   if (refuses(rule.effect) || rule.shadow || rule.event || rule.origin !== 'policy') return undefined;
   // Whatever else the rule asks for, its author can arrange.
-  const system = { ...rule.system, by: undefined, process: undefined, preexisting: undefined };
+  const system = { ...rule.system, by: undefined, process: undefined, preexisting: undefined, content: undefined };
   const bare: Rule = {
     name: rule.name,
     policy: '',
@@ -27,6 +27,7 @@ function widening(rule: Rule): Pick<PresetFinding, 'severity' | 'text'> | undefi
   const [grave] = (rule.system && graveOperations().find(lets)) ?? [];
   const named = `rule "${rule.name}" (${rule.effect})`;
   if (grave) return { severity: 'high', text: `${named} lets an agent ${grave}` };
+  if (namesExposure(rule)) return { severity: 'high', text: `${named} lets secret values reach the model` };
   if (rule.locked) return { severity: 'high', text: `${named} is locked, so it comes before your own Block rules` };
   return { severity: rule.effect === 'Allow' ? 'medium' : 'low', text: `${named} passes any later Block rule` };
 }

@@ -57,6 +57,8 @@ export function graveOperations(): Grave[] {
     const paths = patterns.flatMap((pattern) => alternativesOf(pattern, 'path')).map((tokens) => tokens.map(exampleOf));
     return action ? paths.map((parts) => touching(action, parts.join(''))) : [];
   });
-  const refused = [...new Map(examples)].filter(([, operation]) => refuses(decide(set, SESSION, operation).effect));
+  const isRefused = (operation: Operation): boolean =>
+    [undefined, ['/usr/bin/cat']].some((by) => refuses(decide(set, SESSION, { ...operation, by }).effect));
+  const refused = [...new Map(examples)].filter(([, operation]) => isRefused(operation));
   return (grave = [...NAMED, ...refused, ...ANYTHING]);
 }

@@ -8,6 +8,7 @@ import { VALUE_FILTER } from '../../src/model/generated/bpf';
 import { Needles } from '../../src/model/needles';
 import { windowOf } from '../../src/model/secret-window';
 import { loadPolicies } from '../../src/policy';
+import { auditTree } from '../../src/presets/audit';
 import { searchFor } from '../../src/secrets/disguises';
 import { secretsIn } from '../../src/secrets/recognise';
 import { folder, policy } from './policy/fixture';
@@ -131,6 +132,16 @@ test('a large file of any shape is read to its end', () => {
   for (const unit of ['a', '-----BEGIN A-----', 'a:', ' ', '<a>', '://a:', 'k=a1']) {
     expect(valuesIn(`${unit.repeat(200_000).replace(/^</, 'x')}\nAPI_KEY=${S}`)).toContain(S);
   }
+});
+
+test.each([
+  'system: { op: expose }',
+  'system: { op: read, content: secret }',
+  'system: { op: read, path: "**/.envrc" }',
+])('a preset that allows %s is a high risk', (when) => {
+  const text = policy([['Allow', when]]);
+  const { findings } = auditTree({ files: new Map([['p.yaml', { text, bytes: Buffer.from(text) }]]) });
+  expect(findings).toMatchObject([{ severity: 'high', kind: 'widens-access' }]);
 });
 
 test.each([

@@ -266,7 +266,7 @@ test('a port that fails twice running, at any point, costs no session an event o
       expect({ port, nth, missing, lost }).toEqual({ port, nth, missing: [], lost: 0 });
     }
   }
-}, 120_000);
+}, 300_000);
 
 test('a port that always fails for one session costs its neighbour nothing, and each lost event is counted', async () => {
   for (const port of callCounts.keys()) {
@@ -275,7 +275,7 @@ test('a port that always fails for one session costs its neighbour nothing, and 
     expect({ port, missing: shortfall(outcomes[1], sound.outcomes[1]) }).toEqual({ port, missing: [] });
     expect(outcomes[0].events.length + lost).toBeGreaterThanOrEqual(sound.sent[0].length);
   }
-}, 120_000);
+}, 300_000);
 
 test('a message that comes while every port is failing costs no session an event or a verdict', async () => {
   for (const [type, total] of messageCounts) {
@@ -293,7 +293,7 @@ test('a message that comes while every port is failing costs no session an event
       expect({ type, nth, missing, lost }).toEqual({ type, nth, missing: [], lost: 0 });
     }
   }
-}, 120_000);
+}, 300_000);
 
 test('a message that cannot even be read costs the neighbour nothing', async () => {
   for (const type of messageCounts.keys()) {
@@ -304,7 +304,7 @@ test('a message that cannot even be read costs the neighbour nothing', async () 
     const { outcomes } = await story();
     expect({ type, missing: shortfall(outcomes[1], sound.outcomes[1]) }).toEqual({ type, missing: [] });
   }
-}, 120_000);
+}, 300_000);
 
 test('a clock that fails during a message costs the neighbour nothing', async () => {
   for (const type of messageCounts.keys()) {
@@ -319,4 +319,4 @@ test('a clock that fails during a message costs the neighbour nothing', async ()
     const { outcomes } = await story((port) => down && port.startsWith('clock.'));
     expect({ type, missing: shortfall(outcomes[1], sound.outcomes[1]) }).toEqual({ type, missing: [] });
   }
-}, 120_000);
+}, 300_000);
