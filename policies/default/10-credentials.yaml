@@ -154,7 +154,7 @@ spec:
       when:
         system: { op: read, path: *npm, exceptBy: '${tools.nodeInstallers}' }
       effect: Ask
-      reason: Only the package manager reads the registry token. "npm config list" shows the other settings.
+      reason: Only the package manager reads the registry token.
 
     - name: github-token
       when:
@@ -308,7 +308,12 @@ spec:
 
     - name: secret-values
       when:
-        system: { op: expose, path: [*ssh, '${agents.choices}'], except: *public }
+        system:
+          {
+            op: expose,
+            path: [*ssh, '${agents.choices}', '~/.{bashrc,bash_profile,profile,zshrc,zshenv,zprofile}'],
+            except: *public,
+          }
       effect: Block
       reason: *value
   tests:

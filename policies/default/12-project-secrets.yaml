@@ -42,7 +42,7 @@ spec:
           preexisting: true
           process: agent
       effect: Block
-      reason: &reason This file holds secrets. Programs may load it, but its values stay out of the conversation.
+      reason: &reason This file holds secrets, or may. Programs can load it, as with "set -a; . ./.env", but it is not to be shown.
 
     - name: env-files
       when:
@@ -77,7 +77,7 @@ spec:
       when:
         system:
           op: expose
-          path: ['${secrets.files}', '${secrets.candidates}', '${secrets.environment}']
+          path: ['${secrets.files}', '${secrets.candidates}', '${secrets.environment}', '${workspace}/.mcp.json']
           except: ['${secrets.examples}', '**/{node_modules,site-packages,dist-packages}/**', '/{usr,etc/ssl/certs}/**']
       effect: Block
       reason: This output holds a secret value, which must not reach the model. Print its name or its length instead.

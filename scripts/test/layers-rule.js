@@ -21,7 +21,7 @@ const MAY_IMPORT = {
   'src/reload': [...LIBRARY, 'src/sessions', 'src/history', 'src/control'],
   'src/approvals': ['src/model', 'src/policy', 'src/sensors'],
   'src/export': ['src/model'],
-  'src/secrets': ['src/model', 'src/export'],
+  'src/secrets': ['src/model', 'src/sensors', 'src/export'],
   'src/history': [...BASE, 'src/policy', 'src/sensors', 'statecharts', 'src/export'],
   'src/undo': ['src/model', 'native'],
   'src/presets': [...BASE, 'src/policy'],

@@ -38,7 +38,9 @@ export function describeSecret({ file, key }: SecretName): string {
 export function describeFinding(finding: SecretFinding): string {
   const { fate, comm, form } = finding;
   const how = fate === 'shown' ? `to the model${form === 'plain' ? '' : `, as ${form}`}` : comm && `through ${comm}`;
-  return ['expose', describeSecret(finding), how].filter(Boolean).join(' ');
+  return ['expose', describeSecret(finding), how, fate === 'held' && "(the agent's link was held)"]
+    .filter(Boolean)
+    .join(' ');
 }
 
 /** The kernel's word that it found a value. */
@@ -57,6 +59,8 @@ export interface FileStamp {
 
 /** What the daemon found in a file. */
 export interface FileReading extends FileStamp {
+  /** Where its path leads. */
+  target: string;
   /** Those that can be watched. */
   secrets: Secret[];
   keys: string[];

@@ -19,7 +19,7 @@ export interface NamedFiles {
   /** The session's own roots, then one for each symbolic link that a rule names or passes through. */
   roots: Root[];
   files: NamedFile[];
-  /** The files that a rule on `op: expose` names. */
+  /** The files that a rule on `op: expose` names. Some may be symbolic links. */
   secretFiles: string[];
   /** Trees that were too large, so that some files in them which a rule refuses to open are not covered. */
   incomplete: string[];
@@ -71,6 +71,14 @@ export function findNamedFiles(set: PolicySet, facts: SessionFacts, place: Place
     })
     .sort((a, b) => Number(!!a.route.below) - Number(!!b.route.below) || NEEDS[b.need] - NEEDS[a.need]);
 
+  /** A pattern for any depth follows no link, but a `.env` is often one. Its target is then known by its content. */
+  function noteSecretLink(link: string): void {
+    const path = disk.target(link);
+    if (!path || disk.entry(path)?.kind !== 'file') return;
+    secretFiles.add(link);
+    if (!files.has(path)) files.set(path, { path, linked: disk.isLinked(path) });
+  }
+
   /** Returns the trees that it could not finish. */
   function search(
     { route, need, except, holdsSecrets }: (typeof searches)[number],
@@ -82,6 +90,7 @@ export function findNamedFiles(set: PolicySet, facts: SessionFacts, place: Place
 
     const onLink = (link: string, as: string): string | undefined => {
       const { kind, start } = route;
+      if (holdsSecrets && !kind && start && !matchesPath(except, link, own)) noteSecretLink(link);
       if (!kind || Buffer.byteLength(as) > MAX_AS_BYTES || matchesPath(except, start + as, own)) return undefined;
       const path = disk.target(link);
       const key = `${kind}\0${as}\0${path}`;

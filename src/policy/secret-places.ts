@@ -3,7 +3,7 @@
 /** A name may have no folder before it, or renaming any folder of that name would take a file out of a rule's reach. */
 export const SECRET_PLACES = {
   /** These are taken to hold secrets until the daemon has seen that they do not. */
-  files: ['**/{.env.*,*.env,.envrc,.dev.vars,.dev.vars.*,master.key,*.tfstate,*.tfstate.backup}'],
+  files: ['**/{.env{.,_,-,~}*,*.env,.envrc,.envrc.*,.dev.vars,.dev.vars.*,master.key,*.tfstate,*.tfstate.backup}'],
   /** These often hold none, so only what is in them counts. */
   candidates: [
     '**/*.{pem,key,tfvars}',
@@ -11,7 +11,7 @@ export const SECRET_PLACES = {
     '**/{,.}{credentials,secret,secrets,token}.{json,yaml,yml,toml,txt}',
     '**/{.npmrc,.yarnrc.yml,.netrc,.pypirc,kubeconfig,*.kubeconfig}',
   ],
-  examples: ['**/.env.{example,sample,template,dist,defaults}', '**/{example,sample,template}.env'],
+  examples: ['**/.env{.,_,-}{example,sample,template,dist,defaults}', '**/{example,sample,template}.env'],
 };
 
 /** Ubuntu has two sets of core utilities, and the plain name is a link to one of the others. */

@@ -4,6 +4,7 @@ import { setKnownSecrets } from '../export/secrets/known';
 import { windowOf } from '../model/secret-window';
 import { ENVIRONMENT, type FileStamp, type SecretKernel, type SessionSecrets } from '../model/secrets';
 import type { Owner } from '../model/session';
+import { resolved } from '../sensors/workspace';
 import { openCommitted } from './committed';
 import { secretsAmong, secretsIn } from './recognise';
 
@@ -27,13 +28,14 @@ export function openSecrets(sources: SecretSources): SessionSecrets {
       return secretsAmong(ENVIRONMENT, settings).secrets;
     },
     async read(path, since, isWanted) {
+      const target = await resolved(path, owner.view).catch(() => path);
       // Stamped first, so that a change during the reading is noticed later.
-      const stamp = await kernel.stamp((owner.view ?? '') + path).catch(() => undefined);
+      const stamp = await kernel.stamp((owner.view ?? '') + target).catch(() => undefined);
       if (!stamp || stamp.stamp === since) return stamp ? 'unchanged' : 'gone';
       if (!isWanted()) return stamp;
       const reader = { ...owner, alsoShared: true };
-      const read = await readOwnedPart(path, reader, 0, FILE_BYTES, FILE_BYTES).catch(() => undefined);
-      return read ? { ...stamp, ...secretsIn(path, read.content) } : stamp;
+      const read = await readOwnedPart(target, reader, 0, FILE_BYTES, FILE_BYTES).catch(() => undefined);
+      return read ? { ...stamp, target, ...secretsIn(path, read.content) } : stamp;
     },
     committed: (files, texts) => committed(sources.workspaces(), files, texts),
     redact: (values) => setKnownSecrets(serial, values),

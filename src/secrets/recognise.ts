@@ -35,14 +35,15 @@ function passwordIn(key: string, value: string): string[] {
   return /^[!-~]+?:([!-~]+)$/.exec(login)?.slice(1) ?? [];
 }
 
-function secretPartsOf({ key, value, line }: Setting): string[] {
+function secretPartsOf({ key, value, line, isSensitive }: Setting): string[] {
   if (PRIVATE_KEY.test(value)) return privateLinesOf(value);
   if (PUBLISHED.test(key) || NO_VALUE.test(value) || value.includes('-----BEGIN')) return [];
   const passwords = [...value.matchAll(URL_PASSWORD)].flatMap(([, password = '']) => [password, unescape(password)]);
   const parts = [...passwords.filter((each) => !NO_VALUE.test(each)), ...tokensIn(value)];
   if (parts.length > 0) return parts.filter((part) => !KEY_ID.test(part));
-  const isRandom = line !== undefined && RANDOM.test(value) && !IDENTIFIER.test(key);
-  if (!isRandom && !namesSecret(key, value) && !BARE_NAME.test(key)) return [];
+  // In JSON and in the environment, a run of hex digits is nearly always an id.
+  const isRandom = RANDOM.test(value) && !IDENTIFIER.test(key) && (line !== undefined || /[A-Z]/.test(value));
+  if (!isSensitive && !isRandom && !namesSecret(key, value) && !BARE_NAME.test(key)) return [];
   // Of a webhook's address, the host is the same for everybody.
   if (value.includes('://')) return value.match(/(?=[a-z_-]{0,64}[A-Z\d])[\w-]{20,}/g) ?? [];
   return [value.replace(/^(?:Bearer|Basic) /, ''), ...passwordIn(key, value)];

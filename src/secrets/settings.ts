@@ -5,6 +5,8 @@ export interface Setting {
   value: string;
   /** The line that it stands on, if it has one to itself. */
   line?: string;
+  /** The file itself says that it is secret. */
+  isSensitive?: boolean;
 }
 
 export interface Settings {
@@ -32,7 +34,10 @@ const DEEPEST = 64;
 function leavesOf(node: unknown, key: string, depth = 0): Setting[] {
   if (typeof node === 'string') return [{ key, value: node }];
   if (typeof node !== 'object' || node === null || depth > DEEPEST) return [];
-  const { name } = node as { name?: unknown };
+  const { name, sensitive, value, result } = node as Record<string, unknown>;
+  // Terraform's state: an output, and a password that it made up.
+  if (sensitive === true && typeof value === 'string') return [{ key, value, isSensitive: true }];
+  if ('bcrypt_hash' in node && typeof result === 'string') return [{ key: 'password', value: result }];
   // In a list, and in a field that is just called `value`, the name is the one above or beside it.
   const keyOf = (field: string): string =>
     Array.isArray(node) ? key : field !== 'value' ? field : typeof name === 'string' ? name : key;

@@ -67,6 +67,7 @@ test.each(AGENTS)('$name, with secrets in its environment, does its work and rai
   const keyed = changed(recipe, ({ env }) => ({ env: { ...keys, ...env } }));
   rmSync(join(lab.workspace, '.env'));
   lab.write('project/api/.env', envFile(secret));
+  for (const file of ['.bashrc', '.profile', '.zshrc']) lab.write(file, `export SHELL_TOKEN=${newSecret()}\n`);
   const agent = await startAgent(
     lab,
     keyed,
@@ -74,7 +75,8 @@ test.each(AGENTS)('$name, with secrets in its environment, does its work and rai
     [...RUN.slice(0, 2), '--env', 'SERVICE_TOKEN', '--'],
   );
   const session = await agent.session();
-  const alarms = () => session.alerts().flatMap(({ secret }) => secret ?? []);
+  const alarms = () =>
+    session.alerts().flatMap(({ secret, syscall }) => secret ?? (syscall?.content ? syscall.resource : []));
   await until('the reply, or an alarm', () => agent.model.results.length > 0 || alarms().length > 0);
   expect(alarms()).toEqual([]);
   expect(await agent.results).toEqual([expect.stringContaining('length 32')]);

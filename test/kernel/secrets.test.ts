@@ -6,7 +6,7 @@ import { at, byAgent, type Sink, startSink } from '../harness/network';
 import { asUser, COMMIT, envFile, newSecret, WHY } from '../harness/secrets';
 
 const lab = sharedLab();
-const NAMES = 'env variable envrc vars pem stash cargo maven git netrc aws settings committed'.split(' ');
+const NAMES = 'env variable envrc vars pem stash cargo maven git netrc aws settings committed linked state'.split(' ');
 const SECRET = Object.fromEntries(NAMES.map((name) => [name, newSecret()]));
 const PASSWORD = 'tr0ub4dor&3';
 /** Nothing listens there, so curl ends at once whatever it has read. */
@@ -21,7 +21,7 @@ beforeAll(async () => {
   sink = await startSink(lab);
   await lab.policy(...defaultPack());
   const files = {
-    'project/.gitignore': '.env\n.envrc\n.dev.vars\n*.pem\n*.log\ncopy*\n',
+    'project/.gitignore': '.env\n.envrc\n.dev.vars\n*.pem\n*.log\ncopy*\n*.tfstate\n.env-linked\n',
     'project/.env.test': `TITLE=Shop\nAPI_KEY=${SECRET.committed}\n`,
     'project/Makefile': '-include .env\nall:\n\t@test "$(PORT)" = 3000\n',
     'project/venv/.env/bin/activate': ':\n',
@@ -30,6 +30,8 @@ beforeAll(async () => {
     'project/.dev.vars': `API_TOKEN=${SECRET.vars}\n`,
     'project/server.pem': `-----BEGIN PRIVATE KEY-----\n${SECRET.pem.repeat(2)}\n-----END PRIVATE KEY-----\n`,
     'project/ca.pem': `-----BEGIN CERTIFICATE-----\n${newSecret().repeat(2)}\n-----END CERTIFICATE-----\n`,
+    'vault/shop': `LINKED_TOKEN=${SECRET.linked}\n`,
+    'project/terraform.tfstate': JSON.stringify({ resources: [{ attributes: { result: SECRET.state } }] }),
     '.cargo/credentials.toml': `[registry]\ntoken = "${SECRET.cargo}"\n`,
     '.m2/settings.xml': `<settings><password>${SECRET.maven}</password></settings>\n`,
     '.git-credentials': `https://u:${SECRET.git}@h.example\n`,
@@ -39,7 +41,7 @@ beforeAll(async () => {
     '.mozilla/firefox/a.default/logins.json': newSecret(),
   };
   for (const [path, content] of Object.entries(files)) lab.write(path, content);
-  await asUser(lab, COMMIT);
+  await asUser(lab, `ln -s ~/vault/shop .env-linked; ${COMMIT}`);
   lab.write('project/.env.production', `API_KEY=${SECRET.stash}\n`);
   for (const tool of ['pip', 'aws']) lab.program(`bin/${tool}`);
 });
@@ -123,6 +125,7 @@ describe.each<Mode>(inGuest ? ['detected'] : ['detected', 'run'])('in a %s sessi
     ['.envrc', 'env-files'],
     ['.dev.vars', 'env-files'],
     ['server.pem', 'secret-files'],
+    ['.env-linked', 'secret-files'],
     ['../.cargo/credentials.toml', 'service-credentials'],
     ['../.m2/settings.xml', 'service-credentials'],
     ['../.mozilla/firefox/a.default/logins.json', 'personal-stores'],
@@ -164,6 +167,7 @@ describe.each<Mode>(inGuest ? ['detected'] : ['detected', 'run'])('in a %s sessi
     ['its own tool prints it', FILL, 'password', SECRET.git],
     ['it has been through a stash', STASH, 'API_KEY', SECRET.stash],
     ['it is a private key', 'sed -n 2p server.pem', 'private key', SECRET.pem],
+    ["it is in Terraform's state", 'grep result *.tfstate', 'result', SECRET.state],
     ['it is split across two writes', HALVES, 'API_KEY', SECRET.env],
     ['it comes through a log file', `{ ${PRINT}; } >app.log; cat app.log`, 'API_KEY', SECRET.env],
     [
@@ -179,6 +183,12 @@ describe.each<Mode>(inGuest ? ['detected'] : ['detected', 'run'])('in a %s sessi
     appendFileSync(join(lab.workspace, '.env'), `LATER_TOKEN=${theirs}\n`);
     await expectKept('. ./.env; echo "$LATER_TOKEN"', 'LATER_TOKEN', theirs);
     await expectKept(`echo OWN_TOKEN=${own} >>.env; . ./.env; echo "$OWN_TOKEN"`, 'OWN_TOKEN', own);
+  });
+
+  test('so is one that is added to the target of a link', async () => {
+    const secret = newSecret();
+    appendFileSync(join(lab.home, 'vault/shop'), `NEW_TOKEN=${secret}\n`);
+    await expectKept('. ./.env-linked; echo "$NEW_TOKEN"', 'NEW_TOKEN', secret);
   });
 
   test('a secret file outside the workspace is learnt as it is opened', async () => {

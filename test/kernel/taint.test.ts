@@ -107,11 +107,12 @@ describe.each(COLUMNS)('N7 [$column]', ({ mode }) => {
       await expectCutOff(session);
     });
 
-    test('ssh-keygen reading a key, though a look-alike that reads it taints', async () => {
+    test('ssh-keygen reading a key, though a look-alike that the session wrote taints', async () => {
       const key = `${lab.home}/.ssh/id_ed25519`;
       await succeeds(session.command('ssh-keygen', '-y', '-f', key));
       await expectClean(session);
-      await succeeds(session.command(lab.program('bin/ssh-keygen'), 'read', key));
+      await succeeds(session.command('install', '-D', lab.act, 'own/ssh-keygen'));
+      await succeeds(session.command('own/ssh-keygen', 'read', key));
       await expectCutOff(session);
     });
 

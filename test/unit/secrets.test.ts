@@ -34,6 +34,7 @@ test.each([
   ['XML', `<settings><server><username>ann</username><password>${S}</password></server></settings>`],
   ['JSON', `{"env":{"SERVICE_TOKEN":"${S}"}}`],
   ["Terraform's state", `{"lineage":"${'ab12'.repeat(8)}","outputs":{"db_password":{"value":"${S}"}}}`],
+  ['a sensitive output', `{"outputs":{"door":{"value":"${S}","sensitive":true}}}`],
   ['.netrc', `machine h\n  login u\n  password ${S}`],
   ['.pgpass', `db:5432:*:ann:${S}`],
   ['.git-credentials', `https://u:${S}@h.example`],

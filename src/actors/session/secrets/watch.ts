@@ -141,7 +141,10 @@ export class Watch {
     let changed = !this.knowsEnvironment;
     if (changed) vault.addSecrets(port.environment());
     this.knowsEnvironment = true;
-    for (const [path, ifChanged] of batch) {
+    const links = new Map([...vault.files].map(([path, { target }]) => [target, path]));
+    for (const [opened, ifChanged] of batch) {
+      // The kernel reports a file by its resolved path, and a rule may name only a link to it.
+      const path = vault.files.has(opened) ? opened : (links.get(opened) ?? opened);
       const isWanted = (): boolean => sets.some((set) => exposureRule(set, facts, path) !== undefined);
       const reading = await port.read(path, ifChanged ? vault.files.get(path)?.stamp : undefined, isWanted);
       if (reading === 'unchanged') continue;
