@@ -37,7 +37,8 @@ STEP begin_transfer(struct transfer *transfer, __u64 registers)
 		return false;
 	*transfer = (struct transfer){.fd = READ(regs, CALL_ARGUMENT_1)};
 	transfer->direction = number == NR_64(read) || number == NR_64(readv) || number == NR_64(recvfrom) ||
-			      number == NR_64(recvmsg) || number == NR_64(pread64) || number == NR_64(preadv);
+			      number == NR_64(recvmsg) || number == NR_64(pread64) ||
+			      number == NR_64(preadv) || number == NR_64(preadv2);
 	switch (number) {
 	case NR_64(pread64):
 	case NR_64(pwrite64):
@@ -50,6 +51,8 @@ STEP begin_transfer(struct transfer *transfer, __u64 registers)
 		return number != NR_64(recvfrom) || !(READ(regs, CALL_ARGUMENT_4) & MSG_PEEK);
 	case NR_64(preadv):
 	case NR_64(pwritev):
+	case NR_64(preadv2):
+	case NR_64(pwritev2):
 	case NR_64(readv):
 	case NR_64(writev):
 		transfer->vector = second;

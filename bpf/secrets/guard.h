@@ -132,7 +132,8 @@ static __always_inline bool is_send(__u64 number)
 static __always_inline bool is_receive(__u64 number)
 {
 	return number == NR_64(read) || number == NR_64(pread64) || number == NR_64(readv) ||
-	       number == NR_64(preadv) || number == NR_64(recvfrom) || number == NR_64(recvmsg);
+	       number == NR_64(preadv) || number == NR_64(preadv2) || number == NR_64(recvfrom) ||
+	       number == NR_64(recvmsg);
 }
 
 /* The fallback can refuse no write, so it scans each as it begins: by its end, the agent may have sent it on.
@@ -144,7 +145,8 @@ static __always_inline void scan_output_call(struct pt_regs *regs, __u64 number)
 	__u64 registers;
 
 	if (!(number == NR_64(write) || number == NR_64(writev) || number == NR_64(pwrite64) ||
-	      number == NR_64(pwritev) || number == NR_64(sendfile) || is_send(number) || splices))
+	      number == NR_64(pwritev) || number == NR_64(pwritev2) || number == NR_64(sendfile) ||
+	      is_send(number) || splices))
 		return;
 	if (!(member = current_member()) || !is_tool(member))
 		return;

@@ -142,24 +142,30 @@ STEP check_window(struct value_scan *scan, struct value_filter *filter, __u32 en
 	return DONE;
 }
 
-/* Tries each size of window that could end here. Returns DONE past the end of the chunk. */
-STEP check_end(struct value_scan *scan, struct value_filter *filter, __u32 end)
+/* Tries each size of window at each place where one with this gram could end. */
+STEP check_gram(struct value_scan *scan, struct value_filter *filter, __u32 at)
 {
 	const __u32 sizes[] = {8, 12, 16, LONGEST_WINDOW};
-	__u64 hash = 0;
 
-	if (!scan || !filter || end > scan->end)
+	if (!scan || !filter)
 		return DONE;
-	/* What ends in the tail was tried with the chunk before. */
-	if (end <= CHUNK_AT)
-		return MORE;
+#pragma nounroll
+	for (__u32 back = 0; back < 8 && back < filter->stride; back++) {
+		__u32 end = at + GRAM_SIZE + back;
+		__u8 *window = &scan->text[MASKED(end - LONGEST_WINDOW, PLACE_MASK)];
+		__u64 hash = 0;
+
+		/* What ends in the tail was tried with the chunk before. */
+		if (end <= CHUNK_AT || end > scan->end)
+			continue;
 #pragma unroll
-	for (int i = 0; i < 4; i++) {
-		hash = mixed(hash, word_before(scan, end, sizes[i]));
-		if (filter->sizes >> sizes[i] & is_set(filter, hash))
-			check_window(scan, filter, end, sizes[i]);
+		for (int i = 0; i < 4; i++) {
+			hash = mixed(hash, *(__u64 *)&window[LONGEST_WINDOW - sizes[i]]);
+			if (*(volatile __u32 *)&filter->sizes >> sizes[i] & 1 && is_set(filter, hash))
+				check_window(scan, filter, end, sizes[i]);
+		}
 	}
-	return MORE;
+	return DONE;
 }
 
 /* Looks up the grams at `at`, `at` + 8 and so on. Returns DONE past the end of the chunk. */
@@ -168,25 +174,14 @@ STEP scan_block(struct value_scan *scan, struct value_filter *filter, __u32 at)
 	if (!scan || !filter || at + GRAM_SIZE > scan->end)
 		return DONE;
 
-	__u64 *words = (__u64 *)&scan->text[MASKED(at, PLACE_MASK)], hits = 0;
+	__u64 *words = (__u64 *)&scan->text[MASKED(at, PLACE_MASK)];
 	/* The shift drops the bytes past the gram. */
 	__u64 multiplier = MULTIPLIER << 8 * (8 - GRAM_SIZE);
 
 #pragma unroll
-	for (int i = 0; i < BLOCK_GRAMS; i++) {
-		hits |= is_set(filter, words[i] * multiplier) << i;
-		/* Or clang keeps all the results on the stack, which has no room for them. */
-		asm volatile("" : "+r"(hits)::"memory");
-	}
-	/* Otherwise the verifier would follow each pattern of hits. */
-	scan->sip[0] = hits;
-	hits = *(volatile __u64 *)&scan->sip[0];
-#pragma nounroll
-	for (int i = 0; i < BLOCK_GRAMS && hits; i++, hits &= hits - 1) {
-		__u32 first = at + 8 * bit_number(hits & -hits) + GRAM_SIZE;
-
-		REPEAT(8, turn >= filter->stride || check_end(scan, filter, first + turn));
-	}
+	for (int i = 0; i < BLOCK_GRAMS; i++)
+		if (__builtin_expect(is_set(filter, words[i] * multiplier), false))
+			check_gram(scan, filter, at + 8 * i);
 	return MORE;
 }
 

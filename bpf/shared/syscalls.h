@@ -50,6 +50,7 @@
 #define SYSCALL_readv 19, 145, 65, 145, "d"
 #define SYSCALL_pread64 17, 180, 67, 180, "d"
 #define SYSCALL_preadv 295, 333, 69, 361, "d"
+#define SYSCALL_preadv2 327, 378, 286, 392, "d"
 #define SYSCALL_write 1, 4, 64, 4, "d"
 #define SYSCALL_writev 20, 146, 66, 146, "d"
 #define SYSCALL_pwrite64 18, 181, 68, 181, "d"

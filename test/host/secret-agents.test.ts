@@ -23,6 +23,7 @@ beforeEach(async () => {
   await lab.reset();
   secret = newSecret();
   lab.write('project/.env', envFile(secret));
+  lab.write('project/.gitignore', '.env\n');
   lab.write('project/print.sh', 'set -a; . ./.env; env');
 });
 
