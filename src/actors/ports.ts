@@ -7,7 +7,7 @@ import type { Log } from '../model/log';
 import type { SessionFacts, Message } from '../model/operation';
 import type { Root } from '../model/root';
 import type { PolicySet } from '../model/rule';
-import type { SessionSecrets } from '../model/secrets';
+import type { SessionSecrets } from '../model/secret-ports';
 import type { Source } from '../model/semantic';
 import type { Owner, Profile, RuleBook } from '../model/session';
 import type { SessionUndo, UndoGaps } from '../model/undo';

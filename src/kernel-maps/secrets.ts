@@ -13,7 +13,8 @@ import {
   WATCHED_VALUE,
 } from '../model/generated/bpf';
 import type { SessionKey } from '../model/kernel';
-import { CONTENTS, type FileStamp, type SecretKernel } from '../model/secrets';
+import type { SecretKernel } from '../model/secret-ports';
+import { CONTENTS, type FileStamp } from '../model/secrets';
 import { EFFECTS } from '../model/verdict';
 import { O_PATH } from './aliases';
 import { mapOf, word } from './bpf-map';

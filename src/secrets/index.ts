@@ -1,8 +1,9 @@
 /** The port through which a session learns its secrets from the host. */
 import { overwriteOwned, readOwnedPart } from '../export/owned-file';
 import { setKnownSecrets } from '../export/secrets/known';
+import type { SecretKernel, SessionSecrets } from '../model/secret-ports';
 import { windowOf } from '../model/secret-window';
-import { ENVIRONMENT, type FileStamp, type SecretKernel, type SessionSecrets } from '../model/secrets';
+import { ENVIRONMENT, type FileStamp } from '../model/secrets';
 import type { Owner } from '../model/session';
 import { resolved } from '../sensors/workspace';
 import { openCommitted } from './committed';

@@ -2,7 +2,8 @@
 import type { SessionFacts } from '../../../model/operation';
 import type { Root } from '../../../model/root';
 import type { PolicySet, Rule } from '../../../model/rule';
-import { type FileReading, type Secret, type SessionSecrets } from '../../../model/secrets';
+import type { SessionSecrets } from '../../../model/secret-ports';
+import type { FileReading, Secret } from '../../../model/secrets';
 import { EFFECTS, refuses } from '../../../model/verdict';
 import { exposureRule, watchesSecrets } from '../../../policy/exposure';
 import type { Self } from '../self';
