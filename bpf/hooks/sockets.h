@@ -227,6 +227,16 @@ int on_egress(struct __sk_buff *skb)
 	return 0;
 }
 
+/* Cuts an agent's socket if its session has ended with the link held. */
+STEP cut_if_abandoned(__u64 cookie, __u32 slot, __u32 serial, __u32 pid)
+{
+	struct session *session = entry(&sessions, slot);
+
+	if ((!session || session->serial != serial) && is_link_held(serial))
+		update_map(&cut_sockets, &cookie, &pid, BPF_ANY);
+	return DONE;
+}
+
 /* The context of `judge_unsent`: see native/gate/cut_sockets.c. */
 struct unsent {
 	__u64 cookie;
@@ -237,11 +247,15 @@ struct unsent {
 SEC("syscall")
 int judge_unsent(struct unsent *ctx)
 {
+	const struct member *owner = &ctx->tag.member;
+
+	if (is_agent(owner))
+		cut_if_abandoned(ctx->cookie, owner->slot, owner->serial, ctx->tag.pid);
+
 	/* The verifier lets no pointer into the context be passed around. */
 	struct socket_tag tag = ctx->tag;
 
-	if (tag.destination.port && !tag.listens &&
-	    (judge_written(&tag, &tag.destination) || (!is_live(&tag) && is_held_socket(&tag))))
+	if (tag.destination.port && !tag.listens && judge_written(&tag, &tag.destination))
 		note_cut(&tag, ctx->cookie);
 	return 0;
 }
