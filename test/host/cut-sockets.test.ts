@@ -1,7 +1,9 @@
 /** What was refused on an open TCP socket must not be left for TCP to send again once the programs are gone. */
+import { rmSync } from 'node:fs';
 import { privateLab, type Puppet, until, type Word } from '../harness';
 import { execute } from '../harness/commands';
 import { at, overTcp, PORT, type Sink, startSink, TAINT_RULE } from '../harness/network';
+import { envFile, newSecret } from '../harness/secrets';
 
 let lab: Awaited<ReturnType<typeof privateLab>>;
 let sink: Sink;
@@ -9,7 +11,8 @@ let secret: string;
 
 beforeAll(async () => {
   lab = await privateLab();
-  lab.writePolicy({ rules: [TAINT_RULE] });
+  const exposure = { name: 'values', effect: 'Block', when: { system: { op: 'expose', path: '**/values' } } };
+  lab.writePolicy({ rules: [TAINT_RULE, exposure] });
   secret = lab.write('project/.env', 'A=1');
   sink = await startSink(lab);
 });
@@ -64,6 +67,20 @@ test("when run's daemon is killed before it has seen the refusal", async () => {
   expect(await senders()).not.toBe('');
   process.kill(daemon, 'SIGKILL');
   await expectNeverSent('after-kill');
+});
+
+test.each([
+  ['run exits', (session: Puppet) => session.close()],
+  ["run's daemon is killed", (_: Puppet, daemon: number) => process.kill(daemon, 'SIGKILL')],
+])('what an agent sent while its link was held for a secret, when %s', async (_, end) => {
+  const values = lab.write('project/values', envFile(newSecret()));
+  const [session, daemon] = await privateRun();
+  await session.command('grep', '.', values);
+  expect((await session.self('connect', at('192.0.2.1'), 'send', 'while-held')).result).toBe('ok');
+  expect(await senders()).not.toBe('');
+  await end(session, daemon);
+  await expectNeverSent('while-held');
+  rmSync(values);
 });
 
 describe('bytes that a socket still holds when its session ends', () => {
