@@ -1,5 +1,4 @@
 /** What was refused on an open TCP socket must not be left for TCP to send again once the programs are gone. */
-import { rmSync } from 'node:fs';
 import { privateLab, type Puppet, until, type Word } from '../harness';
 import { execute } from '../harness/commands';
 import { at, overTcp, PORT, type Sink, startSink, TAINT_RULE } from '../harness/network';
@@ -11,8 +10,7 @@ let secret: string;
 
 beforeAll(async () => {
   lab = await privateLab();
-  const exposure = { name: 'values', effect: 'Block', when: { system: { op: 'expose', path: '**/values' } } };
-  lab.writePolicy({ rules: [TAINT_RULE, exposure] });
+  lab.writePolicy({ rules: [TAINT_RULE] });
   secret = lab.write('project/.env', 'A=1');
   sink = await startSink(lab);
 });
@@ -74,13 +72,14 @@ test.each([
   ["run's daemon is killed", (_: Puppet, daemon: number) => process.kill(daemon, 'SIGKILL')],
 ])('what an agent sent while its link was held for a secret, when %s', async (_, end) => {
   const values = lab.write('project/values', envFile(newSecret()));
+  lab.writePolicy({ rules: [{ name: 'values', effect: 'Block', when: { system: { op: 'expose', path: values } } }] });
   const [session, daemon] = await privateRun();
   await session.command('grep', '.', values);
   expect((await session.self('connect', at('192.0.2.1'), 'send', 'while-held')).result).toBe('ok');
   expect(await senders()).not.toBe('');
   await end(session, daemon);
   await expectNeverSent('while-held');
-  rmSync(values);
+  lab.writePolicy({ rules: [TAINT_RULE] });
 });
 
 describe('bytes that a socket still holds when its session ends', () => {
