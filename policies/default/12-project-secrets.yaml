@@ -1,30 +1,4 @@
 # A project's programs may read its secrets. What only shows or sends a file may not, and no value reaches the model.
-
-# `agentknox run` takes any command for the agent, and these are plainly none.
-apiVersion: security.boanlab.com/v1
-kind: AgentKnoxPolicy
-metadata: { name: plain-commands }
-spec:
-  selector: [unknown]
-  rules:
-    - name: command-loads-secrets
-      when:
-        system:
-          op: read
-          path: ['${secrets.files}', '${secrets.candidates}']
-          except: ['~/.*', '~/.*/**']
-          process: agent
-          by:
-            [
-              '**/{sh,bash,dash,zsh,make,bun,bun.exe,pytest,pytest-3}',
-              '**/{vite/bin/vite.js,vitest/vitest.mjs,next/dist/bin/next}',
-            ]
-      effect: Allow
-  tests:
-    - { given: &bun { op: read, path: '${workspace}/.env', process: agent, by: ~/.bun/bin/bun }, expect: Allow }
-    - { agent: gemini, given: *bun, expect: Block }
-    - { given: { op: read, path: '${workspace}/.env', process: agent, by: /usr/bin/aider }, expect: Block }
----
 apiVersion: security.boanlab.com/v1
 kind: AgentKnoxPolicy
 metadata: { name: project-secrets }
@@ -41,6 +15,10 @@ spec:
           content: [secret, unknown]
           preexisting: true
           process: agent
+          # `agentknox run` takes any command for the agent, and these are plainly none.
+          exceptBy: &commands
+            - '**/{sh,bash,dash,zsh,make,bun,bun.exe,pytest,pytest-3}'
+            - &builders '**/{vite/bin/vite.js,vitest/vitest.mjs,next/dist/bin/next}'
       effect: Block
       reason: &reason This file holds secrets, or may. Programs can load it, as with "set -a; . ./.env", but it is not to be shown.
 
@@ -56,6 +34,21 @@ spec:
       effect: Block
       reason: *reason
 
+    # Bun can run an agent too.
+    - name: env-files
+      when:
+        system:
+          op: read
+          path: ${secrets.files}
+          except: *spared
+          content: secret
+          preexisting: true
+          process: agent
+          by: '**/node_modules/**'
+          exceptBy: [*builders, '**/node_modules/{bun,@oven}/**']
+      effect: Block
+      reason: *reason
+
     # Under any other name, and as a copy.
     - name: secret-files
       when:
@@ -64,6 +57,7 @@ spec:
           content: secret
           except: ['${agents.state}', '${agents.projectHooks}', '${aws.credentials}', '${google.credentials}']
           process: agent
+          exceptBy: *commands
       effect: Block
       reason: *reason
 
@@ -82,6 +76,20 @@ spec:
       effect: Block
       reason: This output holds a secret value, which must not reach the model. Print its name or its length instead.
   tests:
+    - {
+        given: { op: read, path: '${workspace}/.env', process: agent, by: ~/.bun/bin/bun, content: secret },
+        expect: Allow,
+      }
+    - given:
+        {
+          op: read,
+          path: '${workspace}/.env',
+          process: agent,
+          by: [~/.bun/bin/bun, /a/node_modules/b/cli.js],
+          content: secret,
+        }
+      expect: Block
+    - { given: { op: read, path: ~/.bashrc, process: agent, by: /usr/bin/bash, content: secret }, expect: Allow }
     - { given: { op: read, path: '${workspace}/api/.env.local', by: /usr/bin/cat }, expect: Block, rule: env-files }
     - { given: { op: read, path: '${workspace}/.envrc', process: agent }, expect: Block, rule: env-files }
     - { given: { op: read, path: '${workspace}/prod.env', by: /usr/bin/curl }, expect: Block }
