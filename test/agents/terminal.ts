@@ -1,9 +1,8 @@
 /** A command on a real terminal, which is a tmux server of its own. */
-import { existsSync } from 'node:fs';
 import { setTimeout as pause } from 'node:timers/promises';
 import { type Lab, until } from '../harness';
 import { execute } from '../harness/commands';
-import { type Placement, USER } from '../harness/site';
+import type { Placement } from '../harness/site';
 
 /** Each look at the screen starts a process. */
 const LOOK_EVERY_MS = 100;
@@ -44,7 +43,8 @@ export async function openTerminal(
   };
   // In the foreground, so that the server and all it starts are where `placement` says.
   lab.spawn([...command, '-D'], placement);
-  await until('tmux to listen', () => existsSync(lab.inside(`/tmp/tmux-${USER.uid}/${name}`)));
+  // Its socket exists a moment before it listens.
+  await until('tmux to listen', () => tmux('-N', 'show', '-g', 'status').catch(() => undefined));
   await tmux(
     '-N',
     'set',
